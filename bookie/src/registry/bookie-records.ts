@@ -1,0 +1,44 @@
+import { encodeName, type RecordType } from '@varve/metadata';
+import { z } from 'zod';
+
+/** A bookie's name outlives its address. Its incarnation, from 1, rises each time its disks are new (D7). */
+export const bookieIdSchema = z.object({ name: z.string().min(1), incarnation: z.int().positive() });
+export type BookieId = z.infer<typeof bookieIdSchema>;
+
+const identitySchema = z.object({
+  incarnation: z.int().positive(),
+  /** Random, and also on the disks, so that two sets of disks can never share an incarnation. */
+  diskId: z.string(),
+});
+
+/** Permanent: the disks that speak for a name. */
+export const identityRecord: RecordType<z.infer<typeof identitySchema>> = {
+  name: 'bookie identity',
+  format: 1,
+  schema: identitySchema,
+};
+
+export function identityPath(name: string): string {
+  return `/bookies/identities/${encodeName(name)}`;
+}
+
+const listingSchema = z.object({
+  incarnation: z.int().positive(),
+  /** Absent for a bookie that serves only its own process. */
+  address: z.object({ host: z.string(), port: z.int() }).optional(),
+  zone: z.string().optional(),
+});
+export type BookieListing = z.infer<typeof listingSchema>;
+
+/** Ephemeral: a running bookie, and where to reach it. */
+export const listingRecord: RecordType<BookieListing> = {
+  name: 'bookie listing',
+  format: 1,
+  schema: listingSchema,
+};
+
+export const LISTINGS_PATH = '/bookies/running';
+
+export function listingPath(name: string): string {
+  return `${LISTINGS_PATH}/${encodeName(name)}`;
+}

@@ -1,0 +1,6 @@
+export * from './cluster.ts';
+export * from './paths.ts';
+export * from './presence.ts';
+export type { RecordType } from './record-type.ts';
+export * from './records.ts';
+export * from './store.ts';

@@ -1,0 +1,76 @@
+import { KiB } from './bytes.ts';
+import { FormatError } from './errors.ts';
+
+export const FRAME_PREFIX_BYTES = 4;
+
+/** A peer's claimed size earns it this much memory; more must be earned by sending bytes. */
+const FIRST_ASSEMBLY_BYTES = 256 * KiB;
+const NOTHING: Buffer = Buffer.alloc(0);
+
+/** Cuts a byte stream into frames, each led by its size as a big-endian 32-bit number. */
+export class FrameReader {
+  private unread = NOTHING;
+  /** The size of the frame being assembled from several chunks, once its prefix has been read. */
+  private frameBytes: number | undefined;
+  private assembly = NOTHING;
+  private assembledBytes = 0;
+
+  constructor(public maxFrameBytes: number) {}
+
+  /** Memory held for bytes that `next` has not returned yet. */
+  get heldBytes(): number {
+    return this.unread.length + this.assembly.length;
+  }
+
+  push(chunk: Buffer): void {
+    this.unread = this.unread.length === 0 ? chunk : Buffer.concat([this.unread, chunk]);
+  }
+
+  /**
+   * The next whole frame without its prefix, if there is one. It may share memory with its neighbours.
+   * Throws `TOO_LARGE` as soon as a prefix is over the limit.
+   */
+  next(): Buffer | undefined {
+    if (this.frameBytes === undefined) {
+      if (this.unread.length < FRAME_PREFIX_BYTES) return undefined;
+      const frameBytes = this.unread.readUInt32BE(0);
+      if (frameBytes > this.maxFrameBytes) {
+        const message = `a frame of ${frameBytes} bytes is over the limit of ${this.maxFrameBytes}`;
+        throw new FormatError('TOO_LARGE', message);
+      }
+      const end = FRAME_PREFIX_BYTES + frameBytes;
+      if (end <= this.unread.length) {
+        const frame = this.unread.subarray(FRAME_PREFIX_BYTES, end);
+        this.consume(end);
+        return frame;
+      }
+      this.frameBytes = frameBytes;
+      this.consume(FRAME_PREFIX_BYTES);
+    }
+    return this.assemble(this.frameBytes);
+  }
+
+  private assemble(frameBytes: number): Buffer | undefined {
+    const taken = Math.min(this.unread.length, frameBytes - this.assembledBytes);
+    const neededBytes = this.assembledBytes + taken;
+    if (neededBytes > this.assembly.length) {
+      const grown = Buffer.allocUnsafe(Math.min(frameBytes, Math.max(FIRST_ASSEMBLY_BYTES, 4 * neededBytes)));
+      this.assembly.copy(grown, 0, 0, this.assembledBytes);
+      this.assembly = grown;
+    }
+    this.unread.copy(this.assembly, this.assembledBytes, 0, taken);
+    this.assembledBytes = neededBytes;
+    this.consume(taken);
+    if (this.assembledBytes < frameBytes) return undefined;
+
+    const frame = this.assembly;
+    this.frameBytes = undefined;
+    this.assembly = NOTHING;
+    this.assembledBytes = 0;
+    return frame;
+  }
+
+  private consume(bytes: number): void {
+    this.unread = bytes === this.unread.length ? NOTHING : this.unread.subarray(bytes);
+  }
+}
