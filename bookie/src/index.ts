@@ -1,0 +1,11 @@
+export * from './bookie-service.ts';
+export * from './ledger/bookie-directory.ts';
+export * from './ledger/ledger-client.ts';
+export * from './ledger/ledger-error.ts';
+export * from './ledger/ledger-reader.ts';
+export * from './ledger/ledger-record.ts';
+export * from './ledger/ledger-writer.ts';
+export * from './ledger/quorums.ts';
+export * from './ledger-entry.ts';
+export type { BookieId } from './registry/bookie-records.ts';
+export { serveBookie } from './wire/bookie-server.ts';

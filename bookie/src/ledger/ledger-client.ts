@@ -1,0 +1,130 @@
+import { type Change, change, type Records } from '@varve/metadata';
+import type { Runtime } from '@varve/runtime';
+import { z } from 'zod';
+import type { BookieId } from '../registry/bookie-records.ts';
+import { deletionPath, deletionRecord } from '../registry/deletion-records.ts';
+import { LedgerIds } from '../registry/ledger-ids.ts';
+import type { Bookies } from './bookie-directory.ts';
+import type { LedgerContext } from './ledger-context.ts';
+import { LedgerError } from './ledger-error.ts';
+import { LedgerReader } from './ledger-reader.ts';
+import { type LedgerRecord, ledgerPath, ledgerRecord, loadLedger } from './ledger-record.ts';
+import { LedgerWriter } from './ledger-writer.ts';
+import { pickEnsemble } from './placement.ts';
+import { checkQuorums, DEFAULT_QUORUMS, type Quorums } from './quorums.ts';
+import { recoverLedger } from './recovery.ts';
+import { repairLedger } from './repair.ts';
+
+export interface CreateOptions {
+  /** Defaults to 3/3/2. */
+  readonly quorums?: Quorums;
+  /** Kept with the ledger, to say what it is for. */
+  readonly label?: string;
+  /** How long an entry may stay unconfirmed before the writer fails. Defaults to 30 s. */
+  readonly timeoutMs?: number;
+}
+
+export interface OwnerCreateOptions extends CreateOptions {
+  readonly essential?: boolean;
+  /** Committed with the ledger's record, so that no crash can leave a ledger that nothing refers to. */
+  readonly alongWith?: (ledgerId: number) => readonly Change[];
+}
+
+const MAX_LABEL_LENGTH = 2048;
+const optionsSchema = z.object({
+  label: z.string().max(MAX_LABEL_LENGTH).default(''),
+  timeoutMs: z.number().positive().default(30_000),
+  essential: z.boolean().default(false),
+});
+
+/** Creates, opens, recovers and deletes ledgers. */
+export class LedgerClient {
+  private readonly context: LedgerContext;
+
+  constructor(
+    runtime: Runtime,
+    records: Records,
+    bookies: Bookies,
+    readonly ids: LedgerIds = new LedgerIds(records),
+  ) {
+    this.context = { runtime, records, bookies };
+  }
+
+  /** The same client, committing through `records`: an owner passes ones that check its ownership. */
+  through(records: Records): LedgerClient {
+    return new LedgerClient(this.context.runtime, records, this.context.bookies, this.ids);
+  }
+
+  async create(options: OwnerCreateOptions = {}): Promise<LedgerWriter> {
+    const { quorums = DEFAULT_QUORUMS, alongWith = (): Change[] => [] } = options;
+    checkQuorums(quorums);
+    const parsed = optionsSchema.safeParse(options);
+    if (!parsed.success) throw new LedgerError('INVALID_ARGUMENT', z.prettifyError(parsed.error));
+    const ledger: LedgerRecord = {
+      state: 'open',
+      quorums: { ...quorums },
+      fragments: [{ firstEntryId: 0, ensemble: await this.pickEnsemble(quorums.ensemble) }],
+      createdAt: this.context.runtime.clock.now(),
+      label: parsed.data.label,
+    };
+    const ledgerId = await this.ids.next();
+    const creation = change.create(ledgerRecord, ledgerPath(ledgerId), ledger);
+    await this.context.records.commit([...alongWith(ledgerId), creation]);
+    return new LedgerWriter(this.context, ledgerId, ledger, parsed.data);
+  }
+
+  /** Opens a ledger for reading, and leaves its writer alone. */
+  async open(ledgerId: number): Promise<LedgerReader> {
+    const { value: ledger } = await loadLedger(this.context.records, ledgerId);
+    const reader = new LedgerReader(this.context, ledgerId, ledger);
+    await reader.refresh();
+    return reader;
+  }
+
+  /** Fences out the writer, closes the ledger after everything that it may have confirmed, and opens it. */
+  async recover(ledgerId: number): Promise<LedgerReader> {
+    return new LedgerReader(this.context, ledgerId, await recoverLedger(this.context, ledgerId));
+  }
+
+  /** Restores every missing or damaged copy of a closed ledger's entries. Resolves to how many there were. */
+  repair(ledgerId: number): Promise<number> {
+    return repairLedger(this.context, ledgerId);
+  }
+
+  /** Deletes a ledger, if it exists. Its bookies free the space by themselves. */
+  async delete(ledgerId: number): Promise<void> {
+    for (let changes = await this.deletion([ledgerId]); changes.length > 0; ) {
+      if (await this.context.records.tryCommit(ledgerPath(ledgerId), changes)) return;
+      changes = await this.deletion([ledgerId]);
+    }
+  }
+
+  /** The changes that delete these ledgers, to be committed with the removal of the last reference to them. */
+  async deletion(ledgerIds: readonly number[]): Promise<Change[]> {
+    if (ledgerIds.length === 0) return [];
+    await this.context.records.sync();
+    const changes = await Promise.all(ledgerIds.map((ledgerId) => this.deletionOf(ledgerId)));
+    return changes.flat();
+  }
+
+  private async deletionOf(ledgerId: number): Promise<Change[]> {
+    const ledger = await this.context.records.get(ledgerRecord, ledgerPath(ledgerId));
+    if (!ledger) return [];
+    const holders = new Set(
+      ledger.value.fragments.flatMap(({ ensemble }) => ensemble.map(({ name }) => name)),
+    );
+    return [
+      change.delete(ledgerPath(ledgerId), ledger.version),
+      ...[...holders].map((name) =>
+        change.create(deletionRecord, deletionPath(name, ledgerId), { ledgerId }),
+      ),
+    ];
+  }
+
+  private async pickEnsemble(size: number): Promise<BookieId[]> {
+    const { bookies, runtime } = this.context;
+    const lastHeard = await bookies.running({ fresh: false });
+    const running = lastHeard.length >= size ? lastHeard : await bookies.running({ fresh: true });
+    return pickEnsemble(runtime.random, running, size);
+  }
+}

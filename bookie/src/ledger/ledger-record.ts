@@ -1,0 +1,44 @@
+import { numberedPath, type Records, type RecordType, type Versioned } from '@varve/metadata';
+import { z } from 'zod';
+import { bookieIdSchema } from '../registry/bookie-records.ts';
+import { LedgerError } from './ledger-error.ts';
+import { quorumsSchema } from './quorums.ts';
+
+/** The bookies that hold the entries from `firstEntryId` up to the next fragment. */
+const fragmentSchema = z.object({
+  firstEntryId: z.int().nonnegative(),
+  ensemble: z.array(bookieIdSchema).min(1),
+});
+export type Fragment = z.infer<typeof fragmentSchema>;
+
+const endSchema = z.object({ lastEntryId: z.int().min(-1), bytes: z.int().nonnegative() });
+/** An empty ledger ends at entry -1. */
+export type LedgerEnd = z.infer<typeof endSchema>;
+
+const commonSchema = z.object({
+  quorums: quorumsSchema,
+  fragments: z.tuple([fragmentSchema], fragmentSchema),
+  createdAt: z.number(),
+  /** Says what the ledger is for. */
+  label: z.string(),
+});
+
+const ledgerSchema = z.discriminatedUnion('state', [
+  commonSchema.extend({ state: z.enum(['open', 'recovering']) }),
+  commonSchema.extend({ state: z.literal('closed'), end: endSchema }),
+]);
+export type LedgerRecord = z.infer<typeof ledgerSchema>;
+export type ClosedLedgerRecord = Extract<LedgerRecord, { state: 'closed' }>;
+
+export const ledgerRecord: RecordType<LedgerRecord> = { name: 'ledger', format: 1, schema: ledgerSchema };
+
+export function ledgerPath(ledgerId: number): string {
+  if (Number.isSafeInteger(ledgerId) && ledgerId >= 0) return numberedPath('/ledgers', ledgerId);
+  throw new LedgerError('INVALID_ARGUMENT', `a ledger id is a whole number, not ${ledgerId}`);
+}
+
+export async function loadLedger(records: Records, ledgerId: number): Promise<Versioned<LedgerRecord>> {
+  const ledger = await records.getLatest(ledgerRecord, ledgerPath(ledgerId));
+  if (!ledger) throw new LedgerError('NO_SUCH_LEDGER', `ledger ${ledgerId} does not exist`);
+  return ledger;
+}

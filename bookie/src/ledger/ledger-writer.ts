@@ -1,0 +1,119 @@
+import { change } from '@varve/metadata';
+import { MiB } from '@varve/runtime';
+import { ENTRY_HEADER_BYTES, encodeEntry, MAX_PAYLOAD_BYTES } from '../ledger-entry.ts';
+import type { LedgerContext } from './ledger-context.ts';
+import { LedgerError } from './ledger-error.ts';
+import { LedgerReader } from './ledger-reader.ts';
+import { type LedgerEnd, type LedgerRecord, ledgerPath, ledgerRecord, loadLedger } from './ledger-record.ts';
+import { lastFragment } from './striping.ts';
+import { WritePipeline } from './write-pipeline.ts';
+
+export const MAX_UNCONFIRMED_BYTES = 256 * MiB;
+export const MAX_UNCONFIRMED_ENTRIES = 500_000;
+
+export interface WriterOptions {
+  /** The writer fails for good when an entry stays unconfirmed this long. */
+  readonly timeoutMs: number;
+  readonly essential: boolean;
+}
+
+/** The one writer that a ledger ever has. */
+export class LedgerWriter {
+  /** Sees each entry as soon as it is confirmed. */
+  readonly reader: LedgerReader;
+  private readonly pipeline: WritePipeline;
+  private nextEntryId = 0;
+  private appendedBytes = 0;
+  private lastAppend: Promise<unknown> = Promise.resolve();
+  private closing: Promise<LedgerEnd> | undefined;
+
+  constructor(
+    private readonly context: LedgerContext,
+    readonly ledgerId: number,
+    private readonly ledger: LedgerRecord,
+    private readonly options: WriterOptions,
+  ) {
+    const { ensemble } = lastFragment(ledger);
+    this.pipeline = new WritePipeline(context, ledgerId, ensemble, ledger.quorums, options.timeoutMs);
+    this.reader = new LedgerReader(context, ledgerId, ledger, this.pipeline);
+  }
+
+  /** The last entry that is confirmed, as are all before it; or -1. */
+  get lastConfirmed(): number {
+    return this.pipeline.lastConfirmed;
+  }
+
+  /** Appends need not be awaited one by one. Watch this to keep a pipeline within bounds. */
+  get unconfirmedBytes(): number {
+    return this.pipeline.unconfirmedBytes;
+  }
+
+  /** Copies the payload, and resolves to its entry id once it is confirmed. Appends settle in order. */
+  append(payload: Uint8Array): Promise<number> {
+    if (payload instanceof Uint8Array)
+      return this.appendWith(payload.length, (target) => target.set(payload));
+    return Promise.reject(new LedgerError('INVALID_ARGUMENT', 'a payload must be a Buffer or a Uint8Array'));
+  }
+
+  /** Like `append`, but `fill` writes every byte of the payload straight into the entry, before this returns. */
+  appendWith(payloadBytes: number, fill: (payload: Buffer) => void): Promise<number> {
+    const refusal = this.refusalOf(payloadBytes);
+    if (refusal) return Promise.reject(refusal);
+    const header = {
+      ledgerId: this.ledgerId,
+      entryId: this.nextEntryId,
+      lastConfirmed: this.lastConfirmed,
+      ledgerBytes: this.appendedBytes + payloadBytes,
+      essential: this.options.essential,
+    };
+    const entry = encodeEntry(header, payloadBytes, fill);
+    this.nextEntryId++;
+    this.appendedBytes = header.ledgerBytes;
+    const confirmed = this.pipeline.send(header.entryId, entry);
+    this.lastAppend = confirmed;
+    return confirmed;
+  }
+
+  /** Waits for every append, and closes the ledger after the last. If it rejects, recover the ledger. */
+  close(): Promise<LedgerEnd> {
+    this.closing ??= this.closeAfterAppends();
+    return this.closing;
+  }
+
+  /** Stops at once, as a crash would, and leaves the ledger open for recovery. */
+  abandon(): void {
+    const message = `the writer of ledger ${this.ledgerId} was stopped before its bookies answered`;
+    this.pipeline.stop(new LedgerError('BOOKIES_UNAVAILABLE', message));
+  }
+
+  private refusalOf(payloadBytes: number): LedgerError | undefined {
+    if (this.closing) return new LedgerError('WRITER_CLOSED', `ledger ${this.ledgerId} is closed`);
+    if (this.pipeline.failure) return this.pipeline.failure;
+    if (payloadBytes > MAX_PAYLOAD_BYTES) {
+      const message = `an entry of ${payloadBytes} bytes is over the limit of ${MAX_PAYLOAD_BYTES}`;
+      return new LedgerError('ENTRY_TOO_LARGE', message);
+    }
+    const tooManyBytes = this.unconfirmedBytes + ENTRY_HEADER_BYTES + payloadBytes > MAX_UNCONFIRMED_BYTES;
+    if (tooManyBytes || this.nextEntryId - this.lastConfirmed > MAX_UNCONFIRMED_ENTRIES) {
+      return new LedgerError(
+        'QUEUE_FULL',
+        `too much of ledger ${this.ledgerId} is unconfirmed; await an append`,
+      );
+    }
+    return undefined;
+  }
+
+  private async closeAfterAppends(): Promise<LedgerEnd> {
+    await this.lastAppend;
+    this.pipeline.stop(new LedgerError('WRITER_CLOSED', `ledger ${this.ledgerId} is closed`));
+    const end = { lastEntryId: this.lastConfirmed, bytes: this.appendedBytes };
+    const path = ledgerPath(this.ledgerId);
+    const closed = change.put(ledgerRecord, path, { ...this.ledger, state: 'closed', end }, 0);
+    if (await this.context.records.tryCommit(path, [closed])) return end;
+
+    // Recovery keeps every confirmed entry, and all are confirmed, so one that has finished agrees.
+    const { value: latest } = await loadLedger(this.context.records, this.ledgerId);
+    if (latest.state === 'closed') return latest.end;
+    throw new LedgerError('LEDGER_FENCED', `ledger ${this.ledgerId} is being recovered by another client`);
+  }
+}

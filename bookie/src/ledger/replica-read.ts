@@ -1,0 +1,26 @@
+import { BookieError, type ReadRequest } from '../bookie-service.ts';
+import { type EntryHeader, verifyEntry } from '../ledger-entry.ts';
+import type { BookieId } from '../registry/bookie-records.ts';
+import type { Bookies } from './bookie-directory.ts';
+
+export interface VerifiedEntry extends EntryHeader {
+  /** The whole entry, header included. */
+  readonly bytes: Buffer;
+}
+
+export type ReplicaRead = readonly VerifiedEntry[] | 'absent' | 'doubtful';
+
+/** Reads from one bookie, and checks that what came is whole and is what was asked for (D3). */
+export async function readReplica(
+  bookies: Bookies,
+  { name, incarnation }: BookieId,
+  request: Omit<ReadRequest, 'incarnation'>,
+): Promise<ReplicaRead> {
+  const reply = await bookies.service(name).read({ ...request, incarnation });
+  if (reply.kind !== 'found') return reply.kind;
+  const entries = reply.entries.map((bytes) => ({ ...verifyEntry(bytes), bytes }));
+  const asked = ({ ledgerId, entryId }: EntryHeader): boolean =>
+    ledgerId === request.ledgerId && entryId >= request.firstEntryId && entryId <= request.lastEntryId;
+  if (entries[0]?.entryId === request.firstEntryId && entries.every(asked)) return entries;
+  throw new BookieError('DAMAGED', `bookie ${name} returned other entries than were asked for`);
+}

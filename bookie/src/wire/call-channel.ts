@@ -1,0 +1,130 @@
+import {
+  type Address,
+  type Connection,
+  type Deferred,
+  deferred,
+  FormatError,
+  FrameReader,
+  KiB,
+  type Runtime,
+  type Timer,
+  toError,
+} from '@varve/runtime';
+import { BookieError } from '../bookie-service.ts';
+import {
+  type Call,
+  decodeReply,
+  encodeRequest,
+  type Hello,
+  MAX_FRAME_BYTES,
+  type Reply,
+  type Request,
+} from './messages.ts';
+
+/** A reply with this id is about the connection as a whole. */
+const CONNECTION_CALL_ID = 0;
+const MAX_CALL_ID = 2 ** 32 - 1;
+const CALL_OVERHEAD_BYTES = KiB / 2;
+
+interface OpenCall {
+  readonly reply: Deferred<Reply>;
+  readonly bytes: number;
+  readonly sentAtMs: number;
+}
+
+/** Pipelined calls over one connection to a bookie. Once anything goes wrong, it is failed for good. */
+export class CallChannel {
+  /** Why, and when by the monotonic clock. */
+  failure: { readonly error: BookieError; readonly atMs: number } | undefined;
+  unansweredBytes = 0;
+
+  /** In the order sent, so the first is the oldest. */
+  private readonly calls = new Map<number, OpenCall>();
+  private readonly frames = new FrameReader(MAX_FRAME_BYTES);
+  private connection: Connection | undefined;
+  private beforeConnect: Buffer[];
+  private lastCallId = CONNECTION_CALL_ID;
+  private deadline: Timer | undefined;
+
+  constructor(
+    private readonly runtime: Runtime,
+    readonly address: Address,
+    private readonly hello: Hello,
+    private readonly timeoutMs: number,
+  ) {
+    this.beforeConnect = encodeRequest(CONNECTION_CALL_ID, { kind: 'hello', ...hello });
+    runtime.network.connect(address, timeoutMs).then(
+      (connection) => this.connected(connection),
+      (error: unknown) => this.fail(toError(error).message),
+    );
+  }
+
+  call(request: Request): Promise<Reply> {
+    if (this.failure) return Promise.reject(this.failure.error);
+    this.lastCallId = (this.lastCallId % MAX_CALL_ID) + 1;
+    const bytes = CALL_OVERHEAD_BYTES + (request.kind === 'add' ? request.entry.length : 0);
+    const reply = deferred<Reply>();
+    this.calls.set(this.lastCallId, { reply, bytes, sentAtMs: this.runtime.clock.monotonic() });
+    this.unansweredBytes += bytes;
+    this.deadline ??= this.runtime.clock.after(this.timeoutMs, () => this.checkOldestCall());
+    for (const piece of encodeRequest(this.lastCallId, request)) {
+      if (this.connection) this.connection.write(piece);
+      else this.beforeConnect.push(piece);
+    }
+    return reply.promise;
+  }
+
+  fail(reason: string): void {
+    if (this.failure) return;
+    const error = new BookieError('UNAVAILABLE', `bookie ${this.hello.bookieName} is unavailable: ${reason}`);
+    this.failure = { error, atMs: this.runtime.clock.monotonic() };
+    this.deadline?.cancel();
+    this.connection?.destroy();
+    this.beforeConnect = [];
+    for (const call of this.calls.values()) call.reply.reject(error);
+    this.calls.clear();
+  }
+
+  private connected(connection: Connection): void {
+    this.connection = connection;
+    connection.start({
+      data: (chunk) => this.receive(chunk),
+      drained: () => {},
+      closed: (error) => this.fail(error?.message ?? 'it closed the connection'),
+    });
+    if (this.failure) connection.destroy();
+    for (const piece of this.beforeConnect) connection.write(piece);
+    this.beforeConnect = [];
+  }
+
+  private receive(chunk: Buffer): void {
+    this.frames.push(chunk);
+    try {
+      for (let frame = this.frames.next(); frame; frame = this.frames.next()) this.settle(decodeReply(frame));
+    } catch (error) {
+      if (!(error instanceof FormatError)) throw error;
+      this.fail(error.message);
+    }
+  }
+
+  private settle({ callId, message }: Call<Reply>): void {
+    const call = this.calls.get(callId);
+    if (!call) {
+      this.fail(message.kind === 'error' ? message.message : 'it answered a call that was not made');
+      return;
+    }
+    this.calls.delete(callId);
+    this.unansweredBytes -= call.bytes;
+    if (message.kind === 'error') call.reply.reject(new BookieError(message.code, message.message));
+    else call.reply.resolve(message);
+  }
+
+  private checkOldestCall(): void {
+    this.deadline = undefined;
+    const [oldest] = this.calls.values();
+    if (!oldest) return;
+    const leftMs = oldest.sentAtMs + this.timeoutMs - this.runtime.clock.monotonic();
+    if (leftMs < 1) this.fail(`no answer within ${this.timeoutMs} ms`);
+    else this.deadline = this.runtime.clock.after(leftMs, () => this.checkOldestCall());
+  }
+}

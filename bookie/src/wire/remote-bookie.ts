@@ -1,0 +1,82 @@
+import { type Address, MiB, type Runtime } from '@varve/runtime';
+import {
+  type AddRequest,
+  BookieError,
+  type BookieService,
+  type LastConfirmedRequest,
+  type PublishConfirmedRequest,
+  type ReadReply,
+  type ReadRequest,
+} from '../bookie-service.ts';
+import { CallChannel } from './call-channel.ts';
+import type { Hello, Reply, Request } from './messages.ts';
+
+/** A bookie this far behind is skipped, so that it cannot grow a queue without bound (C6). */
+const MAX_UNANSWERED_BYTES = 96 * MiB;
+const RECONNECT_DELAY_MS = 100;
+
+/** A bookie across the network. It connects on first use, and again after a failure. */
+export class RemoteBookie implements BookieService {
+  private channel: CallChannel | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly hello: Hello,
+    private address: Address,
+    private readonly timeoutMs: number,
+  ) {}
+
+  async add(request: AddRequest): Promise<void> {
+    const reply = await this.call({ kind: 'add', ...request });
+    if (reply.kind !== 'done') throw this.unexpected(reply);
+  }
+
+  async read(request: ReadRequest): Promise<ReadReply> {
+    const reply = await this.call({ kind: 'read', ...request });
+    if (reply.kind === 'found' || reply.kind === 'absent' || reply.kind === 'doubtful') return reply;
+    throw this.unexpected(reply);
+  }
+
+  async lastConfirmed(request: LastConfirmedRequest): Promise<number> {
+    const reply = await this.call({ kind: 'lastConfirmed', ...request });
+    if (reply.kind !== 'mark') throw this.unexpected(reply);
+    return reply.lastConfirmed;
+  }
+
+  async publishConfirmed(request: PublishConfirmedRequest): Promise<void> {
+    const reply = await this.call({ kind: 'publishConfirmed', ...request });
+    if (reply.kind !== 'done') throw this.unexpected(reply);
+  }
+
+  moveTo(address: Address): void {
+    if (address.host === this.address.host && address.port === this.address.port) return;
+    this.address = address;
+    this.channel?.fail('it has moved to another address');
+    this.channel = undefined;
+  }
+
+  close(): void {
+    this.closed = true;
+    this.channel?.fail('the ledger client is closed');
+  }
+
+  private call(request: Request): Promise<Reply> {
+    if (this.closed) throw new BookieError('UNAVAILABLE', 'the ledger client is closed');
+    const failedAtMs = this.channel?.failure?.atMs ?? Number.POSITIVE_INFINITY;
+    if (!this.channel || this.runtime.clock.monotonic() >= failedAtMs + RECONNECT_DELAY_MS) {
+      this.channel = new CallChannel(this.runtime, this.address, this.hello, this.timeoutMs);
+    }
+    if (!this.channel.failure && this.channel.unansweredBytes >= MAX_UNANSWERED_BYTES) {
+      throw new BookieError('UNAVAILABLE', `bookie ${this.hello.bookieName} is too far behind`);
+    }
+    return this.channel.call(request);
+  }
+
+  private unexpected(reply: Reply): BookieError {
+    return new BookieError(
+      'UNAVAILABLE',
+      `bookie ${this.hello.bookieName} gave the wrong reply "${reply.kind}"`,
+    );
+  }
+}
