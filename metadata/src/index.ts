@@ -4,3 +4,4 @@ export * from './presence.ts';
 export type { RecordType } from './record-type.ts';
 export * from './records.ts';
 export * from './store.ts';
+export { commitBytes } from './validation.ts';

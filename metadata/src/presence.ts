@@ -41,8 +41,8 @@ export class Presence<T> {
 
   private async replace(value: T): Promise<void> {
     for (;;) {
-      const existing = await this.records.getLatest(this.type, this.path);
-      const removal = existing ? [change.delete(this.path, existing.version)] : [];
+      const version = await this.records.latestVersion(this.path);
+      const removal = version === undefined ? [] : [change.delete(this.path, version)];
       try {
         return await this.records.commit([...removal, change.createEphemeral(this.type, this.path, value)]);
       } catch (error) {

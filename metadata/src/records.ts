@@ -62,6 +62,13 @@ export class Records {
     return this.get(type, path);
   }
 
+  /** The version that `getLatest` would give, of a node that need not hold a readable record. */
+  async latestVersion(path: string): Promise<number | undefined> {
+    await this.sync();
+    const node = await this.persevere(() => this.store.get(path));
+    return node?.version;
+  }
+
   /** The record at `path`, created from `initial` if nobody has made it yet. */
   async getOrCreate<T>(
     type: RecordType<T>,

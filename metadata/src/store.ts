@@ -1,6 +1,6 @@
 import { VarveError } from '@varve/runtime';
 
-/** The most that one commit may carry, paths and values together. ZooKeeper drops a request past 1 MiB. */
+/** The most that one commit may carry, as `commitBytes` counts it. ZooKeeper drops a request past 1 MiB. */
 export const MAX_COMMIT_BYTES = 1_000_000;
 
 /** A node's version is 0 when it is created and rises by one with each `set`. */
@@ -31,6 +31,10 @@ export type MetadataErrorCode =
 
 export class MetadataError extends VarveError<MetadataErrorCode> {}
 
+export function storeClosed(): MetadataError {
+  return new MetadataError('METADATA_CLOSED', 'the metadata store is closed');
+}
+
 export class ConflictError extends MetadataError {
   /** @param path of the first operation that could not be applied */
   constructor(readonly path: string) {
@@ -50,7 +54,8 @@ export interface Watch {
 
 /**
  * A tree of versioned nodes. Commits are linearizable. Reads see this client's own commits and never go
- * back, but may lag behind other clients' until `sync`. No call waits without bound.
+ * back, but may lag behind other clients' until `sync`. No call waits without bound. Calls that overlap
+ * may take effect in any order.
  */
 export interface MetadataStore {
   readonly sessionState: SessionState;

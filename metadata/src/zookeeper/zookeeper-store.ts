@@ -1,0 +1,88 @@
+import type { MetadataStore, Operation, SessionState, StoredNode, Watch } from '../store.ts';
+import { ROOT } from '../tree/node-paths.ts';
+import { validateCommit, validatePath } from '../validation.ts';
+import { commitUnder } from './commit.ts';
+import { Ensemble, type ZooKeeperRuntime } from './ensemble.ts';
+import { notServed } from './failures.ts';
+import { Code, catchUp, getNode, listChildren, type Request, type Send } from './requests.ts';
+import { parseZooKeeperUrl, type ZooKeeperLocation } from './url.ts';
+import { Watches } from './watches.ts';
+
+const DEFAULT_SESSION_TIMEOUT_MS = 10_000;
+
+export interface ZooKeeperOptions {
+  /** The server may grant a longer or a shorter one. */
+  readonly sessionTimeoutMs?: number;
+}
+
+/** Returns at once and connects in the background, so that a process can start before ZooKeeper (M1). */
+export function openZooKeeperStore(
+  runtime: ZooKeeperRuntime,
+  url: string,
+  { sessionTimeoutMs = DEFAULT_SESSION_TIMEOUT_MS }: ZooKeeperOptions = {},
+): MetadataStore {
+  return new ZooKeeperStore(runtime, parseZooKeeperUrl(url), sessionTimeoutMs);
+}
+
+class ZooKeeperStore implements MetadataStore {
+  private readonly root: string;
+  private readonly ensemble: Ensemble;
+  private readonly watches: Watches;
+  private readonly send: Send = (request) => this.ensemble.send(request);
+
+  constructor(runtime: ZooKeeperRuntime, location: ZooKeeperLocation, sessionTimeoutMs: number) {
+    this.root = location.root;
+    this.ensemble = new Ensemble(runtime, location, sessionTimeoutMs);
+    this.watches = new Watches(runtime.clock, this.send);
+    this.ensemble.firedWatches.add((path) => this.watches.rearm(path));
+    this.ensemble.status.listeners.add((state) => this.watches.setConnected(state === 'connected'));
+  }
+
+  get sessionState(): SessionState {
+    return this.ensemble.status.state;
+  }
+
+  async get(path: string): Promise<StoredNode | undefined> {
+    return this.read(getNode(this.locate(path)));
+  }
+
+  async children(path: string): Promise<string[]> {
+    const names = await this.read(listChildren(this.locate(path)));
+    return names?.sort() ?? [];
+  }
+
+  async commit(operations: readonly Operation[]): Promise<void> {
+    validateCommit(operations);
+    await commitUnder(this.root, operations, this.send);
+  }
+
+  async sync(): Promise<void> {
+    await this.read(catchUp(this.root));
+  }
+
+  watch(path: string, changed: () => void): Watch {
+    return this.watches.add(this.locate(path), changed);
+  }
+
+  watchSession(changed: (state: SessionState) => void): Watch {
+    return this.ensemble.status.listeners.add(changed);
+  }
+
+  close(): Promise<void> {
+    this.watches.close();
+    return this.ensemble.close();
+  }
+
+  private locate(path: string): string {
+    validatePath(path);
+    return path === ROOT ? this.root : this.root + path;
+  }
+
+  /** Resolves to nothing for a missing node. */
+  private async read<T>(request: Request<T>): Promise<T | undefined> {
+    const { code, value } = await this.send(request);
+    if (code === Code.noNode) return undefined;
+    if (code !== Code.ok) throw notServed(code);
+    return value;
+  }
+}
