@@ -1,0 +1,109 @@
+import { existsSync } from 'node:fs';
+import { rm, writeFile } from 'node:fs/promises';
+import { basename, delimiter, join } from 'node:path';
+import { ProvisionError, succeeds } from '../commands.ts';
+import { eventually } from '../eventually.ts';
+import { freePort, LOOPBACK } from '../free-port.ts';
+import { MavenMissingError, mavenClasspath } from '../maven.ts';
+import { temporaryDirectory } from '../temporary-directory.ts';
+import { TetheredProcess } from '../tethered-process.ts';
+import {
+  askForSettings,
+  MAX_SESSION_TIMEOUT_MS,
+  type RunningServer,
+  STARTUP_TIMEOUT_MS,
+  TICK_MS,
+  ZOOKEEPER_VERSION,
+} from './server.ts';
+
+const ARTIFACTS = [
+  `org.apache.zookeeper:zookeeper:${ZOOKEEPER_VERSION}`,
+  // The server needs these two, but its pom leaves them to whoever runs it.
+  'io.dropwizard.metrics:metrics-core:4.1.12.1',
+  'org.xerial.snappy:snappy-java:1.1.10.5',
+];
+
+/** Its manifest names the other jars. */
+const DEBIAN_JAR = '/usr/share/java/zookeeper.jar';
+
+const LOG_WARNINGS_ONLY = `<configuration>
+  <appender name="console" class="ch.qos.logback.core.ConsoleAppender">
+    <encoder><pattern>%level %logger{0} %message%n</pattern></encoder>
+  </appender>
+  <root level="WARN"><appender-ref ref="console"/></root>
+</configuration>
+`;
+
+/** Another program may take the port between its choice and the server's start. */
+const PORT_ATTEMPTS = 3;
+
+export async function startLocalZooKeeper(): Promise<RunningServer> {
+  if (!(await succeeds('java', ['-version']))) {
+    throw new ProvisionError(
+      'there is no Java to run ZooKeeper',
+      'install Java 17 and Maven, or start Docker',
+    );
+  }
+  const classpath = await zooKeeperClasspath();
+  let output = '';
+  for (let attempt = 0; attempt < PORT_ATTEMPTS; attempt++) {
+    const directory = temporaryDirectory();
+    const port = await freePort();
+    const jvm = await launch(classpath, directory, port);
+    const stop = async (): Promise<void> => {
+      await jvm.kill();
+      await rm(directory, { recursive: true, force: true });
+    };
+    if (await comesUp(jvm, directory, port)) return { host: LOOPBACK, port, stop };
+    await stop();
+    output = jvm.output;
+    if (!output.includes('BindException')) break;
+  }
+  throw new ProvisionError('ZooKeeper did not start', 'see its output in the cause of this error', output);
+}
+
+async function zooKeeperClasspath(): Promise<string> {
+  try {
+    return await mavenClasspath(ARTIFACTS);
+  } catch (error) {
+    if (!(error instanceof MavenMissingError)) throw error;
+    if (existsSync(DEBIAN_JAR)) return DEBIAN_JAR;
+    const remedy = "install Maven or Debian's libzookeeper-java, or start Docker";
+    throw new ProvisionError('there is no way to get ZooKeeper', remedy);
+  }
+}
+
+async function launch(classpath: string, directory: string, port: number): Promise<TetheredProcess> {
+  const settings = [
+    `dataDir=${join(directory, 'data')}`,
+    `clientPortAddress=${LOOPBACK}`,
+    `clientPort=${port}`,
+    `tickTime=${TICK_MS}`,
+    `maxSessionTimeout=${MAX_SESSION_TIMEOUT_MS}`,
+    'maxClientCnxns=0',
+    'admin.enableServer=false',
+    '4lw.commands.whitelist=conf',
+    // The data does not outlive the server.
+    'forceSync=no',
+  ];
+  await writeFile(join(directory, 'zoo.cfg'), `${settings.join('\n')}\n`);
+  await writeFile(join(directory, 'logback.xml'), LOG_WARNINGS_ONLY);
+  const quickStart = ['-Xmx512m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-XX:-UsePerfData'];
+  return new TetheredProcess('java', [
+    ...quickStart,
+    '-classpath',
+    [directory, classpath].join(delimiter),
+    'org.apache.zookeeper.server.ZooKeeperServerMain',
+    join(directory, 'zoo.cfg'),
+  ]);
+}
+
+/** The directory in the answer proves that it comes from this server. */
+async function comesUp(jvm: TetheredProcess, directory: string, port: number): Promise<boolean> {
+  const hasSettled = async (): Promise<boolean> =>
+    !jvm.running || (await askForSettings(LOOPBACK, port)).includes(basename(directory));
+  return eventually(hasSettled, 'ZooKeeper to start', STARTUP_TIMEOUT_MS).then(
+    () => jvm.running,
+    () => false,
+  );
+}
