@@ -1,0 +1,2 @@
+export type { MetadataFaults } from './service.ts';
+export { SimulatedMetadata, type SimulatedMetadataOptions } from './simulated-metadata.ts';

@@ -1,0 +1,25 @@
+import type { Clock, Random } from '@varve/runtime';
+
+/** Delays are whole steps, which floating point adds exactly, so rounding cannot reorder two messages. */
+const STEP_MS = 1 / 16;
+const USUAL_STEPS = 32;
+const SLOW_STEPS = 800;
+const SLOW_SHARE = 0.02;
+
+/** One direction of a connection: messages take a random time, and arrive in order by the receiver's clock. */
+export class Lane {
+  private lastArrivalMs = 0;
+
+  constructor(
+    private readonly receiverClock: Clock,
+    private readonly random: Random,
+  ) {}
+
+  send(arrive: () => void): void {
+    const nowMs = this.receiverClock.monotonic();
+    const mostSteps = this.random.fraction() < SLOW_SHARE ? SLOW_STEPS : USUAL_STEPS;
+    const delayMs = (1 + this.random.below(mostSteps)) * STEP_MS;
+    this.lastArrivalMs = Math.max(this.lastArrivalMs, nowMs + delayMs);
+    this.receiverClock.after(this.lastArrivalMs - nowMs, arrive);
+  }
+}
