@@ -1,0 +1,62 @@
+import { FormatError, readInt64, unknownVersion, writeInt64 } from '@varve/runtime';
+import { type LogEntry, type NewEntry, readEntry, storedBytesOf, writeEntry } from './entry.ts';
+
+const VERSION = 1;
+const TIMESTAMP_AT = 1;
+export const BLOCK_HEADER_BYTES = 9;
+
+/** Entries that arrived together, stored as one ledger entry so that they share its costs. Never empty. */
+export interface Block {
+  readonly entries: readonly LogEntry[];
+  readonly firstOffset: number;
+  readonly endOffset: number;
+  readonly appendTime: number;
+  /**
+   * The greatest in its segment so far. Records' own timestamps can run backwards; this cannot, so a
+   * segment can be searched by time, and its last block sums it up.
+   */
+  readonly greatestTimestamp: number;
+  readonly bytes: number;
+}
+
+export interface BlockPlace {
+  readonly firstOffset: number;
+  readonly appendTime: number;
+  /** The greatest timestamp of the segment's earlier blocks. */
+  readonly greatestTimestamp: number;
+}
+
+export function writeBlock(target: Buffer, entries: readonly NewEntry[], place: BlockPlace): void {
+  let { firstOffset: offset, greatestTimestamp } = place;
+  let position = BLOCK_HEADER_BYTES;
+  for (const entry of entries) {
+    writeEntry(target, position, entry, offset, place.appendTime);
+    position += storedBytesOf(entry);
+    offset += entry.recordCount;
+    greatestTimestamp = Math.max(greatestTimestamp, entry.timestamp);
+  }
+  target.writeUInt8(VERSION, 0);
+  writeInt64(target, greatestTimestamp, TIMESTAMP_AT);
+}
+
+export function readBlock(source: Buffer): Block {
+  const version = source[0] ?? VERSION;
+  if (version !== VERSION) throw unknownVersion('a log block', version, VERSION);
+  const first = readEntry(source, BLOCK_HEADER_BYTES);
+  const entries = [first];
+  let last = first;
+  for (let at = BLOCK_HEADER_BYTES + storedBytesOf(first); at < source.length; at += storedBytesOf(last)) {
+    const entry = readEntry(source, at);
+    if (entry.firstOffset < last.endOffset) throw new FormatError('MALFORMED', 'a log block runs backwards');
+    entries.push(entry);
+    last = entry;
+  }
+  return {
+    entries,
+    firstOffset: first.firstOffset,
+    endOffset: last.endOffset,
+    appendTime: last.appendTime,
+    greatestTimestamp: readInt64(source, TIMESTAMP_AT),
+    bytes: source.length,
+  };
+}

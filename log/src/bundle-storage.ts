@@ -1,0 +1,79 @@
+import type { Quorums } from '@varve/bookie';
+import { Deadlines } from './deadlines.ts';
+import type { LogContext } from './log-context.ts';
+import type { LogError } from './log-error.ts';
+import { Partition, type PartitionHome, type PartitionOptions } from './partition.ts';
+import { DEFAULT_STATE_ROLL_BYTES, StateLog } from './state/state-log.ts';
+
+export interface BundleStorageOptions {
+  /** The record that names the bundle's owner, and the version that made this process the owner. */
+  readonly path: string;
+  readonly version: number;
+  readonly stateQuorums: Quorums;
+  readonly stateRollBytes?: number;
+  /** A partition's deadline has come: load it and, if nobody is using it, unload it again. */
+  visit(partitionKey: string): Promise<void>;
+  /** The state log has failed, and with it every loaded partition. */
+  failed(error: LogError): void;
+}
+
+/** What the owner of a bundle stores: its partitions, and the state log that they share. */
+export class BundleStorage {
+  private readonly loaded = new Set<Partition>();
+  private readonly home: PartitionHome;
+  private failure: LogError | undefined;
+
+  private constructor(context: LogContext, state: StateLog, options: BundleStorageOptions) {
+    const deadlines = new Deadlines(context.runtime, state, options.visit);
+    this.home = { context, state, deadlines, released: (partition) => this.loaded.delete(partition) };
+  }
+
+  /** Every metadata write made through the result fails once the bundle's record has changed. */
+  static async open(shared: LogContext, options: BundleStorageOptions): Promise<BundleStorage> {
+    const records = shared.records.guardedBy(options.path, options.version);
+    const context = { ...shared, records, ledgers: shared.ledgers.through(records) };
+    const state = await StateLog.open(context, {
+      path: `${options.path}/state`,
+      quorums: options.stateQuorums,
+      rollBytes: options.stateRollBytes ?? DEFAULT_STATE_ROLL_BYTES,
+      failed: (error) => {
+        storage.failed(error);
+        options.failed(error);
+      },
+    });
+    const storage: BundleStorage = new BundleStorage(context, state, options);
+    return storage;
+  }
+
+  /** The caller keeps at most one instance of a partition at a time. */
+  async load(options: PartitionOptions): Promise<Partition> {
+    let partition: Partition;
+    try {
+      partition = await Partition.load(this.home, options);
+    } catch (error) {
+      this.home.deadlines.retryLater(options.key);
+      throw error;
+    }
+    this.loaded.add(partition);
+    if (!this.failure) return partition;
+    partition.stop(this.failure);
+    throw this.failure;
+  }
+
+  /** Call it once the partitions are unloaded. */
+  close(): Promise<void> {
+    this.home.deadlines.stop();
+    return this.home.state.close();
+  }
+
+  /** Drops everything as a crash would. */
+  stop(cause: Error): void {
+    this.home.state.stop(cause);
+  }
+
+  private failed(error: LogError): void {
+    this.failure = error;
+    this.home.deadlines.stop();
+    for (const partition of this.loaded) partition.stop(error);
+  }
+}

@@ -1,0 +1,11 @@
+export * from './bundle-storage.ts';
+export * from './cursors/cursor.ts';
+export type { Cursors } from './cursors/cursors.ts';
+export { type LogEntry, MAX_ENTRY_PAYLOAD_BYTES, MAX_ENTRY_RECORDS, type NewEntry } from './entry.ts';
+export * from './log-context.ts';
+export { LogError } from './log-error.ts';
+export * from './log-settings.ts';
+export type { Partition, PartitionOptions } from './partition.ts';
+export type { Log } from './partition-log.ts';
+export { type CacheSizes, DEFAULT_CACHE_SIZES, LogCache } from './reading/log-cache.ts';
+export type { AppendReceiver } from './writing/appender.ts';

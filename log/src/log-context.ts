@@ -1,0 +1,12 @@
+import type { LedgerClient } from '@varve/bookie';
+import type { Records } from '@varve/metadata';
+import type { Runtime } from '@varve/runtime';
+import type { LogCache } from './reading/log-cache.ts';
+
+/** An owner's `records` and `ledgers` check, on every commit, that it is still the owner. */
+export interface LogContext {
+  readonly runtime: Runtime;
+  readonly records: Records;
+  readonly ledgers: LedgerClient;
+  readonly cache: LogCache;
+}

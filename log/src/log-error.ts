@@ -1,0 +1,13 @@
+import { VarveError } from '@varve/runtime';
+
+export type LogErrorCode =
+  /** The entry breaks a limit. It was not written. */
+  | 'INVALID_ENTRY'
+  /** This instance has failed or is being unloaded. What it was writing may or may not be stored (C2). */
+  | 'STOPPED';
+
+export class LogError extends VarveError<LogErrorCode> {}
+
+export function stopped(what: string, cause: Error): LogError {
+  return new LogError('STOPPED', `${what} has stopped: ${cause.message}`, { cause });
+}

@@ -1,0 +1,63 @@
+import type { LedgerReader } from '@varve/bookie';
+import { KiB, MiB } from '@varve/runtime';
+import { LRUCache } from 'lru-cache';
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { LogEntry } from '../entry.ts';
+import type { Page } from '../segments/index-records.ts';
+
+/** Consecutive entries in memory: all that there are from `firstOffset` up to `endOffset`. */
+export interface Run {
+  readonly firstOffset: number;
+  readonly endOffset: number;
+  readonly entries: readonly LogEntry[];
+  readonly bytes: number;
+}
+
+export interface CacheSizes {
+  /** For entries just written. */
+  readonly tailBytes: number;
+  /** For entries read back from bookies. */
+  readonly historyBytes: number;
+  /** How much one read from bookies asks for. */
+  readonly windowBytes: number;
+}
+
+export const DEFAULT_CACHE_SIZES: CacheSizes = {
+  tailBytes: 32 * MiB,
+  historyBytes: 64 * MiB,
+  windowBytes: MiB,
+};
+
+const ENTRY_OVERHEAD_BYTES = KiB / 4;
+const RUN_OVERHEAD_BYTES = KiB / 2;
+const MAX_READS_AT_ONCE = 16;
+
+/** Runs that share a budget, each with the function that makes its holder forget it. */
+export type RunBudget = LRUCache<Run, () => void>;
+
+/** The memory that all the logs of a process share. Catching up cannot push out the tail. */
+export class LogCache {
+  readonly tail: RunBudget;
+  readonly history: RunBudget;
+  readonly windowBytes: number;
+  readonly pages = new LRUCache<string, Page>({ max: 128 });
+  readonly closedLedgers = new LRUCache<number, LedgerReader>({ max: 1024 });
+  /** Bounds the memory of reads under way. */
+  readonly reads: LimitFunction = pLimit(MAX_READS_AT_ONCE);
+
+  constructor(sizes: CacheSizes = DEFAULT_CACHE_SIZES) {
+    this.tail = budgetOf(sizes.tailBytes);
+    this.history = budgetOf(sizes.historyBytes);
+    this.windowBytes = sizes.windowBytes;
+  }
+}
+
+function budgetOf(maxBytes: number): RunBudget {
+  return new LRUCache({
+    maxSize: maxBytes,
+    // Capped, so that the newest run always fits and its reader always gets on.
+    sizeCalculation: (_, run) =>
+      Math.min(maxBytes, RUN_OVERHEAD_BYTES + run.bytes + run.entries.length * ENTRY_OVERHEAD_BYTES),
+    dispose: (forget) => forget(),
+  });
+}

@@ -1,0 +1,160 @@
+import type { LedgerReader } from '@varve/bookie';
+import { invariant } from '@varve/runtime';
+import type { Block } from '../block.ts';
+import type { LogEntry } from '../entry.ts';
+import type { LogContext } from '../log-context.ts';
+import { firstIndex } from '../search.ts';
+import { LedgerSegment } from '../segments/ledger-segment.ts';
+import { ledgerCopyOf, type Segment } from '../segments/segment.ts';
+import type { SegmentIndex } from '../segments/segment-index.ts';
+import { HeldRuns } from './held-runs.ts';
+import type { Run } from './log-cache.ts';
+
+export interface ReadableSegment {
+  readonly segment: Segment;
+  readonly ledger: LedgerReader;
+}
+
+/** What a reader must know of the end of the log. It needs no ownership. */
+export interface LogFront {
+  endOffset(): number;
+  /** The confirmed parts of the segments that the index does not list as closed yet, oldest first. */
+  unfiled(): ReadableSegment[];
+}
+
+/** A run read back from bookies. */
+interface Window extends Run {
+  readonly nextBlockId: number;
+  /** Set while the window after it is worth fetching unasked. */
+  readAhead: boolean;
+}
+
+/** Serves the tail from memory, and older entries from bookies, one window ahead of whoever reads in order. */
+export class LogReader {
+  private readonly tail: HeldRuns<Run>;
+  private readonly history: HeldRuns<Window>;
+  private readonly fetching = new Map<number, Promise<Window>>();
+  private closed = false;
+
+  constructor(
+    private readonly context: LogContext,
+    private readonly index: SegmentIndex,
+    private readonly front: LogFront,
+  ) {
+    this.tail = new HeldRuns(context.cache.tail);
+    this.history = new HeldRuns(context.cache.history);
+  }
+
+  remember(block: Block): void {
+    this.tail.add(block);
+  }
+
+  /** The first entry that ends after `offset`, if it is in memory. */
+  peek(offset: number): LogEntry | undefined {
+    const run = this.runInMemory(offset);
+    return run?.entries[indexIn(run, offset)];
+  }
+
+  /** Some entries from the first that ends after `offset`, which must be kept and confirmed. */
+  async read(offset: number): Promise<LogEntry[]> {
+    const run = this.runInMemory(offset) ?? (await this.fetch(offset));
+    return run.entries.slice(indexIn(run, offset));
+  }
+
+  /** The first offset of the first entry with a record at or after `timestamp`, or else the end. */
+  async offsetAt(timestamp: number): Promise<number> {
+    const endOffset = this.front.endOffset();
+    const unfiled = this.front.unfiled();
+    const reached = (span: Pick<Block, 'greatestTimestamp'>): boolean => span.greatestTimestamp >= timestamp;
+    const closed = await this.index.segmentReaching(timestamp);
+    const source = closed ? await this.openClosed(closed) : unfiled.find(({ segment }) => reached(segment));
+    if (!source) return endOffset;
+    const { blocks } = await this.context.cache.reads(() =>
+      new LedgerSegment(source.segment, source.ledger).readFrom(reached, this.context.cache.windowBytes),
+    );
+    const entry = blocks[0]?.entries.find((candidate) => candidate.timestamp >= timestamp);
+    invariant(entry, 'the block that first reaches a time has an entry that does');
+    return entry.firstOffset;
+  }
+
+  close(): void {
+    this.closed = true;
+    this.tail.clear();
+    this.history.clear();
+  }
+
+  private runInMemory(offset: number): Run | undefined {
+    const recent = this.tail.nearest(offset);
+    if (recent && offset < recent.endOffset) return recent;
+    const window = this.history.nearest(offset);
+    if (!window || offset >= window.endOffset) return undefined;
+    this.history.touch(window);
+    if (window.readAhead) this.readAheadOf(window);
+    return window;
+  }
+
+  private readAheadOf(window: Window): void {
+    window.readAhead = false;
+    const next = window.endOffset;
+    const held = [this.tail.nearest(next), this.history.nearest(next)].some(
+      (run) => run && next < run.endOffset,
+    );
+    // A failure here is met again, and reported, by the read that really needs the window.
+    if (!held && next < this.front.endOffset()) this.fetch(next).catch(() => {});
+  }
+
+  private fetch(offset: number): Promise<Window> {
+    let window = this.fetching.get(offset);
+    if (!window) {
+      window = this.context.cache
+        .reads(() => this.readWindow(offset))
+        .finally(() => this.fetching.delete(offset));
+      this.fetching.set(offset, window);
+    }
+    return window;
+  }
+
+  private async readWindow(offset: number): Promise<Window> {
+    const previous = this.history.nearest(offset);
+    const followsOn = previous?.endOffset === offset;
+    const { segment, ledger } = await this.sourceOf(offset);
+    const hint = offset <= segment.firstOffset ? 0 : followsOn ? previous.nextBlockId : undefined;
+    const { blocks, nextBlockId } = await new LedgerSegment(segment, ledger).readFrom(
+      ({ endOffset }) => endOffset > offset,
+      this.context.cache.windowBytes,
+      hint,
+    );
+    const entries = blocks.flatMap((block) => block.entries).filter(({ endOffset }) => endOffset > offset);
+    const window: Window = {
+      firstOffset: Math.min(offset, entries[0]?.firstOffset ?? offset),
+      endOffset: entries.at(-1)?.endOffset ?? offset,
+      entries,
+      bytes: blocks.reduce((sum, { bytes }) => sum + bytes, 0),
+      nextBlockId,
+      readAhead: followsOn,
+    };
+    if (!this.closed) this.history.add(window);
+    return window;
+  }
+
+  private async sourceOf(offset: number): Promise<ReadableSegment> {
+    const unfiled = this.front.unfiled().find(({ segment }) => segment.endOffset > offset);
+    if (unfiled && unfiled.segment.firstOffset <= offset) return unfiled;
+    const closed = await this.index.segmentAt(offset);
+    const source = closed ? await this.openClosed(closed) : unfiled;
+    if (!source) throw new RangeError(`offset ${offset} and all after it have been deleted`);
+    return source;
+  }
+
+  private async openClosed(segment: Segment): Promise<ReadableSegment> {
+    const { ledgerId } = ledgerCopyOf(segment);
+    const { closedLedgers } = this.context.cache;
+    const ledger = closedLedgers.get(ledgerId) ?? (await this.context.ledgers.open(ledgerId));
+    closedLedgers.set(ledgerId, ledger);
+    return { segment, ledger };
+  }
+}
+
+function indexIn({ entries }: Run, offset: number): number {
+  return firstIndex(0, entries.length, (index) => (entries[index]?.endOffset ?? 0) > offset);
+}

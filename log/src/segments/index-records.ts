@@ -1,0 +1,59 @@
+import { encodeName, type RecordType } from '@varve/metadata';
+import { crc32c } from '@varve/runtime';
+import { z } from 'zod';
+import { NO_TIMESTAMP, segmentSchema } from './segment.ts';
+
+const PARTITION_FOLDERS = 4096;
+
+const headSchema = z.object({
+  /** Offsets below this have been deleted. */
+  startOffset: z.int().nonnegative(),
+  /** The end of the closed segments, and the size of those that are kept. */
+  endOffset: z.int().nonnegative(),
+  bytes: z.int().nonnegative(),
+  /** The greatest in any closed segment, kept or not. */
+  greatestTimestamp: z.int(),
+  /** The older closed segments are in the pages numbered from `firstPage` up to `endPage`. */
+  firstPage: z.int().nonnegative(),
+  endPage: z.int().nonnegative(),
+  recent: z.array(segmentSchema),
+  /** In order. One is written to only when all of those before it are confirmed (L10). */
+  openLedgers: z.array(z.int()),
+  /** Small state that was moved here from the state log on unloading: names and base64 values. */
+  folded: z.array(z.tuple([z.string(), z.base64()])),
+});
+
+/** A partition's record. Its size does not grow with the partition's history. */
+export type Head = z.infer<typeof headSchema>;
+export const headRecord: RecordType<Head> = { name: 'partition', format: 1, schema: headSchema };
+
+export const EMPTY_HEAD: Head = {
+  startOffset: 0,
+  endOffset: 0,
+  bytes: 0,
+  greatestTimestamp: NO_TIMESTAMP,
+  firstPage: 0,
+  endPage: 0,
+  recent: [],
+  openLedgers: [],
+  folded: [],
+};
+
+const pageSchema = z.object({
+  /** The head's values when the page was cut. They never fall from page to page, so pages can be bisected. */
+  endOffset: z.int(),
+  greatestTimestamp: z.int(),
+  segments: z.array(segmentSchema),
+});
+
+/** Never changed once written. Those of its segments that end at or before the start offset are deleted. */
+export type Page = z.infer<typeof pageSchema>;
+export const pageRecord: RecordType<Page> = { name: 'segment page', format: 1, schema: pageSchema };
+
+export function headPath(partitionKey: string): string {
+  return `/partitions/${crc32c(Buffer.from(partitionKey)) % PARTITION_FOLDERS}/${encodeName(partitionKey)}`;
+}
+
+export function pagePath(head: string, page: number): string {
+  return `${head}/${Math.floor(page / 10_000)}/${page}`;
+}

@@ -1,0 +1,75 @@
+import type { LedgerReader } from '@varve/bookie';
+import { invariant, KiB } from '@varve/runtime';
+import { type Block, readBlock } from '../block.ts';
+import { firstIndexByReading } from '../search.ts';
+import { type LedgerCopy, ledgerCopyOf, type Segment } from './segment.ts';
+
+/** A search stops when reading the rest costs less than another look. */
+const SEARCH_SLACK_BYTES = 64 * KiB;
+
+/** A property of blocks that, once true, stays true through the segment. */
+export type Reached = (block: Pick<Block, 'endOffset' | 'greatestTimestamp'>) => boolean;
+
+export interface BlockRun {
+  readonly blocks: readonly Block[];
+  readonly nextBlockId: number;
+}
+
+/** Finds and reads the blocks of a segment in its ledger, where a block's id is its ledger entry's. */
+export class LedgerSegment {
+  private readonly copy: LedgerCopy;
+
+  constructor(
+    private readonly segment: Segment,
+    private readonly ledger: LedgerReader,
+  ) {
+    this.copy = ledgerCopyOf(segment);
+  }
+
+  /** Blocks from the first that has `reached`, which the last block must have. `hint` may not be past it. */
+  async readFrom(reached: Reached, maxBytes: number, hint?: number): Promise<BlockRun> {
+    let nextBlockId = hint ?? (await this.approach(reached));
+    for (;;) {
+      const entries = await this.ledger.read(nextBlockId, { lastEntryId: this.copy.blocks - 1, maxBytes });
+      invariant(entries.length > 0, 'a segment holds what its index says');
+      nextBlockId += entries.length;
+      const blocks = entries.map(({ payload }) => readBlock(payload));
+      const first = blocks.findIndex(reached);
+      if (first >= 0) return { blocks: blocks.slice(first), nextBlockId };
+    }
+  }
+
+  /** A block at, or a little before, the first that has `reached`. */
+  private approach(reached: Reached): Promise<number> {
+    let low = 0;
+    let high = this.copy.blocks - 1;
+    for (const [blockId, endOffset, greatestTimestamp] of this.copy.points) {
+      if (reached({ endOffset, greatestTimestamp })) high = Math.min(high, blockId);
+      else low = blockId + 1;
+    }
+    const slack = (SEARCH_SLACK_BYTES * this.copy.blocks) / this.segment.bytes;
+    return firstIndexByReading(low, high, async (id) => reached(await blockAt(this.ledger, id)), slack);
+  }
+}
+
+/** Sums up a recovered ledger from its two ends, so that taking over costs the same whatever its size. */
+export async function segmentOfRecovered(ledger: LedgerReader): Promise<Segment | undefined> {
+  const { end, ledgerId } = ledger;
+  invariant(end, 'a recovered ledger is closed');
+  if (end.lastEntryId < 0) return undefined;
+  const [first, last] = await Promise.all([blockAt(ledger, 0), blockAt(ledger, end.lastEntryId)]);
+  return {
+    firstOffset: first.firstOffset,
+    endOffset: last.endOffset,
+    bytes: end.bytes,
+    greatestTimestamp: last.greatestTimestamp,
+    lastAppendTime: last.appendTime,
+    copies: [{ kind: 'ledger', ledgerId, blocks: end.lastEntryId + 1, points: [] }],
+  };
+}
+
+async function blockAt(ledger: LedgerReader, blockId: number): Promise<Block> {
+  const [entry] = await ledger.read(blockId, { lastEntryId: blockId });
+  invariant(entry, 'a segment holds what its index says');
+  return readBlock(entry.payload);
+}

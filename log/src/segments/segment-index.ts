@@ -1,0 +1,173 @@
+import type { LedgerWriter, Quorums } from '@varve/bookie';
+import { type Change, change, MetadataError, versionAfter } from '@varve/metadata';
+import { invariant, SerialQueue } from '@varve/runtime';
+import type { LogContext } from '../log-context.ts';
+import { firstIndexByReading } from '../search.ts';
+import {
+  EMPTY_HEAD,
+  type Head,
+  headPath,
+  headRecord,
+  type Page,
+  pagePath,
+  pageRecord,
+} from './index-records.ts';
+import { ledgerCopyOf, type Segment } from './segment.ts';
+
+export const SEGMENTS_PER_PAGE = 32;
+
+/**
+ * A partition's segments, as the metadata store has them. Every change is a compare-and-set on the head, and
+ * creates or deletes the ledgers concerned in the same commit, so a crash leaks nothing.
+ */
+export class SegmentIndex {
+  private readonly changes = new SerialQueue();
+
+  private constructor(
+    private readonly context: LogContext,
+    private readonly partitionKey: string,
+    private readonly path: string,
+    private committed: Head,
+    private version: number | undefined,
+  ) {}
+
+  /** Writes nothing: a partition has no record until it first needs one. */
+  static async load(context: LogContext, partitionKey: string): Promise<SegmentIndex> {
+    const path = headPath(partitionKey);
+    const stored = await context.records.getLatest(headRecord, path);
+    return new SegmentIndex(context, partitionKey, path, stored?.value ?? EMPTY_HEAD, stored?.version);
+  }
+
+  get head(): Head {
+    return this.committed;
+  }
+
+  /** The first closed segment that ends after `offset`. */
+  segmentAt(offset: number): Promise<Segment | undefined> {
+    return this.firstSegment(({ endOffset }) => endOffset > offset);
+  }
+
+  /** The first closed segment with a record at or after `timestamp`. */
+  segmentReaching(timestamp: number): Promise<Segment | undefined> {
+    return this.firstSegment(({ greatestTimestamp }) => greatestTimestamp >= timestamp);
+  }
+
+  /** The oldest closed segments that are kept: at most a page of them. */
+  async oldestSegments(): Promise<Segment[]> {
+    const { firstPage, endPage, recent, startOffset } = this.committed;
+    const segments = firstPage < endPage ? (await this.page(firstPage)).segments : recent;
+    return segments.filter(({ endOffset }) => endOffset > startOffset);
+  }
+
+  /** Creates a ledger and registers it as open, before anything is written to it (L10). */
+  openLedger(quorums: Quorums): Promise<LedgerWriter> {
+    return this.changes.run(async () => {
+      const headWith = (ledgerId: number): Head => ({
+        ...this.committed,
+        openLedgers: [...this.committed.openLedgers, ledgerId],
+      });
+      const writer = await this.context.ledgers.create({
+        quorums,
+        label: `partition ${this.partitionKey}`,
+        alongWith: (ledgerId) => [this.replaceHead(headWith(ledgerId))],
+      });
+      this.adopt(headWith(writer.ledgerId));
+      return writer;
+    });
+  }
+
+  /** Files the oldest open ledger, now closed, as `segment`; or deletes it, if it came to hold nothing. */
+  closeLedger(ledgerId: number, segment: Segment | undefined): Promise<void> {
+    return this.changes.run(async () => {
+      const [oldest, ...openLedgers] = this.committed.openLedgers;
+      invariant(oldest === ledgerId, 'ledgers close in the order they were opened');
+      const head = { ...this.committed, openLedgers };
+      if (!segment) return this.commit(head, await this.context.ledgers.deletion([ledgerId]));
+
+      invariant(segment.firstOffset === head.endOffset, 'a segment starts where the last one ended');
+      head.endOffset = segment.endOffset;
+      head.bytes += segment.bytes;
+      head.greatestTimestamp = Math.max(head.greatestTimestamp, segment.greatestTimestamp);
+      head.recent = [...head.recent, segment];
+      if (head.recent.length < SEGMENTS_PER_PAGE) return this.commit(head, []);
+
+      const page = {
+        endOffset: head.endOffset,
+        greatestTimestamp: head.greatestTimestamp,
+        segments: head.recent,
+      };
+      const cut = change.create(pageRecord, pagePath(this.path, head.endPage), page);
+      return this.commit({ ...head, recent: [], endPage: head.endPage + 1 }, [cut]);
+    });
+  }
+
+  /** Deletes those of `oldestSegments` that end at or before `offset`. */
+  trim(offset: number): Promise<void> {
+    return this.changes.run(async () => {
+      const oldest = await this.oldestSegments();
+      const doomed = oldest.filter(({ endOffset }) => endOffset <= offset);
+      const changes = await this.context.ledgers.deletion(
+        doomed.map((segment) => ledgerCopyOf(segment).ledgerId),
+      );
+      const head = { ...this.committed };
+      head.startOffset = doomed.at(-1)?.endOffset ?? head.startOffset;
+      head.bytes -= doomed.reduce((sum, { bytes }) => sum + bytes, 0);
+      head.recent = head.recent.filter(({ endOffset }) => endOffset > head.startOffset);
+      if (head.firstPage < head.endPage && doomed.length === oldest.length) {
+        changes.push(change.delete(pagePath(this.path, head.firstPage), 0));
+        head.firstPage++;
+      }
+      await this.commit(head, changes);
+    });
+  }
+
+  fold(edit: (folded: Head['folded']) => Head['folded']): Promise<void> {
+    return this.changes.run(async () => {
+      const folded = edit(this.committed.folded);
+      if (JSON.stringify(folded) === JSON.stringify(this.committed.folded)) return;
+      await this.commit({ ...this.committed, folded }, []);
+    });
+  }
+
+  /** Resolves when the changes asked for so far have been committed, or have failed. */
+  settled(): Promise<void> {
+    return this.changes.run(async () => {});
+  }
+
+  /** `reached` is asked of pages too, where it must mean "this page or an earlier one has such a segment". */
+  private async firstSegment(reached: (span: Segment | Page) => boolean): Promise<Segment | undefined> {
+    const { firstPage, endPage, recent, startOffset } = this.committed;
+    const wanted = (segment: Segment): boolean => segment.endOffset > startOffset && reached(segment);
+    const from = await firstIndexByReading(firstPage, endPage, async (number) =>
+      reached(await this.page(number)),
+    );
+    for (let number = from; number < endPage; number++) {
+      const segment = (await this.page(number)).segments.find(wanted);
+      if (segment) return segment;
+    }
+    return recent.find(wanted);
+  }
+
+  private async page(number: number): Promise<Page> {
+    const path = pagePath(this.path, number);
+    const page =
+      this.context.cache.pages.get(path) ?? (await this.context.records.get(pageRecord, path))?.value;
+    if (!page) throw new MetadataError('METADATA_CONFLICT', `the segment page at ${path} has been deleted`);
+    this.context.cache.pages.set(path, page);
+    return page;
+  }
+
+  private async commit(head: Head, changes: readonly Change[]): Promise<void> {
+    await this.context.records.commit([this.replaceHead(head), ...changes]);
+    this.adopt(head);
+  }
+
+  private replaceHead(head: Head): Change {
+    return change.put(headRecord, this.path, head, this.version);
+  }
+
+  private adopt(head: Head): void {
+    this.committed = head;
+    this.version = versionAfter(this.version);
+  }
+}

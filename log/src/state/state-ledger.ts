@@ -1,0 +1,36 @@
+import type { LedgerReader, LedgerWriter } from '@varve/bookie';
+import { MiB, unknownVersion } from '@varve/runtime';
+import { decodeChanges, StateTable } from './state-table.ts';
+
+// A state ledger is a series of batches, of which the first is a snapshot. A batch of any size is cut into
+// ledger entries:  version u8 | last u8 | piece.  It counts only if its last piece is there.
+const VERSION = 1;
+const HEADER_BYTES = 2;
+const MAX_PIECE_BYTES = MiB;
+
+export async function writeBatch(writer: LedgerWriter, batch: Buffer): Promise<void> {
+  for (let at = 0, isLast = false; !isLast; at += MAX_PIECE_BYTES) {
+    const piece = batch.subarray(at, at + MAX_PIECE_BYTES);
+    isLast = at + piece.length === batch.length;
+    await writer.appendWith(HEADER_BYTES + piece.length, (payload) => {
+      payload.set([VERSION, Number(isLast)]);
+      payload.set(piece, HEADER_BYTES);
+    });
+  }
+}
+
+/** The state that a closed ledger holds, or nothing if its snapshot was never finished. */
+export async function replay(ledger: LedgerReader): Promise<StateTable | undefined> {
+  let table: StateTable | undefined;
+  let pieces: Buffer[] = [];
+  for await (const { payload } of ledger.entries()) {
+    const [version = 0, isLast] = payload;
+    if (version !== VERSION) throw unknownVersion(`state ledger ${ledger.ledgerId}`, version, VERSION);
+    pieces.push(payload.subarray(HEADER_BYTES));
+    if (!isLast) continue;
+    table ??= new StateTable();
+    for (const change of decodeChanges(Buffer.concat(pieces))) table.apply(change);
+    pieces = [];
+  }
+  return table;
+}

@@ -1,0 +1,145 @@
+import type { LedgerWriter, Quorums } from '@varve/bookie';
+import { type Deferred, deferred, hasCode, invariant, MiB, toError } from '@varve/runtime';
+import type { LogContext } from '../log-context.ts';
+import { type LogError, stopped } from '../log-error.ts';
+import { replay, writeBatch } from './state-ledger.ts';
+import { StateLedgerList } from './state-ledger-list.ts';
+import { encodeChanges, type StateChange, StateTable } from './state-table.ts';
+
+export const DEFAULT_STATE_ROLL_BYTES = 2 * MiB;
+
+export interface StateLogOptions {
+  readonly path: string;
+  readonly quorums: Quorums;
+  /** A fresh snapshot is taken once the changes since the last outweigh both this and that snapshot. */
+  readonly rollBytes: number;
+  failed(error: LogError): void;
+}
+
+interface Batch {
+  readonly changes: StateChange[];
+  readonly durable: Deferred<void>;
+}
+
+/**
+ * A keyed store for state that changes too fast for the metadata store. It is all in memory, and each change
+ * is appended to a ledger that starts with a snapshot. The newest ledger with a whole snapshot is the truth.
+ */
+export class StateLog {
+  private gathering: Batch | undefined;
+  private flushing: Promise<void> | undefined;
+  private writer: LedgerWriter | undefined;
+  private bytesUntilRoll = 0;
+  private next: LedgerWriter | undefined;
+  private opening: Promise<void> | undefined;
+  private cleaning: Promise<void> | undefined;
+  private failure: LogError | undefined;
+
+  private constructor(
+    private readonly context: LogContext,
+    private readonly options: StateLogOptions,
+    private readonly ledgers: StateLedgerList,
+    /** Includes the changes that are not durable yet. */
+    readonly table: StateTable,
+  ) {}
+
+  /** Fences out any earlier owner. No ledger is opened until the first change. */
+  static async open(context: LogContext, options: StateLogOptions): Promise<StateLog> {
+    const ledgers = await StateLedgerList.load(context, options.path);
+    let table: StateTable | undefined;
+    let sourceId: number | undefined;
+    for (const ledger of (await ledgers.recoverAll()).toReversed()) {
+      table = await replay(ledger);
+      if (!table) continue;
+      sourceId = ledger.ledgerId;
+      break;
+    }
+    await ledgers.keep((ledgerId) => ledgerId === sourceId);
+    return new StateLog(context, options, ledgers, table ?? new StateTable());
+  }
+
+  /** Resolves when these changes and all earlier ones are durable. They take effect together or not at all. */
+  write(...changes: StateChange[]): Promise<void> {
+    if (this.failure) return Promise.reject(this.failure);
+    for (const change of changes) this.table.apply(change);
+    this.gathering ??= { changes: [], durable: deferred() };
+    this.gathering.changes.push(...changes);
+    this.flushing ??= this.flush();
+    return this.gathering.durable.promise;
+  }
+
+  /** Sees every change through, and closes the ledger so that the next owner has nothing to recover. */
+  async close(): Promise<void> {
+    await this.flushing;
+    await Promise.all([this.opening, this.cleaning]);
+    if (this.failure) throw this.failure;
+    this.failure = stopped(this.description, new Error('it is closed'));
+    await Promise.all([this.writer?.close(), this.next?.close()]);
+  }
+
+  stop(cause: Error): void {
+    if (this.failure) return;
+    this.failure = stopped(this.description, cause);
+    this.writer?.abandon();
+    this.next?.abandon();
+    this.gathering?.durable.reject(this.failure);
+    this.gathering = undefined;
+    this.options.failed(this.failure);
+  }
+
+  private get description(): string {
+    return `the state log at ${this.options.path}`;
+  }
+
+  /** One batch is in flight at a time, so an old ledger is all confirmed when its successor starts (L10). */
+  private async flush(): Promise<void> {
+    await new Promise<void>((resolve) => this.context.runtime.clock.defer(resolve));
+    while (this.gathering) {
+      if (!this.writer && !this.next) await this.openNextLedger();
+      const batch = this.gathering;
+      if (!batch) break;
+      this.gathering = undefined;
+      try {
+        await this.store(batch.changes);
+        batch.durable.resolve();
+      } catch (error) {
+        this.stop(toError(error));
+        batch.durable.reject(this.failure);
+      }
+    }
+    this.flushing = undefined;
+  }
+
+  private async store(changes: readonly StateChange[]): Promise<void> {
+    if (this.next) return this.switchTo(this.next);
+    invariant(this.writer, 'a state log that has not failed has a ledger to write to');
+    const batch = encodeChanges(changes);
+    this.bytesUntilRoll -= batch.length;
+    if (this.bytesUntilRoll < 0) this.opening ??= this.openNextLedger();
+    await writeBatch(this.writer, batch);
+  }
+
+  /** The snapshot stands in for the batch, whose changes are in the table already. */
+  private async switchTo(writer: LedgerWriter): Promise<void> {
+    const snapshot = encodeChanges(this.table.snapshot());
+    this.writer?.abandon();
+    this.writer = writer;
+    this.next = undefined;
+    this.bytesUntilRoll = Math.max(this.options.rollBytes, snapshot.length);
+    await writeBatch(writer, snapshot);
+    this.cleaning = this.ledgers
+      .keep((ledgerId) => ledgerId >= writer.ledgerId)
+      .catch((error: unknown) => this.stop(toError(error)));
+  }
+
+  private async openNextLedger(): Promise<void> {
+    try {
+      this.next = await this.ledgers.add(this.options.quorums);
+    } catch (error) {
+      const canGoOn = this.writer && hasCode(error, 'NOT_ENOUGH_BOOKIES');
+      if (canGoOn) this.bytesUntilRoll = this.options.rollBytes;
+      else this.stop(toError(error));
+    }
+    this.opening = undefined;
+  }
+}

@@ -1,0 +1,127 @@
+import { type Runtime, SerialQueue, type Timer, toError } from '@varve/runtime';
+import type { LogSettings } from './log-settings.ts';
+import type { PartitionLog } from './partition-log.ts';
+import type { Segment } from './segments/segment.ts';
+
+/** A segment that nobody has written to for this long is closed, so that an idle partition holds no ledger. */
+export const IDLE_SEGMENT_MS = 5 * 60_000;
+/** However short the settings, upkeep does not run more often than this. */
+const SHORTEST_INTERVAL_MS = 1000;
+const NEVER = Number.POSITIVE_INFINITY;
+
+export interface UpkeepHost {
+  /** The lowest offset that a cursor may still need, now or after a crash (C4). */
+  heldOffset(): number;
+  failed(error: Error): void;
+}
+
+/** Closes and deletes a partition's segments when their time comes. It has a timer only while one will. */
+export class Upkeep {
+  /** When the last run found that the next would have work, if nothing else happens. */
+  dueAt = NEVER;
+  private readonly runs = new SerialQueue();
+  private timer: Timer | undefined;
+  private timerAt = NEVER;
+  /** Once no cursor holds an offset below this, another segment can go. */
+  private awaitedOffset = NEVER;
+  private stopped = false;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly log: PartitionLog,
+    private readonly settings: LogSettings,
+    private readonly host: UpkeepHost,
+  ) {}
+
+  segmentsChanged(): void {
+    this.wakeBy(0);
+  }
+
+  /** The log has grown, which matters only to a limit on its size. */
+  appended(): void {
+    if (this.settings.retentionBytes < NEVER) this.wakeBy(0);
+  }
+
+  cursorsMoved(): void {
+    if (this.awaitedOffset < NEVER && this.host.heldOffset() >= this.awaitedOffset) this.wakeBy(0);
+  }
+
+  /** Does what is due, and sets the timer for what will be. */
+  run(): Promise<void> {
+    return this.runs.run(async () => {
+      if (this.stopped) return;
+      if (this.runtime.clock.now() >= this.sealTime()) await this.log.appender.seal();
+      const trimTime = await this.trim();
+      this.dueAt = Math.min(trimTime, this.sealTime());
+      this.wakeBy(this.dueAt);
+    });
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.timer?.cancel();
+  }
+
+  /** Deletes what may go, and returns when more may. */
+  private async trim(): Promise<number> {
+    for (;;) {
+      const oldest = await this.log.index.oldestSegments();
+      const heldOffset = this.host.heldOffset();
+      let keptBytes = this.storedBytes();
+      let doomed: Segment | undefined;
+      for (const segment of oldest) {
+        keptBytes -= segment.bytes;
+        const expiry = this.expiryOf(segment, keptBytes);
+        const held = segment.endOffset > heldOffset;
+        if (!held && expiry <= this.runtime.clock.now()) {
+          doomed = segment;
+          continue;
+        }
+        if (doomed) break;
+        this.awaitedOffset = held ? segment.endOffset : NEVER;
+        return held ? NEVER : expiry;
+      }
+      if (!doomed || this.stopped) break;
+      await this.log.trim(doomed.endOffset);
+    }
+    this.awaitedOffset = this.log.appender.writing?.confirmed?.endOffset ?? NEVER;
+    return NEVER;
+  }
+
+  /** When the open segment should close: it is old, it is idle, or it is all that is left and may go. */
+  private sealTime(): number {
+    const { writing } = this.log.appender;
+    if (!writing) return NEVER;
+    const segment = writing.confirmed;
+    if (!segment)
+      return writing.allConfirmed ? writing.openedAt + IDLE_SEGMENT_MS : this.runtime.clock.now() + 1;
+    const idleTime = segment.lastAppendTime + IDLE_SEGMENT_MS;
+    const ageTime = (writing.firstAppendTime ?? NEVER) + this.settings.segmentMs;
+    const free = segment.firstOffset === this.log.startOffset && segment.endOffset <= this.host.heldOffset();
+    return Math.min(idleTime, ageTime, free ? this.expiryOf(segment, 0) : NEVER);
+  }
+
+  /** As in Kafka, size lets a segment go once the newer ones alone fill the limit. */
+  private expiryOf(segment: Segment, newerBytes: number): number {
+    return newerBytes >= this.settings.retentionBytes
+      ? 0
+      : segment.lastAppendTime + this.settings.retentionMs;
+  }
+
+  private storedBytes(): number {
+    const { index, appender } = this.log;
+    return appender.unfiled.reduce((sum, { confirmed }) => sum + (confirmed?.bytes ?? 0), index.head.bytes);
+  }
+
+  private wakeBy(time: number): void {
+    const { clock } = this.runtime;
+    const at = Math.max(time, clock.now() + SHORTEST_INTERVAL_MS);
+    if (this.stopped || at >= this.timerAt) return;
+    this.timer?.cancel();
+    this.timerAt = at;
+    this.timer = clock.after(at - clock.now(), () => {
+      this.timerAt = NEVER;
+      this.run().catch((error: unknown) => this.host.failed(toError(error)));
+    });
+  }
+}
