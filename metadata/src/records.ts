@@ -7,7 +7,10 @@ export interface Versioned<T> {
   readonly version: number;
 }
 
-/** One step of a commit. Every step is conditional, so a commit that is sent twice applies at most once. */
+/**
+ * One step of a commit. Every step is conditional, so a commit that is sent twice applies at most once,
+ * unless its nodes return to their former state in between: a node that is made again starts at version 0.
+ */
 export type Change = (stamp: string) => Operation;
 
 export const change = {

@@ -39,8 +39,9 @@ export function listChildren(path: string): Request<string[]> {
     client.getChildren(path, (error, names) => replied({ code: codeOf(error), value: names }));
 }
 
+/** Asks after a node that does not exist, which no access rule can forbid. */
 export function heartbeat(): Request<never> {
-  return (client, replied) => client.exists('/', (error) => replied({ code: codeOf(error) }));
+  return (client, replied) => client.exists('/varve-heartbeat', (error) => replied({ code: codeOf(error) }));
 }
 
 /** Watches a node's value and existence, whether or not it exists. */

@@ -127,9 +127,14 @@ export class Session {
     this.heardSinceHeartbeat = false;
     void this.send(heartbeat());
     this.setConnectionTimer(this.timeoutMs / 4, () => {
-      if (this.heardSinceHeartbeat) this.sendHeartbeat();
-      else this.dropConnection();
+      // If this process was busy, the answer may be waiting in the socket: a second timer lets it be read.
+      this.setConnectionTimer(1, () => this.checkHeartbeat());
     });
+  }
+
+  private checkHeartbeat(): void {
+    if (this.heardSinceHeartbeat) this.sendHeartbeat();
+    else this.dropConnection();
   }
 
   /** Gives the session up no later than the server may, without having to reach it. */
