@@ -1,0 +1,7 @@
+export type { SimulatedDisk } from './disk/simulated-disk.ts';
+export type { LogRecord } from './logger.ts';
+export type { SimulatedMachine } from './machine.ts';
+export type { NetworkFaults } from './network/fabric.ts';
+export type { SimulatedProcess } from './process.ts';
+export { SeededRandom } from './seeded-random.ts';
+export { type RunOptions, Simulation, SimulationError } from './simulation.ts';
