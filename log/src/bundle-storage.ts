@@ -20,12 +20,18 @@ export interface BundleStorageOptions {
 /** What the owner of a bundle stores: its partitions, and the state log that they share. */
 export class BundleStorage {
   private readonly loaded = new Set<Partition>();
+  private readonly settling = new Map<string, Promise<void>>();
   private readonly home: PartitionHome;
   private failure: LogError | undefined;
 
   private constructor(context: LogContext, state: StateLog, options: BundleStorageOptions) {
     const deadlines = new Deadlines(context.runtime, state, options.visit);
-    this.home = { context, state, deadlines, released: (partition) => this.loaded.delete(partition) };
+    this.home = {
+      context,
+      state,
+      deadlines,
+      released: (partition, settled) => this.released(partition, settled),
+    };
   }
 
   /** Every metadata write made through the result fails once the bundle's record has changed. */
@@ -47,6 +53,7 @@ export class BundleStorage {
 
   /** The caller keeps at most one instance of a partition at a time. */
   async load(options: PartitionOptions): Promise<Partition> {
+    await this.settling.get(options.key);
     let partition: Partition;
     try {
       partition = await Partition.load(this.home, options);
@@ -69,6 +76,12 @@ export class BundleStorage {
   /** Drops everything as a crash would. */
   stop(cause: Error): void {
     this.home.state.stop(cause);
+  }
+
+  private released(partition: Partition, settled: Promise<void>): void {
+    if (!this.loaded.delete(partition)) return;
+    this.settling.set(partition.key, settled);
+    void settled.then(() => this.settling.delete(partition.key));
   }
 
   private failed(error: LogError): void {

@@ -107,6 +107,7 @@ export class PartitionLog implements Log {
   }
 
   stop(failure: LogError): void {
+    this.index.stop(failure);
     this.appender.stop(failure);
     this.reader.close();
   }

@@ -22,7 +22,8 @@ export interface PartitionHome {
   readonly context: LogContext;
   readonly state: StateLog;
   readonly deadlines: Deadlines;
-  released(partition: Partition): void;
+  /** @param settled resolves once no metadata write of this instance can still land */
+  released(partition: Partition, settled: Promise<void>): void;
 }
 
 /** A loaded partition: its log, its cursors, and the upkeep that weighs one against the other. */
@@ -64,6 +65,10 @@ export class Partition {
     return new Partition(home, options, index);
   }
 
+  get key(): string {
+    return this.options.key;
+  }
+
   get log(): Log {
     return this.ownedLog;
   }
@@ -103,7 +108,7 @@ export class Partition {
     this.upkeep.stop();
     this.storedCursors.stop();
     this.ownedLog.stop(this.failure);
-    this.home.released(this);
+    this.home.released(this, this.ownedLog.index.settled());
     return this.failure;
   }
 }

@@ -110,7 +110,9 @@ export class Upkeep {
 
   private storedBytes(): number {
     const { index, appender } = this.log;
-    return appender.unfiled.reduce((sum, { confirmed }) => sum + (confirmed?.bytes ?? 0), index.head.bytes);
+    const unfiled = appender.unfiled.flatMap(({ confirmed }) => confirmed ?? []);
+    const uncounted = unfiled.filter(({ endOffset }) => endOffset > index.head.endOffset);
+    return uncounted.reduce((sum, { bytes }) => sum + bytes, index.head.bytes);
   }
 
   private wakeBy(time: number): void {

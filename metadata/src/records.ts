@@ -72,6 +72,11 @@ export class Records {
     return node?.version;
   }
 
+  /** Like `get`, but it makes sure before saying that a record does not exist. */
+  async find<T>(type: RecordType<T>, path: string): Promise<Versioned<T> | undefined> {
+    return (await this.get(type, path)) ?? this.getLatest(type, path);
+  }
+
   /** The record at `path`, created from `initial` if nobody has made it yet. */
   async getOrCreate<T>(
     type: RecordType<T>,

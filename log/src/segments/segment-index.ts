@@ -22,6 +22,7 @@ export const SEGMENTS_PER_PAGE = 32;
  */
 export class SegmentIndex {
   private readonly changes = new SerialQueue();
+  private failure: Error | undefined;
 
   private constructor(
     private readonly context: LogContext,
@@ -61,7 +62,7 @@ export class SegmentIndex {
 
   /** Creates a ledger and registers it as open, before anything is written to it (L10). */
   openLedger(quorums: Quorums): Promise<LedgerWriter> {
-    return this.changes.run(async () => {
+    return this.inTurn(async () => {
       const headWith = (ledgerId: number): Head => ({
         ...this.committed,
         openLedgers: [...this.committed.openLedgers, ledgerId],
@@ -78,7 +79,7 @@ export class SegmentIndex {
 
   /** Files the oldest open ledger, now closed, as `segment`; or deletes it, if it came to hold nothing. */
   closeLedger(ledgerId: number, segment: Segment | undefined): Promise<void> {
-    return this.changes.run(async () => {
+    return this.inTurn(async () => {
       const [oldest, ...openLedgers] = this.committed.openLedgers;
       invariant(oldest === ledgerId, 'ledgers close in the order they were opened');
       const head = { ...this.committed, openLedgers };
@@ -103,7 +104,7 @@ export class SegmentIndex {
 
   /** Deletes those of `oldestSegments` that end at or before `offset`. */
   trim(offset: number): Promise<void> {
-    return this.changes.run(async () => {
+    return this.inTurn(async () => {
       const oldest = await this.oldestSegments();
       const doomed = oldest.filter(({ endOffset }) => endOffset <= offset);
       const changes = await this.context.ledgers.deletion(
@@ -122,7 +123,7 @@ export class SegmentIndex {
   }
 
   fold(edit: (folded: Head['folded']) => Head['folded']): Promise<void> {
-    return this.changes.run(async () => {
+    return this.inTurn(async () => {
       const folded = edit(this.committed.folded);
       if (JSON.stringify(folded) === JSON.stringify(this.committed.folded)) return;
       await this.commit({ ...this.committed, folded }, []);
@@ -132,6 +133,15 @@ export class SegmentIndex {
   /** Resolves when the changes asked for so far have been committed, or have failed. */
   settled(): Promise<void> {
     return this.changes.run(async () => {});
+  }
+
+  /** Refuses every change that has not begun. */
+  stop(failure: Error): void {
+    this.failure = failure;
+  }
+
+  private inTurn<T>(task: () => Promise<T>): Promise<T> {
+    return this.changes.run(() => (this.failure ? Promise.reject(this.failure) : task()));
   }
 
   /** `reached` is asked of pages too, where it must mean "this page or an earlier one has such a segment". */

@@ -1,0 +1,64 @@
+import { BrokerError } from '../broker-error.ts';
+
+export const MAX_TOPIC_NAME_BYTES = 255;
+export const MAX_CLIENT_NAME_BYTES = 1024;
+
+const SCHEME = 'persistent://';
+const PLAIN_NAME = /^[\w=:.-]{1,128}$/;
+const PARTITION_SUFFIX = /^(.+)-partition-(0|[1-9]\d{0,8})$/s;
+const UNPRINTABLE = /[\p{Cc}\p{Cs}]/u;
+
+export interface NamespaceName {
+  readonly tenant: string;
+  readonly namespace: string;
+}
+
+export const DEFAULT_NAMESPACE: NamespaceName = { tenant: 'public', namespace: 'default' };
+
+export interface TopicName extends NamespaceName {
+  readonly topic: string;
+  /** Set when the name picks one partition of a partitioned topic. */
+  readonly partition: number | undefined;
+}
+
+/** Reads `t`, `tenant/namespace/t` or `persistent://tenant/namespace/t`, each with or without `-partition-N`. */
+export function parseTopicName(text: string): TopicName {
+  const refuse = (reason: string): BrokerError =>
+    new BrokerError('INVALID_NAME', `${quote(text)} is not a topic name: ${reason}`);
+  if (text.startsWith('non-persistent://')) {
+    throw new BrokerError('NOT_ALLOWED', 'non-persistent topics are not supported; use persistent://');
+  }
+  const isShort = !text.includes('/');
+  const path = text.startsWith(SCHEME) ? text.slice(SCHEME.length) : text;
+  const parts = isShort ? [DEFAULT_NAMESPACE.tenant, DEFAULT_NAMESPACE.namespace, text] : path.split('/', 4);
+  const [tenant = '', namespace = '', local = ''] = parts;
+  if (parts.length !== 3) throw refuse('write TOPIC or persistent://TENANT/NAMESPACE/TOPIC');
+  if (!PLAIN_NAME.test(tenant) || !PLAIN_NAME.test(namespace)) {
+    throw refuse('a tenant or namespace has 1 to 128 letters, digits or any of _ = : . -');
+  }
+  const [, topic = local, partition] = PARTITION_SUFFIX.exec(local.slice(0, 2 * MAX_TOPIC_NAME_BYTES)) ?? [];
+  if (!isPrintable(topic, MAX_TOPIC_NAME_BYTES)) {
+    throw refuse(`a topic has 1 to ${MAX_TOPIC_NAME_BYTES} bytes and no control characters`);
+  }
+  return { tenant, namespace, topic, partition: partition === undefined ? undefined : Number(partition) };
+}
+
+export function formatTopicName({ tenant, namespace, topic, partition }: TopicName): string {
+  const suffix = partition === undefined ? '' : `-partition-${partition}`;
+  return `${SCHEME}${tenant}/${namespace}/${topic}${suffix}`;
+}
+
+export function checkClientName(kind: 'subscription' | 'producer' | 'consumer', name: string): void {
+  if (isPrintable(name, MAX_CLIENT_NAME_BYTES)) return;
+  const rule = `it must have 1 to ${MAX_CLIENT_NAME_BYTES} bytes and no control characters`;
+  throw new BrokerError('NOT_ALLOWED', `${quote(name)} is not a ${kind} name: ${rule}`);
+}
+
+function isPrintable(name: string, maxBytes: number): boolean {
+  return name !== '' && Buffer.byteLength(name) <= maxBytes && !UNPRINTABLE.test(name);
+}
+
+/** A user's text, made short and safe to put in a message. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 300 ? `${text.slice(0, 300)}…` : text);
+}

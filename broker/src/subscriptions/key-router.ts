@@ -1,0 +1,111 @@
+import { invariant } from '@varve/runtime';
+import type { Consumer } from './consumer.ts';
+import { KeySlots } from './key-slots.ts';
+import { Rota } from './rota.ts';
+import { type Match, type Router, type Tracked, WaitingLine } from './router.ts';
+
+/** A consumer, and the entries that wait for it. */
+interface Lane {
+  readonly consumer: Consumer;
+  readonly waiting: WaitingLine;
+}
+
+/** A key hash that has entries out. */
+interface Hold {
+  readonly consumer: Consumer;
+  outstanding: number;
+  /** Entries whose hash has moved to another consumer, and that wait for this one to finish with it. */
+  blocked: Tracked[] | undefined;
+}
+
+/**
+ * Key_Shared. Invariant: a key hash has entries out at only one consumer, and its waiting entries go out lowest
+ * offset first. When a hash moves, that hash alone is blocked until its old consumer acknowledges or leaves.
+ */
+export class KeyRouter implements Router {
+  private readonly lanes = new Map<Consumer, Lane>();
+  private readonly slots = new KeySlots<Lane>();
+  private readonly holds = new Map<number, Hold>();
+  private readonly ready = new Rota<Consumer>((consumer) => consumer.ready);
+  private readonly servable = new Rota<Lane>(
+    (lane) => lane.consumer.ready && this.firstUnblocked(lane) !== undefined,
+  );
+
+  added(consumer: Consumer): void {
+    const lane = { consumer, waiting: new WaitingLine() };
+    this.lanes.set(consumer, lane);
+    this.slots.add(lane);
+    this.reroute([...this.lanes.values()]);
+  }
+
+  removed(consumer: Consumer): void {
+    const lane = this.lanes.get(consumer);
+    if (!lane) return;
+    this.lanes.delete(consumer);
+    this.slots.remove(lane);
+    this.ready.remove(consumer);
+    this.servable.remove(lane);
+    this.reroute([lane]);
+  }
+
+  consumerReady(consumer: Consumer): void {
+    const lane = this.lanes.get(consumer);
+    if (!lane) return;
+    this.ready.add(consumer);
+    this.servable.add(lane);
+  }
+
+  hasAppetite(): boolean {
+    return this.ready.current() !== undefined;
+  }
+
+  enqueue(tracked: Tracked): void {
+    const lane = this.slots.ownerOf(tracked.keyHash);
+    invariant(lane, 'a dispatcher has a consumer');
+    lane.waiting.add(tracked);
+    this.servable.add(lane);
+  }
+
+  match(): Match | undefined {
+    const lane = this.servable.current();
+    const tracked = lane?.waiting.first();
+    return lane && tracked && { tracked, consumer: lane.consumer };
+  }
+
+  take({ tracked, consumer }: Match): void {
+    this.lanes.get(consumer)?.waiting.removeFirst();
+    const hold = this.holds.get(tracked.keyHash);
+    invariant(!hold || hold.consumer === consumer, 'a key is out at one consumer at a time');
+    if (hold) hold.outstanding++;
+    else this.holds.set(tracked.keyHash, { consumer, outstanding: 1, blocked: undefined });
+  }
+
+  released({ keyHash }: Tracked): void {
+    const hold = this.holds.get(keyHash);
+    if (!hold || --hold.outstanding > 0) return;
+    this.holds.delete(keyHash);
+    for (const tracked of hold.blocked ?? []) this.enqueue(tracked);
+  }
+
+  /** Sets aside the entries at the front whose hash is still out at another consumer. */
+  private firstUnblocked({ consumer, waiting }: Lane): Tracked | undefined {
+    for (let tracked = waiting.first(); tracked; tracked = waiting.first()) {
+      const hold = this.holds.get(tracked.keyHash);
+      if (!hold || hold.consumer === consumer) return tracked;
+      waiting.removeFirst();
+      hold.blocked ??= [];
+      hold.blocked.push(tracked);
+    }
+    return undefined;
+  }
+
+  /** Blocked entries are routed afresh too: their hash may have come back to its holder. */
+  private reroute(lanes: readonly Lane[]): void {
+    const displaced = lanes.flatMap(({ waiting }) => waiting.removeAll());
+    for (const hold of this.holds.values()) {
+      for (const tracked of hold.blocked ?? []) displaced.push(tracked);
+      hold.blocked = undefined;
+    }
+    for (const tracked of displaced) this.enqueue(tracked);
+  }
+}

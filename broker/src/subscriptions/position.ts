@@ -1,0 +1,17 @@
+import type { Log } from '@varve/log';
+
+/** A place to start reading. `-Infinity` is the earliest offset and `Infinity` the latest. */
+export type Position = { readonly offset: number } | { readonly timestamp: number };
+
+export const EARLIEST: Position = { offset: Number.NEGATIVE_INFINITY };
+export const LATEST: Position = { offset: Number.POSITIVE_INFINITY };
+
+/** The first offset of the first entry that starts at or after the position, or else the end of the log. */
+export async function offsetOf(log: Log, position: Position): Promise<number> {
+  if ('timestamp' in position) return log.offsetAt(position.timestamp);
+  if (position.offset <= log.startOffset) return log.startOffset;
+  if (position.offset >= log.endOffset) return log.endOffset;
+  const [entry] = await log.read(position.offset);
+  if (!entry) return log.startOffset;
+  return entry.firstOffset >= position.offset ? entry.firstOffset : entry.endOffset;
+}

@@ -1,0 +1,76 @@
+import type { LogEntry } from '@varve/log';
+import { Backoff, type Timer } from '@varve/runtime';
+import type { DispatchContext } from './dispatcher.ts';
+
+/** After this many steps the event loop gets a turn, so that one subscription cannot hold up the rest. */
+const STEPS_PER_TURN = 2048;
+
+/**
+ * Runs a dispatcher's `step` until it can do no more. A step never waits: if the entry that it wants is not in
+ * memory, it gives up and is run again, on whatever the state is by then, once the entry has been read.
+ */
+export class Pump {
+  private readonly stopListening: () => void;
+  private readonly backoff: Backoff;
+  private retry: Timer | undefined;
+  private scheduled = false;
+  private reading = false;
+  private stopped = false;
+
+  /** @param step returns whether it got anywhere */
+  constructor(
+    private readonly context: DispatchContext,
+    private readonly step: () => boolean,
+  ) {
+    this.stopListening = context.log.onAppended(() => this.wake());
+    this.backoff = new Backoff(context.runtime.random, 100, 10_000);
+  }
+
+  wake(): void {
+    if (this.scheduled) return;
+    this.scheduled = true;
+    this.context.runtime.clock.defer(() => {
+      this.scheduled = false;
+      this.run();
+    });
+  }
+
+  entryAt(offset: number): LogEntry | undefined {
+    const entry = this.context.log.peek(offset);
+    if (!entry && !this.reading) void this.read(offset);
+    return entry;
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.retry?.cancel();
+    this.stopListening();
+  }
+
+  private run(): void {
+    for (let steps = 0; steps < STEPS_PER_TURN; steps++) {
+      if (this.stopped || !this.step()) return;
+    }
+    this.wake();
+  }
+
+  /** An entry that cannot be read is waited for, never skipped. */
+  private async read(offset: number): Promise<void> {
+    const { log, logger, runtime } = this.context;
+    const resume = (): void => {
+      this.reading = false;
+      this.run();
+    };
+    this.reading = true;
+    try {
+      await log.read(offset);
+    } catch (err) {
+      if (this.stopped) return;
+      logger.error({ err, offset }, 'cannot read an entry for a subscription, and will try again');
+      this.retry = runtime.clock.after(this.backoff.nextDelayMs(), resume);
+      return;
+    }
+    this.backoff.reset();
+    resume();
+  }
+}
