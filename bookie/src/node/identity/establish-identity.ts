@@ -1,0 +1,163 @@
+import { change, clusterIdOf, type Records } from '@varve/metadata';
+import { type Disk, type Runtime, SetupError } from '@varve/runtime';
+import { type BookieId, identityPath, identityRecord } from '../../registry/bookie-records.ts';
+import { type Directories, ENTRY_LOG_FOLDER, INDEX_FOLDER } from '../directories.ts';
+import { isJournalFileName } from '../journal/journal-files.ts';
+import { type DiskIdentity, readIdentity, writeIdentity } from './identity-file.ts';
+
+export interface IdentityOptions {
+  /** Kept on the disks. Random when they are new and none is given. */
+  readonly name?: string;
+  /** What empty disks do under a name that the cluster knows: take its next incarnation, or not start. */
+  readonly whenWiped: 'rejoin' | 'refuse';
+}
+
+const START_AFRESH = 'empty both directories to rejoin as a new incarnation';
+
+/**
+ * Finds out who these locked directories speak for, or gives them an identity (D7). A first start takes
+ * five steps, each of which can be repeated after a crash:
+ *
+ * 1. The data directory gets a name and a disk id, but no incarnation.
+ * 2. Metadata binds the name's next incarnation to that disk id.
+ * 3. The journal directory gets the whole identity.
+ * 4. `format` creates whatever else a bookie cannot start without.
+ * 5. The data directory gets the incarnation.
+ */
+export async function establishIdentity(
+  runtime: Runtime,
+  records: Records,
+  directories: Directories,
+  options: IdentityOptions,
+  format: () => Promise<void>,
+): Promise<BookieId> {
+  const { disk, random } = runtime;
+  let identity = await readDirectories(disk, directories);
+  const clusterId = await clusterIdOf(records, random);
+  if (identity) {
+    checkBelongsHere(identity, clusterId, options, directories);
+  } else {
+    if (options.name === '')
+      throw new SetupError("the bookie's name is empty", 'give a name or leave it out');
+    const name = options.name ?? `bookie-${random.bytes(6).toString('hex')}`;
+    if (await records.getLatest(identityRecord, identityPath(name)))
+      checkMayRejoin(name, options, directories);
+    identity = { role: 'data', clusterId, name, diskId: random.bytes(16).toString('hex') };
+    await writeIdentity(disk, directories.data, identity);
+  }
+  // A killed run may have renamed the identity into place without making that durable.
+  await disk.syncDirectory(directories.data);
+
+  if (identity.incarnation !== undefined) {
+    await checkIsCurrent(records, identity, directories);
+    return { name: identity.name, incarnation: identity.incarnation };
+  }
+  const incarnation = await claimIncarnation(records, identity, options, directories);
+  await writeIdentity(disk, directories.journal, { ...identity, role: 'journal', incarnation });
+  await format();
+  await writeIdentity(disk, directories.data, { ...identity, incarnation });
+  return { name: identity.name, incarnation };
+}
+
+/** The data directory's identity, once the two directories are known to be a pair. */
+async function readDirectories(
+  disk: Disk,
+  { data, journal }: Directories,
+): Promise<DiskIdentity | undefined> {
+  const ofData = await readIdentity(disk, data, 'data');
+  const ofJournal = await readIdentity(disk, journal, 'journal');
+  if (ofJournal && !ofData) {
+    throw new SetupError(
+      `${journal} is the journal of bookie ${ofJournal.name}, but ${data} has no identity`,
+      `point --data-dir at that bookie's data, or ${START_AFRESH}`,
+    );
+  }
+  if (ofData?.incarnation !== undefined && !ofJournal) {
+    throw new SetupError(
+      `${data} is the data of bookie ${ofData.name}, but ${journal} has no identity`,
+      `point --journal-dir at that bookie's journal, or ${START_AFRESH}`,
+    );
+  }
+  if (ofData && ofJournal && ofData.diskId !== ofJournal.diskId) {
+    throw new SetupError(
+      `${journal} is not the journal that belongs with ${data}`,
+      'check --data-dir and --journal-dir',
+    );
+  }
+  if (!ofData) await checkUnused(disk, data, (name) => name === INDEX_FOLDER || name === ENTRY_LOG_FOLDER);
+  if (!ofJournal) await checkUnused(disk, journal, isJournalFileName);
+  return ofData;
+}
+
+async function checkUnused(disk: Disk, directory: string, isOurs: (name: string) => boolean): Promise<void> {
+  if (!(await disk.list(directory)).some(isOurs)) return;
+  throw new SetupError(
+    `${directory} holds a bookie's files but no identity`,
+    `restore its identity.json, or ${START_AFRESH}`,
+  );
+}
+
+function checkBelongsHere(
+  identity: DiskIdentity,
+  clusterId: string,
+  options: IdentityOptions,
+  { data }: Directories,
+): void {
+  if (identity.clusterId !== clusterId) {
+    throw new SetupError(
+      `${data} belongs to cluster ${identity.clusterId}, but the metadata is that of cluster ${clusterId}`,
+      'point --metadata at the right cluster, or use empty directories',
+    );
+  }
+  if (options.name !== undefined && options.name !== identity.name) {
+    throw new SetupError(
+      `${data} belongs to bookie ${identity.name}, not ${options.name}`,
+      'start it under that name, or use empty directories',
+    );
+  }
+}
+
+function checkMayRejoin(name: string, options: IdentityOptions, { data }: Directories): void {
+  if (options.whenWiped === 'rejoin') return;
+  throw new SetupError(
+    `the metadata knows bookie ${name}, but ${data} has none of its data`,
+    "restore that bookie's directories, or start again with new metadata too",
+  );
+}
+
+async function checkIsCurrent(
+  records: Records,
+  identity: DiskIdentity,
+  { data }: Directories,
+): Promise<void> {
+  const current = (await records.getLatest(identityRecord, identityPath(identity.name)))?.value;
+  if (current?.diskId === identity.diskId && current.incarnation === identity.incarnation) return;
+  const held = `${data} holds incarnation ${identity.incarnation} of bookie ${identity.name}`;
+  if (!current) {
+    throw new SetupError(
+      `${held}, which the metadata does not know`,
+      `restore the metadata that belongs with it, or ${START_AFRESH}`,
+    );
+  }
+  throw new SetupError(
+    `${held}, but other disks have become incarnation ${current.incarnation}`,
+    `start the bookie on those, or ${START_AFRESH}`,
+  );
+}
+
+async function claimIncarnation(
+  records: Records,
+  { name, diskId }: DiskIdentity,
+  options: IdentityOptions,
+  directories: Directories,
+): Promise<number> {
+  const path = identityPath(name);
+  for (;;) {
+    const known = await records.getLatest(identityRecord, path);
+    if (known?.value.diskId === diskId) return known.value.incarnation;
+    if (known) checkMayRejoin(name, options, directories);
+    const incarnation = (known?.value.incarnation ?? 0) + 1;
+    const claim = change.put(identityRecord, path, { incarnation, diskId }, known?.version);
+    if (await records.tryCommit(path, [claim])) return incarnation;
+  }
+}

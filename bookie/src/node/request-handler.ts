@@ -1,0 +1,146 @@
+import type { Logger } from '@varve/runtime';
+import {
+  type AddRequest,
+  BookieError,
+  type BookieService,
+  type LastConfirmedRequest,
+  type PublishConfirmedRequest,
+  type ReadReply,
+  type ReadRequest,
+} from '../bookie-service.ts';
+import type { Fuse } from './fuse.ts';
+import type { Doubt } from './index-store/doubt-record.ts';
+import type { Journal } from './journal/journal.ts';
+import type { JournalRecord } from './journal/journal-record.ts';
+import { checkedEntry, checkedRange, checkId } from './request-checks.ts';
+import type { LedgerStorage } from './storage/ledger-storage.ts';
+
+export interface HandlerOptions {
+  readonly incarnation: number;
+  readonly doubt: Doubt;
+  readonly maxWaitingBytes: number;
+}
+
+/** The rules by which a bookie answers. Each request is admitted, or fences, before its call returns. */
+export class RequestHandler implements BookieService {
+  private readonly lookups = new Set<Promise<unknown>>();
+  private stopping = false;
+
+  constructor(
+    private readonly logger: Logger,
+    private readonly fuse: Fuse,
+    private readonly journal: Journal,
+    private readonly storage: LedgerStorage,
+    private readonly options: HandlerOptions,
+  ) {}
+
+  // Not `async`, so that an accepted add costs no promise of its own.
+  add({ incarnation, entry, recovery }: AddRequest): Promise<void> {
+    try {
+      this.checkServing(incarnation);
+      const record = checkedEntry(entry);
+      const { ledgerId } = record;
+      const { states } = this.storage;
+      if (states.isCollected(ledgerId)) throw new BookieError('FENCED', `ledger ${ledgerId} was deleted`);
+      if (recovery) return this.append(record);
+      if (states.isFenced(ledgerId)) return this.refuseAsFenced(ledgerId);
+      const { cutHorizon, damageHorizon } = this.options.doubt;
+      if (ledgerId < Math.max(cutHorizon, damageHorizon)) {
+        throw new BookieError('SUSPECT', `this bookie may have lost a fence of ledger ${ledgerId}`);
+      }
+      return this.append(record);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  async read(request: ReadRequest): Promise<ReadReply> {
+    this.checkLedgerRequest(request);
+    const range = checkedRange(request);
+    const entries = await this.lookUp(request, () => this.storage.read(range));
+    if (entries.length > 0) return { kind: 'found', entries };
+
+    const { cutHorizon, damageHorizon } = this.options.doubt;
+    if (range.ledgerId < damageHorizon) {
+      const entry = `entry ${range.firstEntryId} of ledger ${range.ledgerId}`;
+      throw new BookieError('DAMAGED', `this bookie may have lost ${entry} to damage`);
+    }
+    return { kind: range.ledgerId < cutHorizon ? 'doubtful' : 'absent' };
+  }
+
+  async lastConfirmed(request: LastConfirmedRequest): Promise<number> {
+    this.checkLedgerRequest(request);
+    return this.lookUp(request, () => this.storage.lastConfirmed(request.ledgerId));
+  }
+
+  async publishConfirmed(request: PublishConfirmedRequest): Promise<void> {
+    const { ledgerId, lastConfirmed } = request;
+    this.checkLedgerRequest(request);
+    checkId('a last confirmed entry', lastConfirmed, -1);
+    await this.append({ kind: 'confirmed', ledgerId, lastConfirmed });
+  }
+
+  /** Refuses new requests, and resolves once those in flight have their answers. */
+  async stop(): Promise<void> {
+    this.stopping = true;
+    await Promise.allSettled([this.journal.caughtUp(), ...this.lookups]);
+  }
+
+  private append(record: JournalRecord): Promise<void> {
+    if (this.journal.waitingBytes >= this.options.maxWaitingBytes) {
+      throw new BookieError('UNAVAILABLE', 'the bookie has too many writes waiting for its disks');
+    }
+    return this.journal.append(record);
+  }
+
+  /** The fence may still be on its way to the disk, and no answer may rest on it before it is there (L6). */
+  private async refuseAsFenced(ledgerId: number): Promise<never> {
+    await this.journal.caughtUp();
+    throw new BookieError('FENCED', `ledger ${ledgerId} is fenced`);
+  }
+
+  /**
+   * Stops ordinary adds at once. Resolves when the fence, whoever asked for it first, is durable and every
+   * add accepted before this call is readable (L6). Overload never refuses a fence.
+   */
+  private fence(ledgerId: number): Promise<void> {
+    if (this.storage.states.isFenced(ledgerId)) return this.journal.caughtUp();
+    this.storage.states.fence(ledgerId);
+    return this.journal.append({ kind: 'fence', ledgerId });
+  }
+
+  private async lookUp<T>(request: LastConfirmedRequest, look: () => Promise<T>): Promise<T> {
+    const { ledgerId } = request;
+    const lookup = request.fence ? this.fence(ledgerId).then(look) : look();
+    this.lookups.add(lookup);
+    const [outcome] = await Promise.allSettled([lookup]);
+    this.lookups.delete(lookup);
+
+    // A collection that overtook the lookup may have taken away what it was looking for.
+    this.checkNotCollected(ledgerId);
+    if (outcome.status === 'fulfilled') return outcome.value;
+    const err: unknown = outcome.reason;
+    this.logger.warn({ err, ledgerId }, 'could not read from a ledger');
+    if (err instanceof BookieError) throw err;
+    throw new BookieError('UNAVAILABLE', `the bookie could not read ledger ${ledgerId}`, { cause: err });
+  }
+
+  private checkLedgerRequest({ incarnation, ledgerId }: { incarnation: number; ledgerId: number }): void {
+    this.checkServing(incarnation);
+    checkId('a ledger id', ledgerId);
+    this.checkNotCollected(ledgerId);
+  }
+
+  private checkServing(incarnation: number): void {
+    if (this.stopping || this.fuse.blown) throw new BookieError('UNAVAILABLE', 'the bookie is stopping');
+    if (incarnation !== this.options.incarnation) {
+      const message = `this bookie is incarnation ${this.options.incarnation}, not ${incarnation}`;
+      throw new BookieError('WRONG_INCARNATION', message);
+    }
+  }
+
+  private checkNotCollected(ledgerId: number): void {
+    if (!this.storage.states.isCollected(ledgerId)) return;
+    throw new BookieError('COLLECTED', `ledger ${ledgerId} was deleted`);
+  }
+}

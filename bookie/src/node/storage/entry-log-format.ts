@@ -1,0 +1,51 @@
+import { crc32c, FormatError, unknownVersion, writeInt64 } from '@varve/runtime';
+import { roundUpToBlock } from '../aligned-buffer.ts';
+
+// An entry log is a header and then records, each a length (4 bytes) and a ledger entry, which names and
+// checks itself. A length of zero ends a flush, and the next record starts at the next block.
+const MAGIC = Buffer.from('VARVELOG');
+const FORMAT_AT = 8;
+const LOG_ID_AT = 12;
+const CHECKSUM_AT = 20;
+export const LOG_HEADER_BYTES = 24;
+export const LENGTH_BYTES = 4;
+
+const FORMAT = 1;
+
+export function entryLogPath(directory: string, logId: number): string {
+  return `${directory}/${String(logId).padStart(10, '0')}.log`;
+}
+
+export function logIdOf(fileName: string): number | undefined {
+  return /^\d+\.log$/.test(fileName) ? Number.parseInt(fileName, 10) : undefined;
+}
+
+export function encodeLogHeader(logId: number): Buffer {
+  const header = Buffer.alloc(LOG_HEADER_BYTES);
+  header.set(MAGIC);
+  header.writeUInt32BE(FORMAT, FORMAT_AT);
+  writeInt64(header, logId, LOG_ID_AT);
+  header.writeUInt32BE(crc32c(header.subarray(0, CHECKSUM_AT)), CHECKSUM_AT);
+  return header;
+}
+
+/** Reads a log with no help from the index. The entries are not verified yet. Throws `FormatError`. */
+export function* scanEntryLog(log: Buffer): Generator<Buffer> {
+  if (log.length < LOG_HEADER_BYTES || !log.subarray(0, MAGIC.length).equals(MAGIC)) {
+    throw new FormatError('MALFORMED', 'the file is not an entry log');
+  }
+  if (log.readUInt32BE(CHECKSUM_AT) !== crc32c(log.subarray(0, CHECKSUM_AT))) {
+    throw new FormatError('BAD_CHECKSUM', "an entry log's header fails its checksum");
+  }
+  const format = log.readUInt32BE(FORMAT_AT);
+  if (format !== FORMAT) throw unknownVersion('an entry log', format, FORMAT);
+
+  let position = LOG_HEADER_BYTES;
+  while (position + LENGTH_BYTES <= log.length) {
+    const start = position + LENGTH_BYTES;
+    const end = start + log.readUInt32BE(position);
+    if (end > log.length) throw new FormatError('MALFORMED', 'an entry log ends inside an entry');
+    if (end > start) yield log.subarray(start, end);
+    position = end > start ? end : roundUpToBlock(end);
+  }
+}

@@ -1,0 +1,129 @@
+import type { KeyValueChange, Runtime } from '@varve/runtime';
+import type { Fuse } from '../fuse.ts';
+import type { IndexStore } from '../index-store/index-store.ts';
+import type { JournalRecord } from '../journal/journal-record.ts';
+import type { BookieTuning } from '../tuning.ts';
+import { Compactor } from './compactor.ts';
+import { EntryLogCatalog } from './entry-log-catalog.ts';
+import { type BoundedRange, overlay, takeWithin } from './entry-range.ts';
+import { EntryStore } from './entry-store.ts';
+import { LedgerStates, putFence } from './ledger-states.ts';
+import { readRange } from './range-read.ts';
+import { WriteCache } from './write-cache.ts';
+
+/**
+ * Everything behind the journal. A record is in `filling`, then in `flushing`, then in the entry store, and
+ * leaves one only after it has reached the next, so a read that looks in that order cannot miss it.
+ */
+export class LedgerStorage {
+  private filling: WriteCache;
+  /** Empty between flushes. */
+  private flushing: WriteCache;
+
+  private constructor(
+    readonly states: LedgerStates,
+    private readonly entries: EntryStore,
+    private readonly compactor: Compactor,
+    writeCacheBytes: number,
+  ) {
+    this.filling = new WriteCache(writeCacheBytes / 2);
+    this.flushing = new WriteCache(writeCacheBytes / 2);
+  }
+
+  static async open(
+    { disk, logger }: Runtime,
+    directory: string,
+    store: IndexStore,
+    fuse: Fuse,
+    tuning: BookieTuning,
+  ): Promise<LedgerStorage> {
+    await disk.makeDirectory(directory);
+    const states = await LedgerStates.load(store);
+    const catalog = await EntryLogCatalog.load(disk, directory, store);
+    const entries = new EntryStore(disk, directory, store, catalog, fuse, tuning);
+    const compactor = new Compactor(logger, store, entries, states, tuning);
+    return new LedgerStorage(states, entries, compactor, tuning.writeCacheBytes);
+  }
+
+  /** Whether it needs a flush before it is given more records. */
+  get isFull(): boolean {
+    return this.filling.isFull;
+  }
+
+  /** Takes records that the journal has made durable. It keeps no reference to their entries. */
+  apply(records: readonly JournalRecord[]): void {
+    for (const record of records) {
+      if (this.states.isCollected(record.ledgerId)) continue;
+      if (record.kind === 'fence') this.states.fence(record.ledgerId);
+      this.filling.add(record);
+    }
+  }
+
+  /**
+   * Makes every record applied before the call durable without the journal, and commits `alongside` in the
+   * same step as their index. Flushes must not overlap.
+   */
+  async flush(alongside: readonly KeyValueChange[]): Promise<void> {
+    [this.filling, this.flushing] = [this.flushing, this.filling];
+    const displacedEntries = await this.entries.exclusively(() => {
+      const ledgers = this.flushing.sortedLedgers();
+      const fences = ledgers.filter((ledger) => ledger.fenced).map((ledger) => putFence(ledger.ledgerId));
+      return this.entries.write(ledgers, [...fences, ...alongside]);
+    });
+    this.flushing.clear();
+    if (displacedEntries) this.compactor.wake();
+  }
+
+  /** Empty if the first entry is not here. Rejects with `DAMAGED` if it is, or may be, but cannot be read. */
+  read(range: BoundedRange): Promise<Buffer[]> {
+    const held = overlay(this.flushing.entriesIn(range), this.filling.entriesIn(range));
+    const taken = takeWithin(held, range.maxBytes, ({ entry }) => entry.length);
+    const cached = taken.map(({ entryId, entry }) => ({ entryId, entry: Buffer.from(entry) }));
+    // Stop short of a cached entry that did not fit, rather than pass over it or serve an older copy.
+    const leftOut = held[taken.length];
+    return readRange(this.entries, leftOut ? { ...range, lastEntryId: leftOut.entryId - 1 } : range, cached);
+  }
+
+  async lastConfirmed(ledgerId: number): Promise<number> {
+    const cached = Math.max(this.filling.lastConfirmed(ledgerId), this.flushing.lastConfirmed(ledgerId));
+    const flushed = await this.entries.index.summary(ledgerId);
+    return Math.max(cached, flushed.lastConfirmed);
+  }
+
+  /** Durably marks the ledgers collected, and then drops all trace of their entries. It can be repeated. */
+  async collect(ledgerIds: readonly number[]): Promise<void> {
+    await this.entries.exclusively(async () => {
+      await this.states.markCollected(ledgerIds);
+      for (const ledgerId of ledgerIds) {
+        this.filling.drop(ledgerId);
+        this.flushing.drop(ledgerId);
+      }
+      await this.entries.drop(ledgerIds);
+    });
+    this.compactor.wake();
+  }
+
+  /** Commits changes that concern no ledger, in turn with all the others. */
+  commit(changes: readonly KeyValueChange[]): Promise<void> {
+    return this.entries.exclusively(async () => {
+      await this.entries.write([], changes);
+    });
+  }
+
+  /** Begins with whatever an earlier run left undone. */
+  startCompacting(): void {
+    this.compactor.start();
+  }
+
+  releaseMemory(): void {
+    this.filling.releaseMemory();
+    this.flushing.releaseMemory();
+    this.entries.releaseMemory();
+  }
+
+  /** Does not flush. */
+  async close(): Promise<void> {
+    await this.compactor.stop();
+    await this.entries.close();
+  }
+}
