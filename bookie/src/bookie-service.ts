@@ -12,6 +12,8 @@ export type BookieErrorCode =
   /** The ledger was deleted and its entries dropped. */
   | 'COLLECTED'
   | 'BAD_REQUEST'
+  /** This client has been closed, so there is no use in trying again. It is never sent over the network. */
+  | 'CLIENT_CLOSED'
   /** Unreachable, overloaded, stopping or too slow. The request may still take effect. */
   | 'UNAVAILABLE';
 

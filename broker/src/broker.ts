@@ -28,7 +28,7 @@ export interface Location {
 
 /** What a broker does, in no protocol's terms. Front ends translate to and from it. */
 export class Broker {
-  readonly catalog: Catalog;
+  private readonly catalog: Catalog;
   private readonly id: string;
   private readonly ownership: Ownership;
   private readonly presence: Presence<BrokerListing>;
@@ -73,6 +73,12 @@ export class Broker {
   async partitionCount(name: TopicName, options: { create: boolean }): Promise<number> {
     this.checkReady();
     return this.catalog.partitionCount(name, options);
+  }
+
+  /** @param partitions zero for a plain topic */
+  async createTopic(name: TopicName, partitions: number): Promise<void> {
+    this.checkReady();
+    await this.catalog.createTopic(name, partitions);
   }
 
   async lookup(name: TopicName): Promise<Location> {

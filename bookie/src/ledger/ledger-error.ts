@@ -3,6 +3,7 @@ import { VarveError } from '@varve/runtime';
 /** For each code, what became of an append that it rejects. */
 const OUTCOMES = {
   INVALID_ARGUMENT: 'not-written',
+  METADATA_UNAVAILABLE: 'not-written',
   NOT_ENOUGH_BOOKIES: 'not-written',
   NO_SUCH_LEDGER: 'not-written',
   ENTRY_TOO_LARGE: 'not-written',

@@ -112,7 +112,7 @@ export class WritePipeline {
     if (hasCode(error, 'FENCED')) {
       const message = `ledger ${this.ledgerId} has been fenced or deleted by another client`;
       this.stop(new LedgerError('LEDGER_FENCED', message, { cause: error }));
-    } else if (hasCode(error, 'SUSPECT', 'WRONG_INCARNATION')) {
+    } else if (hasCode(error, 'SUSPECT', 'WRONG_INCARNATION', 'CLIENT_CLOSED')) {
       this.lose(replica, error.message);
     } else {
       this.lastRefusal = error.message;

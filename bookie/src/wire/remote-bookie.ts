@@ -62,7 +62,7 @@ export class RemoteBookie implements BookieService {
   }
 
   private call(request: Request): Promise<Reply> {
-    if (this.closed) throw new BookieError('UNAVAILABLE', 'the ledger client is closed');
+    if (this.closed) throw new BookieError('CLIENT_CLOSED', 'the ledger client is closed');
     const failedAtMs = this.channel?.failure?.atMs ?? Number.POSITIVE_INFINITY;
     if (!this.channel || this.runtime.clock.monotonic() >= failedAtMs + RECONNECT_DELAY_MS) {
       this.channel = new CallChannel(this.runtime, this.address, this.hello, this.timeoutMs);

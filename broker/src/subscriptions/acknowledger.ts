@@ -66,7 +66,10 @@ export class Acknowledger {
   /** Applies acks from `from` until one needs a read, and returns its index. */
   private applyKnown(acks: readonly Ack[], from: number, cumulative: boolean): number {
     for (let index = from, ack = acks[index]; ack; ack = acks[++index]) {
-      if (ack.offset < this.log.startOffset) continue;
+      if (ack.offset < this.log.startOffset) {
+        this.observer.completed(ack.offset);
+        continue;
+      }
       const span = this.observer.spanAt(ack.offset) ?? this.log.peek(ack.offset);
       if (!span) return index;
       this.applyTo(span, ack, cumulative);

@@ -1,0 +1,54 @@
+import type { AddressInfo } from 'node:net';
+import { type Address, KiB, type Logger } from '@varve/runtime';
+import fastify, { type FastifyInstance } from 'fastify';
+import { BrokerError, type BrokerErrorCode } from '../broker-error.ts';
+
+const STATUS_OF: Record<BrokerErrorCode, number> = {
+  INVALID_NAME: 412,
+  TOPIC_NOT_FOUND: 404,
+  TOPIC_EXISTS: 409,
+  PRODUCER_BUSY: 409,
+  CONSUMER_BUSY: 409,
+  NOT_ALLOWED: 400,
+  NOT_HERE: 503,
+};
+
+export interface HttpOptions {
+  readonly logger: Logger;
+  isReady(): boolean;
+  addRoutes?(app: FastifyInstance): void;
+}
+
+export interface HttpServer {
+  readonly address: Address;
+  close(): Promise<void>;
+}
+
+/** Serves `/live`, `/ready` and any further routes. An error's body is `{ reason }`, as Pulsar's is. */
+export async function serveHttp(address: Address, options: HttpOptions): Promise<HttpServer> {
+  const app = fastify({
+    bodyLimit: 1024 * KiB,
+    requestTimeout: 30_000,
+    forceCloseConnections: true,
+    routerOptions: { maxParamLength: 2 * KiB },
+    // Requests are validated with zod, so the JSON Schema compilers need never be loaded.
+    schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
+  });
+  app.setErrorHandler((err: Error & { statusCode?: number }, request, reply) => {
+    const status = err instanceof BrokerError ? STATUS_OF[err.code] : (err.statusCode ?? 500);
+    if (status === 500) options.logger.error({ err, url: request.url }, 'an HTTP request failed');
+    return reply.code(status).send({ reason: err.message });
+  });
+  app.setNotFoundHandler((_, reply) => reply.code(404).send({ reason: 'there is no such route' }));
+  app.get('/live', () => 'live\n');
+  app.get('/ready', (_, reply) => (options.isReady() ? 'ready\n' : reply.code(503).send('not ready\n')));
+  options.addRoutes?.(app);
+
+  await app.listen({ host: address.host, port: address.port });
+  const { port } = app.server.address() as AddressInfo;
+  return { address: { host: address.host, port }, close: () => app.close() };
+}
+
+function noSchemas(): never {
+  throw new Error('routes take no JSON Schemas');
+}

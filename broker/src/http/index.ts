@@ -1,0 +1,2 @@
+export * from './http-server.ts';
+export * from './pulsar-routes.ts';

@@ -1,0 +1,53 @@
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import type { Broker } from '../broker.ts';
+import { BrokerError } from '../broker-error.ts';
+import { parseTopicName, type TopicName } from '../catalog/names.ts';
+import { onOff, wholeNumber } from '../catalog/quantities.ts';
+import { MAX_PARTITIONS } from '../catalog/topic-settings.ts';
+
+const TOPIC = 'persistent/:tenant/:namespace/:topic';
+const topicParams = z.object({ tenant: z.string(), namespace: z.string(), topic: z.string() });
+const partitionsQuery = z.object({ checkAllowAutoCreation: onOff.default(false) });
+const partitionsBody = wholeNumber({ min: 1, max: MAX_PARTITIONS });
+
+/** Pulsar's HTTP lookup, and its routes for creating topics. */
+export function addPulsarRoutes(app: FastifyInstance, broker: Broker): void {
+  // Pulsar's clients send the JSON content type with no body too, and curl sends JSON under another type.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'string' }, (_, body, done) => done(null, body));
+
+  app.get(`/lookup/v2/topic/${TOPIC}`, async (request) => {
+    const { owner } = await broker.lookup(topicOf(request));
+    return { brokerUrl: owner.pulsarUrl, httpUrl: owner.httpUrl };
+  });
+
+  app.get(`/admin/v2/${TOPIC}/partitions`, async (request) => {
+    const { checkAllowAutoCreation } = check('checkAllowAutoCreation', partitionsQuery, request.query);
+    return { partitions: await broker.partitionCount(topicOf(request), { create: checkAllowAutoCreation }) };
+  });
+
+  app.put(`/admin/v2/${TOPIC}/partitions`, async (request, reply) => {
+    await broker.createTopic(
+      topicOf(request),
+      check('the number of partitions', partitionsBody, request.body),
+    );
+    return reply.code(204).send();
+  });
+
+  app.put(`/admin/v2/${TOPIC}`, async (request, reply) => {
+    await broker.createTopic(topicOf(request), 0);
+    return reply.code(204).send();
+  });
+}
+
+function topicOf(request: FastifyRequest): TopicName {
+  const { tenant, namespace, topic } = topicParams.parse(request.params);
+  return parseTopicName(`persistent://${tenant}/${namespace}/${topic}`);
+}
+
+function check<T>(what: string, schema: z.ZodType<T>, given: unknown): T {
+  const parsed = schema.safeParse(given);
+  if (parsed.success) return parsed.data;
+  throw new BrokerError('NOT_ALLOWED', `${what} is invalid: ${parsed.error.issues[0]?.message}`);
+}

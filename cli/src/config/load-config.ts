@@ -1,0 +1,100 @@
+import { overridesSchema } from '@varve/broker';
+import { SetupError } from '@varve/runtime';
+import type { z } from 'zod';
+import { readConfigFile } from './config-file.ts';
+import { bookieSchema, standaloneSchema } from './options.ts';
+import { nearMiss, remedyForUnknown } from './suggest.ts';
+
+type Values = Record<string, unknown>;
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** One place that settings come from. */
+interface Source {
+  readonly values: Values;
+  /** How the user wrote `key` there. */
+  spell(key: string): string;
+}
+
+export function variableOf(key: string): string {
+  return `VARVE_${key.toUpperCase().replaceAll('-', '_')}`;
+}
+
+/** Flags win over the environment, and the environment over the file. Throws a one-line `SetupError`. */
+export function loadConfig<Schema extends z.ZodObject>(
+  schema: Schema,
+  { config, ...flags }: Values,
+  environment: Environment,
+): z.infer<Schema> {
+  const path = typeof config === 'string' ? config : environment[variableOf('config')];
+  const sources: Source[] = [
+    { values: path ? readConfigFile(path) : {}, spell: (key: string) => `"${key}" in ${path}` },
+    { values: fromEnvironment(schema, environment), spell: variableOf },
+    { values: flags, spell: (key: string) => `--${key}` },
+  ].map(withSettingsAsMapping);
+
+  // Each source is checked alone, so that a fault is blamed on its place even if another source overrides it.
+  for (const source of sources) {
+    const [issue] = schema.partial().safeParse(source.values).error?.issues ?? [];
+    if (issue) throw explain(issue, source, Object.keys(schema.shape));
+  }
+  const merged: Values = Object.assign({}, ...sources.map(({ values }) => values));
+  if ('set' in merged) merged.set = Object.assign({}, ...sources.map(({ values }) => values.set));
+  const parsed = schema.safeParse(merged);
+  if (parsed.success) return parsed.data;
+  const missing = String(parsed.error.issues[0]?.path[0]);
+  throw new SetupError(`--${missing} is missing`, `give it, or set ${variableOf(missing)}`);
+}
+
+/** Other programs use the prefix too (Kubernetes does, for a service named varve), so only a near miss is refused. */
+function fromEnvironment(schema: z.ZodObject, environment: Environment): Values {
+  const known = ['config', ...Object.keys({ ...standaloneSchema.shape, ...bookieSchema.shape })].map(
+    variableOf,
+  );
+  for (const variable of Object.keys(environment)) {
+    const meant = variable.startsWith('VARVE_') && !known.includes(variable) && nearMiss(variable, known);
+    if (meant) throw new SetupError(`${variable} is not a setting`, `did you mean ${meant}?`);
+  }
+  const given = Object.keys(schema.shape).filter((key) => environment[variableOf(key)]);
+  return Object.fromEntries(given.map((key) => [key, environment[variableOf(key)]]));
+}
+
+/** Topic settings come as a mapping, a list of `key=value`, or one text with commas between them. */
+function withSettingsAsMapping(source: Source): Source {
+  const { set } = source.values;
+  if (typeof set !== 'string' && !Array.isArray(set)) return source;
+  const pairs = [set].flat().flatMap((text) => String(text).split(','));
+  const entries = pairs
+    .filter((pair) => pair.trim() !== '')
+    .map((pair): [string, string] => {
+      const [, key, value] = /^\s*([^=]+?)\s*=(.*)$/s.exec(pair) ?? [];
+      if (key !== undefined && value !== undefined) return [key, value.trim()];
+      throw new SetupError(
+        `${source.spell('set')} has ${JSON.stringify(pair)}`,
+        'write key=value, as in retention.ms=1d',
+      );
+    });
+  return { ...source, values: { ...source.values, set: Object.fromEntries(entries) } };
+}
+
+function explain(issue: z.core.$ZodIssue, source: Source, optionKeys: readonly string[]): SetupError {
+  const [key, setting] = issue.path.map(String);
+  const settingKeys = Object.keys(overridesSchema.shape);
+  if (issue.code === 'unrecognized_keys') {
+    const [unknown = ''] = issue.keys;
+    if (key) {
+      const problem = `${JSON.stringify(unknown)} in ${source.spell(key)} is not a topic setting`;
+      return new SetupError(problem, remedyForUnknown(unknown, settingKeys));
+    }
+    const remedy = settingKeys.includes(unknown)
+      ? 'indent it under "set:"'
+      : remedyForUnknown(unknown, optionKeys);
+    return new SetupError(`${source.spell(unknown)} is not a setting`, remedy);
+  }
+  const value = source.values[key ?? ''];
+  if (setting === undefined) {
+    const remedy = key === 'set' ? 'write key=value, as in retention.ms=1d' : issue.message;
+    return new SetupError(`${source.spell(key ?? '')} cannot be ${JSON.stringify(value)}`, remedy);
+  }
+  const given = JSON.stringify((value as Values)[setting]);
+  return new SetupError(`${setting} in ${source.spell('set')} cannot be ${given}`, issue.message);
+}

@@ -1,0 +1,68 @@
+import { hostname } from 'node:os';
+import { type Address, formatAddress, hasCode, SetupError, toError } from '@varve/runtime';
+
+/** A started server. */
+export interface RunningRole {
+  readonly title: string;
+  /** What a user needs in order to connect, by label. */
+  readonly details: Readonly<Record<string, string>>;
+}
+
+/** What has been started so far, to be stopped in the opposite order. */
+export class Teardown {
+  private readonly steps: (() => Promise<void> | void)[] = [];
+
+  add(step: () => Promise<void> | void): void {
+    this.steps.push(step);
+  }
+
+  /** Runs every step even if some fail, and then rejects with the first failure. */
+  async run(): Promise<void> {
+    const failures: unknown[] = [];
+    for (let step = this.steps.pop(); step; step = this.steps.pop()) {
+      try {
+        await step();
+      } catch (error) {
+        failures.push(error);
+      }
+    }
+    if (failures.length > 0) throw failures[0];
+  }
+}
+
+export interface Binding {
+  readonly bind: string;
+  readonly advertise?: string | undefined;
+}
+
+/** Where others reach a listener that was bound to `port`. */
+export function advertised({ bind, advertise }: Binding, { port }: Address): Address {
+  const isWildcard = bind === '0.0.0.0' || bind === '::';
+  return { host: advertise ?? (isWildcard ? hostname() : bind), port };
+}
+
+/** Listens on the port that `flag` gives, and turns a refusal into one line with the remedy. */
+export async function listenOn<Flag extends string, Server>(
+  config: Binding & Readonly<Record<Flag, number>>,
+  flag: Flag,
+  listen: (address: Address) => Promise<Server>,
+): Promise<Server> {
+  const address = { host: config.bind, port: config[flag] };
+  try {
+    return await listen(address);
+  } catch (cause) {
+    const problem = `cannot listen on ${formatAddress(address)}`;
+    if (hasCode(cause, 'EADDRINUSE')) {
+      const remedy = `stop the program that has it, or pick another with --${flag}`;
+      throw new SetupError(`${problem}: the port is in use`, remedy, { cause });
+    }
+    if (hasCode(cause, 'EACCES', 'EPERM')) {
+      throw new SetupError(`${problem}: permission denied`, `pick a port above 1023 with --${flag}`, {
+        cause,
+      });
+    }
+    throw new SetupError(`${problem}: ${toError(cause).message}`, 'give --bind an address of this machine', {
+      cause,
+    });
+  }
+}

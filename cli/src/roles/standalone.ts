@@ -1,0 +1,88 @@
+import { resolve } from 'node:path';
+import { LedgerClient, localBookie, serveBookie } from '@varve/bookie';
+import { Bookie } from '@varve/bookie/node';
+import { Broker, DEFAULT_SETTINGS, inherit, quorumsOf, servePulsar, type TopicSettings } from '@varve/broker';
+import { addPulsarRoutes, serveHttp } from '@varve/broker/http';
+import { clusterIdOf, Records } from '@varve/metadata';
+import { openEmbeddedStore } from '@varve/metadata/embedded';
+import { formatAddress, type Runtime, SetupError } from '@varve/runtime';
+import type { StandaloneConfig } from '../config/options.ts';
+import { advertised, listenOn, type RunningRole, type Teardown } from './role.ts';
+
+const NAME = 'standalone';
+
+/** One broker and one bookie over the embedded metadata store. The broker calls the bookie with no network between. */
+export async function startStandalone(
+  runtime: Runtime,
+  config: StandaloneConfig,
+  teardown: Teardown,
+): Promise<RunningRole> {
+  const settings = settingsOf(config);
+  const dataDirectory = resolve(config['data-dir']);
+  const lock = await runtime.disk.lock(dataDirectory);
+  teardown.add(() => lock.release());
+  const store = await openEmbeddedStore(runtime, `${dataDirectory}/metadata`);
+  teardown.add(() => store.close());
+  const records = new Records(runtime, store);
+
+  const bookie = await Bookie.open(runtime, records, {
+    name: NAME,
+    dataDirectory: `${dataDirectory}/bookie`,
+    journalDirectory: resolve(config['journal-dir'] ?? `${dataDirectory}/journal`),
+    // There is no other replica, so to start afresh would be to hide that the data is gone.
+    whenWiped: 'refuse',
+  });
+  teardown.add(() => bookie.close());
+  const bookieDetails = await offerBookie(runtime, config, records, bookie, teardown);
+
+  const ledgers = new LedgerClient(runtime, records, localBookie(bookie.id, bookie));
+  const broker = new Broker(runtime, records, ledgers, { clusterName: NAME, settings });
+  const maxMessageBytes = config['max-message-bytes'];
+  const pulsar = await listenOn(config, 'pulsar-port', (address) =>
+    servePulsar(runtime, address, broker, { maxMessageBytes }),
+  );
+  teardown.add(() => pulsar.close());
+  const http = await listenOn(config, 'http-port', (address) =>
+    serveHttp(address, {
+      logger: runtime.logger,
+      isReady: () => broker.ready,
+      addRoutes: (app) => addPulsarRoutes(app, broker),
+    }),
+  );
+  teardown.add(() => http.close());
+
+  const pulsarUrl = `pulsar://${formatAddress(advertised(config, pulsar.address))}`;
+  const httpUrl = `http://${formatAddress(advertised(config, http.address))}`;
+  teardown.add(() => broker.stop());
+  await broker.start({ pulsarUrl, httpUrl });
+  return {
+    title: 'Varve standalone',
+    details: { Pulsar: pulsarUrl, HTTP: httpUrl, ...bookieDetails, Data: dataDirectory },
+  };
+}
+
+function settingsOf(config: StandaloneConfig): TopicSettings {
+  const oneCopy = { 'ledger.ensemble': 1, 'ledger.write.quorum': 1, 'ledger.ack.quorum': 1 };
+  const settings = inherit(DEFAULT_SETTINGS, oneCopy, config.set);
+  const { ensemble, write, ack } = quorumsOf(settings);
+  if (ensemble === 1 && write === 1 && ack === 1) return settings;
+  const problem = `standalone has one bookie, and the quorums ${ensemble}/${write}/${ack} need more`;
+  throw new SetupError(problem, 'leave the ledger.* settings at 1');
+}
+
+async function offerBookie(
+  runtime: Runtime,
+  config: StandaloneConfig,
+  records: Records,
+  bookie: Bookie,
+  teardown: Teardown,
+): Promise<RunningRole['details']> {
+  const port = config['bookie-port'];
+  if (port === undefined) return {};
+  const identity = { clusterId: await clusterIdOf(records, runtime.random), bookieName: NAME };
+  const listener = await listenOn({ ...config, 'bookie-port': port }, 'bookie-port', (address) =>
+    serveBookie(runtime, address, identity, bookie),
+  );
+  teardown.add(() => listener.close());
+  return { Bookie: formatAddress(advertised(config, listener.address)) };
+}

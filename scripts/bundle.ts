@@ -1,0 +1,27 @@
+// Bundles the workspaces into dist/, which starts several times faster than thousands of modules do.
+import { execFileSync } from 'node:child_process';
+import { rmSync } from 'node:fs';
+import { build } from 'esbuild';
+import manifest from '../package.json' with { type: 'json' };
+
+rmSync('dist', { recursive: true, force: true });
+
+await build({
+  entryPoints: { varve: 'cli/src/main.ts', ledger: 'cli/src/ledger.ts' },
+  outdir: 'dist',
+  bundle: true,
+  splitting: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+  sourcemap: 'linked',
+  // The root's dependencies are the packages with prebuilt native code, which cannot be bundled.
+  external: Object.keys(manifest.dependencies),
+  // The CommonJS packages in the bundle still call require.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
+  },
+  logLevel: 'warning',
+});
+
+execFileSync('tsc', ['-p', 'cli/tsconfig.declarations.json'], { stdio: 'inherit' });
