@@ -30,6 +30,10 @@ export function keyOf(kind: KeyKind, ...ids: number[]): Buffer {
   return key;
 }
 
+export function firstIdOf(key: Buffer): number {
+  return readInt64(key, 1);
+}
+
 export function lastIdOf(key: Buffer): number {
   return readInt64(key, key.length - 8);
 }

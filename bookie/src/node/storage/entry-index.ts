@@ -1,7 +1,7 @@
 import type { KeyValueChange } from '@varve/runtime';
 import { firstIndexWhere } from '../binary-search.ts';
 import { type IndexStore, put, remove } from '../index-store/index-store.ts';
-import { keyOf, keysUnder, lastIdOf } from '../index-store/keys.ts';
+import { firstIdOf, keyOf, keysUnder, lastIdOf } from '../index-store/keys.ts';
 import { LruCache } from '../lru-cache.ts';
 import { type BoundedRange, type EntryRange, overlay } from './entry-range.ts';
 import { decodePage, encodePage, type IndexPage, type Location, lostPage, splitPage } from './index-page.ts';
@@ -34,12 +34,25 @@ export class EntryIndex {
   );
   private commits = 0;
 
-  constructor(
+  private constructor(
     private readonly store: IndexStore,
     private readonly pageEntries: number,
+    /** No ledger above this has a record. New ledgers have rising ids, so most need no lookup. */
+    private highestLedgerId: number,
   ) {}
 
+  static async open(store: IndexStore, pageEntries: number): Promise<EntryIndex> {
+    let highestLedgerId = -1;
+    for (const kind of ['summary', 'page'] as const) {
+      const [last] = await store.range({ ...keysUnder(kind), limit: 1, reverse: true });
+      // The key of a damaged record cannot be trusted.
+      if (last) highestLedgerId = Math.max(highestLedgerId, last.fields ? firstIdOf(last.key) : Infinity);
+    }
+    return new EntryIndex(store, pageEntries, highestLedgerId);
+  }
+
   async summary(ledgerId: number): Promise<LedgerSummary> {
+    if (ledgerId > this.highestLedgerId) return { highestEntryId: -1, lastConfirmed: -1 };
     const fields = (await this.store.get(keyOf('summary', ledgerId)))?.fields;
     if (fields) return { highestEntryId: fields.next() - 1, lastConfirmed: fields.next() - 1 };
     // The ledger is new, or its summary is lost. A mark that is too low only makes recovery start earlier.
@@ -135,7 +148,10 @@ export class EntryIndex {
   async commit(edit: IndexEdit, alongside: readonly KeyValueChange[]): Promise<void> {
     await this.store.commit([...edit.changes, ...alongside]);
     this.commits++;
-    for (const ledgerId of edit.ledgerIds) this.recentPages.delete(ledgerId);
+    for (const ledgerId of edit.ledgerIds) {
+      this.recentPages.delete(ledgerId);
+      this.highestLedgerId = Math.max(this.highestLedgerId, ledgerId);
+    }
   }
 
   private async *pagesForReading(range: EntryRange): AsyncGenerator<IndexPage> {

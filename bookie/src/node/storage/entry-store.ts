@@ -1,8 +1,7 @@
 import { type Disk, type KeyValueChange, SerialQueue } from '@varve/runtime';
 import type { Fuse } from '../fuse.ts';
-import type { IndexStore } from '../index-store/index-store.ts';
 import type { BookieTuning } from '../tuning.ts';
-import { EntryIndex, IndexEdit } from './entry-index.ts';
+import { type EntryIndex, IndexEdit } from './entry-index.ts';
 import type { EntryLogCatalog } from './entry-log-catalog.ts';
 import { EntryLogReader } from './entry-log-reader.ts';
 import { EntryLogWriter } from './entry-log-writer.ts';
@@ -18,7 +17,6 @@ const DROP_EDIT_SIZE = 32 * 1024;
  * method that changes something must run inside `exclusively`.
  */
 export class EntryStore {
-  readonly index: EntryIndex;
   readonly reader: EntryLogReader;
   private readonly writer: EntryLogWriter;
   private readonly turns = new SerialQueue();
@@ -26,12 +24,11 @@ export class EntryStore {
   constructor(
     disk: Disk,
     directory: string,
-    store: IndexStore,
+    readonly index: EntryIndex,
     readonly catalog: EntryLogCatalog,
     private readonly fuse: Fuse,
     tuning: BookieTuning,
   ) {
-    this.index = new EntryIndex(store, tuning.indexPageEntries);
     this.writer = new EntryLogWriter(disk, catalog, tuning.entryLogBytes);
     this.reader = new EntryLogReader(disk, directory, tuning, (logId) => this.writer.settledBytes(logId));
   }

@@ -4,6 +4,7 @@ import type { IndexStore } from '../index-store/index-store.ts';
 import type { JournalRecord } from '../journal/journal-record.ts';
 import type { BookieTuning } from '../tuning.ts';
 import { Compactor } from './compactor.ts';
+import { EntryIndex } from './entry-index.ts';
 import { EntryLogCatalog } from './entry-log-catalog.ts';
 import { type BoundedRange, overlay, takeWithin } from './entry-range.ts';
 import { EntryStore } from './entry-store.ts';
@@ -40,7 +41,8 @@ export class LedgerStorage {
     await disk.makeDirectory(directory);
     const states = await LedgerStates.load(store);
     const catalog = await EntryLogCatalog.load(disk, directory, store);
-    const entries = new EntryStore(disk, directory, store, catalog, fuse, tuning);
+    const index = await EntryIndex.open(store, tuning.indexPageEntries);
+    const entries = new EntryStore(disk, directory, index, catalog, fuse, tuning);
     const compactor = new Compactor(logger, store, entries, states, tuning);
     return new LedgerStorage(states, entries, compactor, tuning.writeCacheBytes);
   }
