@@ -7,6 +7,7 @@ export type BrokerErrorCode =
   | 'TOPIC_EXISTS'
   | 'PRODUCER_BUSY'
   | 'CONSUMER_BUSY'
+  | 'CONSUMER_NOT_FOUND'
   /** The request breaks a limit or a rule, or asks for what Varve does not do. Retrying will not help. */
   | 'NOT_ALLOWED'
   /** The topic is elsewhere or on the move: look it up again. */

@@ -21,11 +21,6 @@ export interface BrokerOptions {
   readonly cacheSizes?: CacheSizes;
 }
 
-export interface Location {
-  readonly owner: BrokerListing;
-  readonly isHere: boolean;
-}
-
 /** What a broker does, in no protocol's terms. Front ends translate to and from it. */
 export class Broker {
   private readonly catalog: Catalog;
@@ -81,10 +76,11 @@ export class Broker {
     await this.catalog.createTopic(name, partitions);
   }
 
-  async lookup(name: TopicName): Promise<Location> {
+  /** The broker that owns the topic's bundle. */
+  async lookup(name: TopicName): Promise<BrokerListing> {
     const here = this.checkReady();
     const located = await this.ownership.locate(name);
-    return located instanceof OwnedBundle ? { owner: here, isHere: true } : { owner: located, isHere: false };
+    return located instanceof OwnedBundle ? here : located;
   }
 
   /** @param producerName is made up if there is none */

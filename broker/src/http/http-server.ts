@@ -9,6 +9,7 @@ const STATUS_OF: Record<BrokerErrorCode, number> = {
   TOPIC_EXISTS: 409,
   PRODUCER_BUSY: 409,
   CONSUMER_BUSY: 409,
+  CONSUMER_NOT_FOUND: 404,
   NOT_ALLOWED: 400,
   NOT_HERE: 503,
 };

@@ -18,7 +18,7 @@ export function addPulsarRoutes(app: FastifyInstance, broker: Broker): void {
   app.addContentTypeParser('*', { parseAs: 'string' }, (_, body, done) => done(null, body));
 
   app.get(`/lookup/v2/topic/${TOPIC}`, async (request) => {
-    const { owner } = await broker.lookup(topicOf(request));
+    const owner = await broker.lookup(topicOf(request));
     return { brokerUrl: owner.pulsarUrl, httpUrl: owner.httpUrl };
   });
 

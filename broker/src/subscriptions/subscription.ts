@@ -127,15 +127,18 @@ export class Subscription {
     await this.cursor.flush();
   }
 
-  /** Closes `consumer` and deletes the subscription. Only `force` does so while others are attached. */
-  async unsubscribe(consumer: Consumer, force: boolean): Promise<void> {
+  /**
+   * Deletes the subscription. Only `force` does so while it has other consumers than the one asking.
+   * @param leave closes the consumer that is asking, which needs no notice
+   */
+  async unsubscribe(force: boolean, leave: () => void): Promise<void> {
     if (this.consumers.size > 1 && !force) {
       throw new BrokerError(
         'CONSUMER_BUSY',
         `the subscription ${quote(this.options.name)} has other consumers`,
       );
     }
-    consumer.close();
+    leave();
     this.disconnectAll();
     await this.options.end();
   }

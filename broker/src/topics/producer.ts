@@ -1,5 +1,5 @@
 import type { AppendReceiver, Log, NewEntry } from '@varve/log';
-import { type Deferred, deferred } from '@varve/runtime';
+import { type Deferred, deferred, invariant } from '@varve/runtime';
 import type { PartitionInfo } from '../catalog/catalog.ts';
 import type { Client } from '../client.ts';
 
@@ -17,12 +17,13 @@ export class Producer {
     private readonly onClosed: () => void,
   ) {}
 
-  /**
-   * False if the producer takes no more, and the entry was not written. Nothing that it is given afterwards is
-   * written either, so a later batch never overtakes a refused one (C3).
-   */
-  publish(entry: NewEntry, receiver: AppendReceiver): boolean {
-    if (this.draining || this.closed) return false;
+  /** Once false it stays so, which keeps a later batch from overtaking a refused one (C3). */
+  get accepting(): boolean {
+    return !this.draining && !this.closed;
+  }
+
+  publish(entry: NewEntry, receiver: AppendReceiver): void {
+    invariant(this.accepting, 'only a producer that is accepting publishes');
     this.log.append(entry, {
       appended: (offset) => {
         receiver.appended(offset);
@@ -34,7 +35,6 @@ export class Producer {
       },
     });
     this.inFlight++;
-    return true;
   }
 
   /** Takes no more, and resolves once all that it took has been answered. */

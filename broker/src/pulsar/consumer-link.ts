@@ -1,0 +1,64 @@
+import { buildAckSet, type Int64 } from '@varve/protocol/pulsar';
+import { invariant } from '@varve/runtime';
+import type { Consumer, ConsumerClient, Delivery } from '../subscriptions/consumer.ts';
+import { messageIdOf } from './message-ids.ts';
+import { NO_REQUEST } from './producers.ts';
+import type { Wire } from './wire.ts';
+
+/** Joins one consumer in the broker to its id on a connection. */
+export class ConsumerLink implements ConsumerClient {
+  private attached: Consumer | undefined;
+
+  /** @param epoch stamps deliveries, so that the client can drop those sent before its last rewind */
+  constructor(
+    private readonly wire: Wire,
+    private readonly consumerId: Int64,
+    public epoch: Int64 | undefined,
+    private readonly withdraw: () => boolean,
+  ) {}
+
+  get consumer(): Consumer {
+    invariant(this.attached, 'a link is used only once it has its consumer');
+    return this.attached;
+  }
+
+  get writable(): boolean {
+    return this.wire.writable;
+  }
+
+  attach(consumer: Consumer): this {
+    this.attached = consumer;
+    return this;
+  }
+
+  deliver({ entry, redeliveries, isWanted }: Delivery): void {
+    this.wire.sendWithMessage(
+      {
+        type: 'message',
+        consumerId: this.consumerId,
+        messageId: messageIdOf(this.consumer.subscription.partition, entry.firstOffset),
+        redeliveryCount: redeliveries,
+        ackSet: isWanted && buildAckSet(entry.recordCount, isWanted),
+        consumerEpoch: this.epoch,
+      },
+      entry.payload,
+    );
+  }
+
+  activeChanged(isActive: boolean): void {
+    this.wire.send({ type: 'activeConsumerChange', consumerId: this.consumerId, isActive });
+  }
+
+  disconnected(): void {
+    if (this.withdraw())
+      this.wire.send({ type: 'closeConsumer', consumerId: this.consumerId, requestId: NO_REQUEST });
+  }
+
+  probe(): Promise<void> {
+    return this.wire.probe();
+  }
+
+  close(): void {
+    this.consumer.close();
+  }
+}

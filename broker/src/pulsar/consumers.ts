@@ -1,0 +1,157 @@
+import {
+  type CommandOf,
+  type Int64,
+  isUnacknowledged,
+  type MessageId,
+  type OutgoingCommand,
+  readMetadata,
+} from '@varve/protocol/pulsar';
+import type { Clock } from '@varve/runtime';
+import type { Broker } from '../broker.ts';
+import { BrokerError } from '../broker-error.ts';
+import { parseTopicName } from '../catalog/names.ts';
+import type { Ack } from '../subscriptions/acknowledger.ts';
+import type { Consumer } from '../subscriptions/consumer.ts';
+import { EARLIEST, LATEST, type Position } from '../subscriptions/position.ts';
+import { ConsumerLink } from './consumer-link.ts';
+import { Handles } from './handles.ts';
+import { toTimestamp } from './incoming-entry.ts';
+import { messageIdOf, offsetOfId } from './message-ids.ts';
+import { unsupported } from './refusals.ts';
+import type { Wire } from './wire.ts';
+
+/** The consumers and readers of one connection. */
+export class Consumers {
+  private readonly handles = new Handles<ConsumerLink>();
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly broker: Broker,
+    private readonly wire: Wire,
+  ) {}
+
+  async subscribe(command: CommandOf<'subscribe'>): Promise<OutgoingCommand> {
+    const { consumerId, requestId } = command;
+    if (command.keySharedMeta?.keySharedMode === 'sticky') throw unsupported('sticky key ranges');
+    const topic = parseTopicName(command.topic);
+    await this.handles.open(consumerId, async (withdraw) => {
+      const link = new ConsumerLink(this.wire, consumerId, command.consumerEpoch, withdraw);
+      const consumer = await this.broker.subscribe(topic, {
+        subscription: command.subscription,
+        type: command.subType,
+        name: command.consumerName ?? '',
+        priority: command.priorityLevel ?? 0,
+        durable: command.durable,
+        createTopic: command.forceTopicCreation,
+        start: (topicId) => this.startOf(command, topicId),
+        client: link,
+      });
+      return link.attach(consumer);
+    });
+    return { type: 'success', requestId };
+  }
+
+  flow({ consumerId, messagePermits }: CommandOf<'flow'>): void {
+    this.handles.get(consumerId)?.consumer.grant(messagePermits);
+  }
+
+  /** The acks take effect before this returns, unless an entry has to be read. A receipt waits until they are durable. */
+  async acknowledge(command: CommandOf<'ack'>): Promise<OutgoingCommand | undefined> {
+    const { consumerId, requestId } = command;
+    if (command.txnidMostBits !== undefined) throw unsupported('transactions');
+    const { subscription } = this.consumerOf(consumerId);
+    const acks = command.messageIds.map((id) => ackOf(subscription.partition.topicId, id));
+    await subscription.acknowledge(acks, command.ackType === 'cumulative');
+    if (requestId === undefined) return undefined;
+    await subscription.flush();
+    return { type: 'ackResponse', consumerId, requestId };
+  }
+
+  redeliver({ consumerId, messageIds, consumerEpoch }: CommandOf<'redeliverUnacknowledgedMessages'>): void {
+    const link = this.handles.get(consumerId);
+    if (!link) return;
+    if (consumerEpoch !== undefined && consumerEpoch > (link.epoch ?? -1)) link.epoch = consumerEpoch;
+    const { subscription } = link.consumer;
+    const offsets = messageIds.map((id) => offsetOfId(subscription.partition.topicId, id));
+    subscription.redeliver(link.consumer, offsets);
+  }
+
+  async seek({
+    consumerId,
+    requestId,
+    messageId,
+    messagePublishTime,
+  }: CommandOf<'seek'>): Promise<OutgoingCommand> {
+    const { subscription } = this.consumerOf(consumerId);
+    if (messageId) {
+      const { offset, isWanted } = ackOf(subscription.partition.topicId, messageId);
+      await subscription.seek({ offset }, isWanted);
+    } else if (messagePublishTime !== undefined) {
+      await subscription.seek({ timestamp: toTimestamp(messagePublishTime) }, undefined);
+    } else {
+      throw new BrokerError('NOT_ALLOWED', 'a seek needs a message id or a time');
+    }
+    return { type: 'success', requestId };
+  }
+
+  /** Readers compare the two ids to tell whether there is more to read. */
+  async lastMessageId({ consumerId, requestId }: CommandOf<'getLastMessageId'>): Promise<OutgoingCommand> {
+    const { subscription } = this.consumerOf(consumerId);
+    const { log, partition } = subscription;
+    const [last] = await log.read(log.endOffset - 1);
+    const lastOffset = last?.firstOffset ?? -1;
+    const isBatch = last && readMetadata(last.payload).numMessagesInBatch !== undefined;
+    const isCaughtUp = !last || subscription.mark >= last.endOffset;
+    const markOffset = isCaughtUp ? lastOffset : Math.min(subscription.mark, lastOffset) - 1;
+    return {
+      type: 'getLastMessageIdResponse',
+      requestId,
+      lastMessageId: {
+        ...messageIdOf(partition, lastOffset),
+        batchIndex: isBatch ? last.recordCount - 1 : -1,
+      },
+      consumerMarkDeletePosition: messageIdOf(partition, markOffset),
+    };
+  }
+
+  async unsubscribe({ consumerId, requestId, force }: CommandOf<'unsubscribe'>): Promise<OutgoingCommand> {
+    const { subscription } = this.consumerOf(consumerId);
+    await subscription.unsubscribe(force, () => this.handles.close(consumerId));
+    return { type: 'success', requestId };
+  }
+
+  /** Success means that the consumer's acks are durable, whether or not it asked for receipts. */
+  async close({ consumerId, requestId }: CommandOf<'closeConsumer'>): Promise<OutgoingCommand> {
+    await this.handles.close(consumerId)?.consumer.subscription.flush();
+    return { type: 'success', requestId };
+  }
+
+  wake(): void {
+    for (const link of this.handles.values()) link.consumer.wake();
+  }
+
+  closeAll(): void {
+    this.handles.closeAll();
+  }
+
+  private consumerOf(consumerId: Int64): Consumer {
+    const link = this.handles.get(consumerId);
+    if (link) return link.consumer;
+    throw new BrokerError('CONSUMER_NOT_FOUND', `this connection has no consumer ${consumerId}`);
+  }
+
+  private startOf(command: CommandOf<'subscribe'>, topicId: number): Position {
+    const rollbackMs = toTimestamp(command.startMessageRollbackDurationSec) * 1000;
+    if (rollbackMs > 0) return { timestamp: Math.max(0, this.clock.now() - rollbackMs) };
+    if (command.startMessageId && !command.durable)
+      return { offset: offsetOfId(topicId, command.startMessageId) };
+    return command.initialPosition === 'earliest' ? EARLIEST : LATEST;
+  }
+}
+
+function ackOf(topicId: number, id: MessageId): Ack {
+  const { ackSet } = id;
+  const isWanted =
+    ackSet.length > 0 ? (index: number): boolean => isUnacknowledged(ackSet, index) : undefined;
+  return { offset: offsetOfId(topicId, id), isWanted };
+}

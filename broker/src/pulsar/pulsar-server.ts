@@ -1,0 +1,47 @@
+import { DEFAULT_MAX_MESSAGE_BYTES } from '@varve/protocol/pulsar';
+import { type Address, KiB, type Listener, MiB, type Runtime, type Timer } from '@varve/runtime';
+import type { Broker } from '../broker.ts';
+import { MemoryBudget } from './memory-budget.ts';
+import { Session } from './session.ts';
+
+/** The bounds of `maxMessageBytes`. The greatest leaves room for metadata within a log entry. */
+export const MESSAGE_BYTES = { min: KiB, default: DEFAULT_MAX_MESSAGE_BYTES, max: 14 * MiB };
+export const MAX_CONNECTIONS = 50_000;
+const KEEP_ALIVE_INTERVAL_MS = 10_000;
+
+export interface PulsarServerOptions {
+  readonly maxMessageBytes: number;
+}
+
+/** Serves Pulsar's binary protocol. Closing the listener also closes its connections. */
+export async function servePulsar(
+  runtime: Runtime,
+  address: Address,
+  broker: Broker,
+  { maxMessageBytes }: PulsarServerOptions,
+): Promise<Listener> {
+  const context = { runtime, broker, maxMessageBytes, budget: new MemoryBudget(runtime.clock) };
+  const sessions = new Set<Session>();
+  let keepAliveTimer: Timer | undefined;
+  const keepAlive = (): void => {
+    for (const session of sessions) session.wire.keepAlive();
+    keepAliveTimer = sessions.size > 0 ? runtime.clock.after(KEEP_ALIVE_INTERVAL_MS, keepAlive) : undefined;
+  };
+
+  const listener = await runtime.network.listen(address, (connection) => {
+    const session: Session = new Session(context, connection, () => sessions.delete(session));
+    sessions.add(session);
+    session.wire.start();
+    if (sessions.size > MAX_CONNECTIONS)
+      session.wire.close(`the limit of ${MAX_CONNECTIONS} connections is reached`);
+    keepAliveTimer ??= runtime.clock.after(KEEP_ALIVE_INTERVAL_MS, keepAlive);
+  });
+  return {
+    address: listener.address,
+    close(): void {
+      listener.close();
+      keepAliveTimer?.cancel();
+      for (const session of sessions) session.wire.close();
+    },
+  };
+}

@@ -1,0 +1,169 @@
+import {
+  type Command,
+  type CommandOf,
+  decodeFrame,
+  FRAME_PADDING_BYTES,
+  type Int64,
+  type OutgoingCommand,
+  PROTOCOL_VERSION,
+} from '@varve/protocol/pulsar';
+import { type Connection, KiB, type Runtime } from '@varve/runtime';
+import type { Broker } from '../broker.ts';
+import { parseTopicName } from '../catalog/names.ts';
+import { Consumers } from './consumers.ts';
+import type { MemoryBudget } from './memory-budget.ts';
+import { Producers } from './producers.ts';
+import { failureReply, refusalOf, unsupported } from './refusals.ts';
+import { Wire } from './wire.ts';
+
+const CONNECT_TIMEOUT_MS = 10_000;
+const REQUEST_OVERHEAD_BYTES = KiB;
+/** Decoded, a command takes many times the memory of its frame. */
+const DECODED_SIZE_FACTOR = 8;
+
+export interface SessionContext {
+  readonly runtime: Runtime;
+  readonly broker: Broker;
+  readonly budget: MemoryBudget;
+  readonly maxMessageBytes: number;
+}
+
+/** One Pulsar connection: hands each command to whoever serves it, and sends the reply or the refusal. */
+export class Session {
+  readonly wire: Wire;
+  private readonly producers: Producers;
+  private readonly consumers: Consumers;
+  private connected = false;
+
+  constructor(
+    private readonly context: SessionContext,
+    connection: Connection,
+    closed: () => void,
+  ) {
+    const { runtime, broker, budget, maxMessageBytes } = context;
+    const connectTimer = runtime.clock.after(CONNECT_TIMEOUT_MS, () => {
+      if (!this.connected) this.wire.close('it sent no CONNECT');
+    });
+    this.wire = new Wire(runtime, connection, budget, {
+      frame: (frame) => this.handle(frame),
+      isPublishing: () => this.producers.active,
+      writable: () => this.consumers.wake(),
+      closed: () => {
+        connectTimer.cancel();
+        this.producers.closeAll();
+        this.consumers.closeAll();
+        closed();
+      },
+    });
+    this.producers = new Producers(broker, this.wire, maxMessageBytes);
+    this.consumers = new Consumers(runtime.clock, broker, this.wire);
+  }
+
+  private handle(frame: Buffer): void {
+    const { command, message } = decodeFrame(frame);
+    if (command.type === 'connect' && !this.connected) this.connect(command);
+    else if (!this.connected) this.wire.close(`it began with ${command.type}, not with CONNECT`);
+    else if (command.type === 'send') this.producers.send(command, message);
+    else if (command.type === 'flow') this.consumers.flow(command);
+    else if (command.type === 'redeliverUnacknowledgedMessages') this.consumers.redeliver(command);
+    else if (command.type === 'ping') this.wire.send({ type: 'pong' });
+    else if (command.type !== 'pong') void this.answer(command, frame.length);
+  }
+
+  private connect({ protocolVersion }: CommandOf<'connect'>): void {
+    const { maxMessageBytes } = this.context;
+    this.connected = true;
+    this.wire.allowFramesOf(maxMessageBytes + FRAME_PADDING_BYTES);
+    this.wire.send({
+      type: 'connected',
+      serverVersion: 'Varve',
+      protocolVersion: Math.min(protocolVersion, PROTOCOL_VERSION),
+      maxMessageSize: maxMessageBytes,
+      featureFlags: { supportsGetPartitionedMetadataWithoutAutoCreation: true },
+    });
+  }
+
+  private async answer(request: Command, frameBytes: number): Promise<void> {
+    const cost = REQUEST_OVERHEAD_BYTES + DECODED_SIZE_FACTOR * frameBytes;
+    let reply: OutgoingCommand | undefined;
+    this.wire.accepted(cost);
+    try {
+      reply = await this.serve(request);
+    } catch (error) {
+      reply = failureReply(request, refusalOf(error, this.context.runtime.logger));
+    }
+    if (reply) this.wire.send(reply);
+    this.wire.answered(cost);
+  }
+
+  private async serve(request: Command): Promise<OutgoingCommand | undefined> {
+    switch (request.type) {
+      case 'ack':
+        return this.consumers.acknowledge(request);
+      case 'partitionedMetadata':
+        return this.partitionCount(request);
+      case 'lookup':
+        return this.lookup(request);
+      case 'producer':
+        return this.producers.open(request);
+      case 'closeProducer':
+        return this.producers.close(request);
+      case 'subscribe':
+        return this.consumers.subscribe(request);
+      case 'seek':
+        return this.consumers.seek(request);
+      case 'getLastMessageId':
+        return this.consumers.lastMessageId(request);
+      case 'unsubscribe':
+        return this.consumers.unsubscribe(request);
+      case 'closeConsumer':
+        return this.consumers.close(request);
+      case 'getSchema':
+        return noSchema(request.requestId);
+      case 'getOrCreateSchema':
+        throw unsupported('a schema registry');
+      case 'consumerStats':
+        throw unsupported('consumer statistics');
+      case 'getTopicsOfNamespace':
+      case 'watchTopicList':
+        throw unsupported('listing topics, which pattern subscriptions need');
+      case 'tcClientConnectRequest':
+      case 'newTxn':
+      case 'addPartitionToTxn':
+      case 'addSubscriptionToTxn':
+      case 'endTxn':
+        throw unsupported('transactions');
+      default:
+        this.wire.close(`it sent the unexpected command ${request.type}`);
+        return undefined;
+    }
+  }
+
+  private async partitionCount(request: CommandOf<'partitionedMetadata'>): Promise<OutgoingCommand> {
+    const { topic, requestId, metadataAutoCreationEnabled: create } = request;
+    const partitions = await this.context.broker.partitionCount(parseTopicName(topic), { create });
+    return { type: 'partitionedMetadataResponse', requestId, response: 'success', partitions };
+  }
+
+  /** The owner's record is the authority, so the answer is final wherever it points. */
+  private async lookup({ topic, requestId }: CommandOf<'lookup'>): Promise<OutgoingCommand> {
+    const { pulsarUrl } = await this.context.broker.lookup(parseTopicName(topic));
+    return {
+      type: 'lookupResponse',
+      requestId,
+      response: 'connect',
+      brokerServiceUrl: pulsarUrl,
+      authoritative: true,
+    };
+  }
+}
+
+/** This error is how the protocol says that a topic has no schema. */
+function noSchema(requestId: Int64): OutgoingCommand {
+  return {
+    type: 'getSchemaResponse',
+    requestId,
+    errorCode: 'topicNotFound',
+    errorMessage: 'the topic has no schema',
+  };
+}

@@ -1,0 +1,188 @@
+import { encodeCommand, encodeCommandHead, type OutgoingCommand } from '@varve/protocol/pulsar';
+import {
+  type Connection,
+  type Deferred,
+  deferred,
+  FormatError,
+  FrameReader,
+  KiB,
+  MiB,
+  type Runtime,
+  toError,
+} from '@varve/runtime';
+import type { BudgetUser, MemoryBudget } from './memory-budget.ts';
+
+const MAX_CONNECT_FRAME_BYTES = 64 * KiB;
+/** Consumers are sent nothing more while this much is unsent. */
+const DELIVERY_LIMIT_BYTES = MiB;
+/** A connection is not read while its unanswered requests come to this much, or its unsent replies do. */
+const CONNECTION_LIMIT_BYTES = 16 * MiB;
+const PING_AFTER_MS = 20_000;
+const CLOSE_AFTER_MS = 60_000;
+const PROBE_TIMEOUT_MS = 5000;
+
+export interface WireEvents {
+  /** Throwing closes the connection. */
+  frame(frame: Buffer): void;
+  /** Whether the connection may be about to send messages, which need the shared budget. */
+  isPublishing(): boolean;
+  writable(): void;
+  closed(): void;
+}
+
+/** One client connection as frames in and commands out, with backpressure both ways and keep-alive. */
+export class Wire implements BudgetUser {
+  private frames = new FrameReader(MAX_CONNECT_FRAME_BYTES);
+  private unansweredBytes = 0;
+  private paused = false;
+  private open = true;
+  private lastHeardMs: number;
+  private probing: Deferred<void> | undefined;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly connection: Connection,
+    private readonly budget: MemoryBudget,
+    private readonly events: WireEvents,
+  ) {
+    this.lastHeardMs = runtime.clock.monotonic();
+  }
+
+  start(): void {
+    this.connection.start({
+      data: (chunk) => {
+        this.heard();
+        this.frames.push(chunk);
+        this.readFrames();
+      },
+      drained: () => {
+        if (this.paused) this.readFrames();
+        this.events.writable();
+      },
+      closed: () => this.release(),
+    });
+  }
+
+  get writable(): boolean {
+    return this.open && this.connection.unsentBytes < DELIVERY_LIMIT_BYTES;
+  }
+
+  allowFramesOf(maxBytes: number): void {
+    this.frames.maxFrameBytes = maxBytes;
+  }
+
+  send(command: OutgoingCommand): void {
+    this.connection.write(encodeCommand(command));
+  }
+
+  sendWithMessage(command: OutgoingCommand, message: Buffer): void {
+    this.connection.write(encodeCommandHead(command, message.length));
+    this.connection.write(message);
+  }
+
+  /** Counts the memory of a request until `answered` is called with the same amount. */
+  accepted(bytes: number): void {
+    this.unansweredBytes += bytes;
+    this.budget.take(bytes);
+  }
+
+  answered(bytes: number): void {
+    const wasFull = this.unansweredBytes >= CONNECTION_LIMIT_BYTES;
+    this.unansweredBytes -= bytes;
+    this.budget.giveBack(bytes);
+    if (wasFull && this.unansweredBytes < CONNECTION_LIMIT_BYTES)
+      this.runtime.clock.defer(() => this.resume());
+  }
+
+  /** Resolves when the client has answered a ping, or has been closed for not answering. */
+  probe(): Promise<void> {
+    if (!this.open || this.probing) return this.probing?.promise ?? Promise.resolve();
+    const probing = deferred();
+    this.probing = probing;
+    this.send({ type: 'ping' });
+    const timeout = this.runtime.clock.after(PROBE_TIMEOUT_MS, () => {
+      if (this.isHeldBack) this.heard();
+      else this.close('it did not answer when another client asked for its place');
+    });
+    return probing.promise.then(() => timeout.cancel());
+  }
+
+  /** To be called every few seconds. */
+  keepAlive(): void {
+    const silentMs = this.runtime.clock.monotonic() - this.lastHeardMs;
+    // A client whose pings we are not reading takes any command from us as a sign of life.
+    if (this.paused || silentMs >= PING_AFTER_MS) this.send({ type: 'ping' });
+    if (this.isHeldBack) this.heard();
+    else if (silentMs >= CLOSE_AFTER_MS) this.close('it has gone silent, or has stopped reading');
+  }
+
+  /** Sends what is queued, and closes. A reason is logged. */
+  close(reason?: string): void {
+    if (!this.open) return;
+    if (reason)
+      this.runtime.logger.warn({ remote: this.connection.remote, reason }, 'closed a Pulsar connection');
+    this.connection.end();
+    this.release();
+  }
+
+  resume(): void {
+    this.readFrames();
+  }
+
+  evict(): void {
+    this.close('it was too slow to finish a frame, and the memory was needed');
+  }
+
+  /** Whether it is our own backlog that keeps the client from being heard. */
+  private get isHeldBack(): boolean {
+    return this.paused && this.connection.unsentBytes < CONNECTION_LIMIT_BYTES;
+  }
+
+  private get hasRoom(): boolean {
+    if (Math.max(this.unansweredBytes, this.connection.unsentBytes) >= CONNECTION_LIMIT_BYTES) return false;
+    if (!this.budget.exhausted || !this.events.isPublishing()) return true;
+    this.budget.waitForRoom(this);
+    return false;
+  }
+
+  private readFrames(): void {
+    let finishedFrame = false;
+    try {
+      while (this.open && this.hasRoom) {
+        const frame = this.frames.next();
+        if (!frame) break;
+        finishedFrame = true;
+        this.events.frame(frame);
+      }
+    } catch (err) {
+      if (!(err instanceof FormatError))
+        this.runtime.logger.error({ err }, 'failed to handle a Pulsar command');
+      this.close(toError(err).message);
+    }
+    if (!this.open) return;
+    this.setPaused(!this.hasRoom);
+    this.budget.reportPartial(this, this.frames.heldBytes, finishedFrame);
+  }
+
+  private setPaused(paused: boolean): void {
+    if (paused === this.paused) return;
+    this.paused = paused;
+    if (paused) this.connection.pause();
+    else this.connection.resume();
+  }
+
+  private heard(): void {
+    this.lastHeardMs = this.runtime.clock.monotonic();
+    this.probing?.resolve();
+    this.probing = undefined;
+  }
+
+  private release(): void {
+    if (!this.open) return;
+    this.open = false;
+    this.frames = new FrameReader(0);
+    this.budget.leave(this);
+    this.events.closed();
+    this.probing?.resolve();
+  }
+}
