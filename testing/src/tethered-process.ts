@@ -49,6 +49,15 @@ export class TetheredProcess {
     return this.latestOutput;
   }
 
+  get pid(): number | undefined {
+    return this.child.pid;
+  }
+
+  /** Signals the child alone. */
+  signal(signal: NodeJS.Signals): void {
+    this.child.kill(signal);
+  }
+
   async kill(): Promise<void> {
     this.cutTether();
     await this.exited;

@@ -1,0 +1,37 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+
+/** Linux reports CPU time in these, whatever its kernel's own tick. */
+const TICKS_PER_SECOND = 100;
+
+export interface Usage {
+  readonly residentMiB: number;
+  readonly cpuSeconds: number;
+}
+
+/** What the system says that a process uses. */
+export function usageOf(pid: number | undefined): Usage {
+  if (pid === undefined) throw new Error('the process did not start');
+  return existsSync('/proc/self/stat') ? fromProc(pid) : fromPs(pid);
+}
+
+function fromProc(pid: number): Usage {
+  const [, residentKiB] = /^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8')) ?? [];
+  const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+  // The command's name may hold spaces, so fields are counted from its closing bracket.
+  const [userTicks, systemTicks] = stat
+    .slice(stat.lastIndexOf(')') + 2)
+    .split(' ')
+    .slice(11);
+  return {
+    residentMiB: Number(residentKiB) / 1024,
+    cpuSeconds: (Number(userTicks) + Number(systemTicks)) / TICKS_PER_SECOND,
+  };
+}
+
+function fromPs(pid: number): Usage {
+  const line = execFileSync('ps', ['-o', 'rss=,time=', '-p', String(pid)], { encoding: 'utf8' });
+  const [residentKiB, time = ''] = line.trim().split(/\s+/);
+  const cpuSeconds = time.split(':').reduce((seconds, part) => seconds * 60 + Number(part), 0);
+  return { residentMiB: Number(residentKiB) / 1024, cpuSeconds };
+}
