@@ -61,8 +61,11 @@ describe('M3: collection', () => {
       expectNothingStored(rig);
       expect(await rig.records.getLatest(deletionRecord, deletionPath(NAME, 1))).toBeUndefined();
       await expectCollected(rig, 1);
+      await rig.add(2, 0);
+      await rig.settle();
       await rig.restartAfter('power cut');
       await expectCollected(rig, 1);
+      expect(await rig.verdicts(2, [0])).toEqual(['found']);
     }),
   );
 

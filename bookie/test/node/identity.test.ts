@@ -6,6 +6,7 @@ import { identityPath, listingPath, listingRecord } from '../../src/registry/boo
 import { atEveryCrashPoint } from './crash-points.ts';
 import { entryOf } from './fixtures.ts';
 import { NAME, outcomeOf, type Rig, story } from './rig.ts';
+import { watchedDisk } from './watched-disk.ts';
 
 async function useAndStop(rig: Rig): Promise<void> {
   await rig.start();
@@ -146,16 +147,39 @@ describe('D7: identity', () => {
   test(
     'a first start can be interrupted anywhere',
     atEveryCrashPoint({
-      prepare: async () => undefined,
+      async prepare(rig) {
+        await rig.newLedger();
+      },
       act: (rig) => rig.start({ whenWiped: 'refuse' }),
       async check(rig) {
         expect((await rig.start({ whenWiped: 'refuse' })).id).toEqual({ name: NAME, incarnation: 1 });
-        const ledgerId = await rig.newLedger();
-        await rig.add(ledgerId, 0);
+        await rig.add(1, 0);
         await rig.restartAfter('power cut');
-        expect(await rig.verdicts(ledgerId, [0, 1])).toEqual(['found', 'absent']);
+        expect(await rig.verdicts(1, [0, 1])).toEqual(['found', 'absent']);
       },
     }),
+  );
+
+  test(
+    'an identity that a killed start left unsynced is durable before the next start serves',
+    story(
+      async (rig) => {
+        rig.wrapDisk = watchedDisk(async (call, proceed) => {
+          const result = await proceed();
+          const isLastStep = call.name === 'rename' && rig.disk.tableIn('/data/index').usedBytes > 0;
+          if (isLastStep) rig.process.kill();
+          return result;
+        });
+        void rig.start();
+        await rig.settle();
+        rig.wrapDisk = (disk) => disk;
+        await rig.start();
+        await rig.add(1, 0);
+        await rig.restartAfter('power cut');
+        expect(await rig.verdicts(1, [0])).toEqual(['found']);
+      },
+      { seeds: 8 },
+    ),
   );
 
   test(

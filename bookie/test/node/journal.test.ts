@@ -181,6 +181,25 @@ describe('group commit', () => {
   );
 
   test(
+    'a full write cache holds adds back while its flush is slow, however much room the journal has',
+    story(
+      async (rig) => {
+        rig.wrapDisk = watchedDisk(async (call, proceed) => {
+          if (call.name === 'sync' && call.path.endsWith('.log')) await sleep(rig.process.clock, 60_000);
+          return proceed();
+        });
+        await rig.start();
+        await rig.add(1, 0, { payloadBytes: 5000 });
+        await rig.add(1, 1, { payloadBytes: 5000 });
+        const startMs = rig.simulation.clock.monotonic();
+        await rig.add(1, 2);
+        expect(rig.simulation.clock.monotonic() - startMs).toBeGreaterThan(50_000);
+      },
+      { tuning: { journalFileBytes: 1024 * 1024 } },
+    ),
+  );
+
+  test(
     'past the bound on waiting bytes adds are refused, but not fences, until the backlog clears',
     story(
       async (rig) => {

@@ -1,3 +1,4 @@
+import { sleep } from '@varve/runtime';
 import { describe, expect, test } from 'vitest';
 import { keyOf, keysUnder } from '../../src/node/index-store/keys.ts';
 import { scanEntryLog } from '../../src/node/storage/entry-log-format.ts';
@@ -67,6 +68,45 @@ describe('range reads', () => {
         }
       },
       { seeds: 3 },
+    ),
+  );
+
+  test.each([0, 1000])('do not remember a gap that has been filled since (index delay %i ms)', (delayMs) =>
+    story(async (rig) => {
+      let nextDelayMs = 0;
+      rig.wrapDisk = watchedDisk(async (call, proceed) => {
+        const result = await proceed();
+        if (call.name !== 'range') return result;
+        const waitMs = nextDelayMs;
+        nextDelayMs = 0;
+        return sleep(rig.process.clock, waitMs).then(() => result);
+      });
+      await rig.start();
+      await rig.addInTurn(1, [0, 2]);
+      await rig.settle();
+      nextDelayMs = delayMs;
+      const before = rig.verdicts(1, [1]);
+      await rig.sleep(50);
+      await rig.add(1, 1);
+      await rig.settle();
+      expect([...(await before), ...(await rig.verdicts(1, [1]))]).toEqual(['absent', 'found']);
+    })(),
+  );
+
+  test(
+    'do not read ahead into a part of the log that is still being written',
+    story(
+      async (rig) => {
+        await rig.start();
+        await rig.add(1, 0);
+        await rig.settle();
+        await rig.overwrite(rig.findInEntryLogs(entryOf(1, 0)).path, 4096, Buffer.alloc(4096));
+        expect(await rig.verdicts(1, [0])).toEqual(['found']);
+        await rig.add(1, 1);
+        await rig.settle();
+        expect(await rig.verdicts(1, [1])).toEqual(['found']);
+      },
+      { tuning: { readAheadBytes: 8192, readCacheBytes: 8192 } },
     ),
   );
 
