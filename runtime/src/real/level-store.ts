@@ -1,4 +1,4 @@
-import { realpath } from 'node:fs/promises';
+import { readdir, realpath } from 'node:fs/promises';
 import { ClassicLevel } from 'classic-level';
 import { MiB } from '../bytes.ts';
 import { directoryInUse, directoryUnusable } from '../directory-errors.ts';
@@ -21,18 +21,19 @@ const LEVEL_OPTIONS = {
 const LARGEST_LIMIT = 2 ** 31 - 1;
 
 /**
- * The real paths of the stores open in this process. LevelDB refuses a second open too, but closes the lock
- * file as it does, and POSIX then drops the lock that the first one holds against other processes.
+ * The stores open in this process, by real path. LevelDB refuses a second open too, but closes the lock file
+ * as it does, and POSIX then drops the lock that the first one holds against other processes. Being here also
+ * keeps a store, and so its lock, from the garbage collector.
  */
-const openHere = new Set<string>();
+const openHere = new Map<string, Level>();
 
 /** Failures are `SetupError`s about the directory `shownAs`. */
 export async function openLevelStore(directory: string, shownAs: string): Promise<KeyValueStore> {
   const path = await prepare(directory, shownAs);
   if (openHere.has(path)) throw directoryInUse(shownAs);
-  openHere.add(path);
 
   const level: Level = new ClassicLevel(path, LEVEL_OPTIONS);
+  openHere.set(path, level);
   try {
     await level.open();
     // D2: LevelDB renames its CURRENT file into place as it opens, and does not sync the directory after.
@@ -58,6 +59,8 @@ async function prepare(directory: string, shownAs: string): Promise<string> {
 
 class LevelStore implements KeyValueStore {
   private closing: Promise<void> | undefined;
+  /** The names of the log files, as they were before the directory was last synced. */
+  private durableLogs = '';
 
   constructor(private readonly level: Level) {}
 
@@ -83,6 +86,7 @@ class LevelStore implements KeyValueStore {
         else batch.del(change.key);
       }
       await batch.write({ sync: true });
+      await this.syncLogNames();
     } catch (error) {
       throwAsSystemError(error);
     }
@@ -91,6 +95,15 @@ class LevelStore implements KeyValueStore {
   close(): Promise<void> {
     this.closing ??= this.level.close().then(() => void openHere.delete(this.level.location));
     return this.closing;
+  }
+
+  /** D2: LevelDB starts a new log file when its write buffer fills, and commits to it before its name is durable. */
+  private async syncLogNames(): Promise<void> {
+    const names = await readdir(this.level.location);
+    const logs = names.filter((name) => name.endsWith('.log')).join();
+    if (logs === this.durableLogs) return;
+    await syncDirectory(this.level.location);
+    this.durableLogs = logs;
   }
 }
 

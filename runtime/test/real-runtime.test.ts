@@ -1,0 +1,95 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import { afterEach, describe, expect, it, vi } from 'vitest';
+import { directoryUnusable } from '../src/directory-errors.ts';
+import { SetupError } from '../src/index.ts';
+import { createDisk, realClock, realDisk } from '../src/real/index.ts';
+import { inTemporaryDirectory } from './support/worlds.ts';
+
+/** Runs statements in another process, with the real runtime as `real`. */
+function spawnScript(statements: string): ChildProcessWithoutNullStreams {
+  const entry = new URL('../src/real/index.ts', import.meta.url).href;
+  const script = `const real = await import(${JSON.stringify(entry)}); ${statements}`;
+  return spawn(process.execPath, ['--import', 'tsx', '--input-type=module', '--eval', script]);
+}
+
+describe('the real clock', () => {
+  afterEach(() => vi.useRealTimers());
+
+  it('waits out a delay too long for one timer, and can be cancelled part of the way', () => {
+    vi.useFakeTimers();
+    const delayMs = 3 * 2 ** 31;
+    const kept = vi.fn();
+    const cancelled = vi.fn();
+    realClock.after(delayMs, kept);
+    const timer = realClock.after(delayMs, cancelled);
+    vi.advanceTimersByTime(delayMs - 1);
+    timer.cancel();
+    expect(kept).not.toHaveBeenCalled();
+    vi.advanceTimersByTime(1);
+    expect(kept).toHaveBeenCalledOnce();
+    expect(cancelled).not.toHaveBeenCalled();
+  });
+});
+
+describe('a real process', () => {
+  it('logs JSON lines at its level, and exits with status 1 as it halts', async () => {
+    const child = spawnScript(`
+      real.createLogger({ level: 'silent' }).error({}, 'silenced');
+      const logger = real.createLogger({ level: 'warn' }).child({ role: 'bookie' });
+      logger.info({}, 'below the level');
+      real.createRuntime({ logger }).halt(new Error('fsync failed'));
+      logger.error({}, 'after the halt');`);
+    const [log, [status]] = await Promise.all([text(child.stderr), once(child, 'exit')]);
+    expect(status).toBe(1);
+    expect(JSON.parse(log)).toMatchObject({
+      level: 'error',
+      role: 'bookie',
+      err: { message: 'fsync failed' },
+    });
+  });
+
+  it('holds a directory until it dies, even after it tries to lock it twice', () =>
+    inTemporaryDirectory(async (directory) => {
+      const child = spawnScript(`
+        globalThis.lock = await real.realDisk.lock(${JSON.stringify(directory)});
+        await real.realDisk.lock(${JSON.stringify(directory)}).catch(() => console.log('held'));
+        process.stdin.resume();`);
+      const exited = once(child, 'exit');
+      try {
+        await once(child.stdout, 'data');
+        await expect(realDisk.lock(directory)).rejects.toThrow(`${directory} is in use by another process`);
+      } finally {
+        child.kill('SIGKILL');
+        await exited;
+      }
+      await (await realDisk.lock(directory)).release();
+    }));
+});
+
+describe('the real disk', () => {
+  it('can be made to do without direct I/O', () =>
+    inTemporaryDirectory(async (directory) => {
+      const file = await createDisk({ directIo: false }).open(`${directory}/file`, {
+        create: true,
+        direct: true,
+      });
+      expect(file.direct).toBe(false);
+      await file.close();
+    }));
+
+  it.each([
+    ["EACCES: permission denied, mkdir '/data'", 'is not writable; give this user write access'],
+    ['IO error: /data/lock/LOCK: Permission denied', 'is not writable; give this user write access'],
+    ["EROFS: read-only file system, mkdir '/data'", 'is on a read-only file system; mount it writable'],
+    ['IO error: /data/lock/LOCK: Read-only file system', 'is on a read-only file system; mount it writable'],
+    ["ENOSPC: no space left on device, mkdir '/data'", 'is on a full disk; free some space'],
+    ['IO error: /data/lock/000003.log: No space left on device', 'is on a full disk; free some space'],
+    ['something\nelse', 'cannot be used (something else); check its disk'],
+  ])('explains %j in one line', (cause, explanation) => {
+    const error = directoryUnusable('/data', new Error(cause));
+    expect(error).toBeInstanceOf(SetupError);
+    expect(error.message).toBe(`the directory /data ${explanation} or choose another directory`);
+  });
+});
