@@ -1,5 +1,6 @@
 import { FormatError, InvariantError } from '@varve/runtime';
 import type { Field } from './fields.ts';
+import { type ObjectFactory, objectFactory } from './object-factory.ts';
 import type { ValueType } from './value-types.ts';
 import { DELIMITED } from './wire.ts';
 import { malformed, type WireReader } from './wire-reader.ts';
@@ -40,7 +41,7 @@ export class MessageType<T extends Table> implements ValueType<Decoded<T>, Encod
   private readonly rows: readonly Row[];
   private readonly rowsByNumber: (Row | undefined)[] = [];
   private readonly requiredNames: readonly string[];
-  private readonly blank: Readonly<Record<string, unknown>>;
+  private readonly createBlank: ObjectFactory;
 
   /** Every decoded message also gets the `constants`, which are not on the wire. */
   constructor(
@@ -51,8 +52,8 @@ export class MessageType<T extends Table> implements ValueType<Decoded<T>, Encod
     this.rows = Object.entries(table).map(([name, field]) => ({ name, field }));
     for (const row of this.rows) this.rowsByNumber[row.field.number] = row;
     this.requiredNames = this.rows.filter(({ field }) => field.isRequired).map(({ name }) => name);
-    const absentValues = this.rows.map(({ name, field }) => [name, field.whenAbsent]);
-    this.blank = Object.fromEntries([...Object.entries(constants), ...absentValues]);
+    const absentValues = this.rows.map(({ name, field }) => [name, field.whenAbsent] as const);
+    this.createBlank = objectFactory([...Object.entries(constants), ...absentValues]);
   }
 
   read(reader: WireReader): Decoded<T> {
@@ -70,7 +71,7 @@ export class MessageType<T extends Table> implements ValueType<Decoded<T>, Encod
 
   /** Reads up to the reader's end. Unknown fields are skipped. */
   readFields(reader: WireReader): Decoded<T> {
-    const message = { ...this.blank };
+    const message = this.createBlank();
     let row: Row | undefined;
     try {
       while (reader.hasMore) {
