@@ -1,0 +1,32 @@
+import { cpus, tmpdir } from 'node:os';
+import { parseArgs } from 'node:util';
+import { SCENARIOS } from './scenarios.ts';
+
+const USAGE = `usage: npm run bench -- [--dir DIR] [--scale FACTOR] [--profile DIR] [${Object.keys(SCENARIOS).join('|')}]...`;
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    // /tmp is often in memory, where an fsync costs nothing.
+    dir: { type: 'string', default: process.platform === 'linux' ? '/var/tmp' : tmpdir() },
+    scale: { type: 'string', default: '1' },
+    profile: { type: 'string' },
+  },
+});
+const scale = Number(values.scale);
+const names = positionals.length > 0 ? positionals : Object.keys(SCENARIOS);
+if (!(scale > 0) || !names.every((name) => Object.hasOwn(SCENARIOS, name))) {
+  console.error(USAGE);
+  process.exit(2);
+}
+
+const nodeFlags = values.profile ? ['--cpu-prof', `--cpu-prof-dir=${values.profile}`] : [];
+const rounded = (_: string, value: unknown): unknown =>
+  typeof value === 'number' ? Number(value.toFixed(value < 100 ? 2 : 0)) : value;
+
+console.log(JSON.stringify({ node: process.version, cores: cpus().length, cpu: cpus()[0]?.model }));
+for (const name of names) {
+  await SCENARIOS[name]?.({ directory: values.dir, scale, nodeFlags }, (label, figures) =>
+    console.log(JSON.stringify({ name: label, ...figures }, rounded)),
+  );
+}
