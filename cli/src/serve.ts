@@ -1,6 +1,7 @@
 import { deferred, type Runtime, toError, VarveError } from '@varve/runtime';
 import { createLogger, createRuntime } from '@varve/runtime/real';
 import type { StandaloneConfig } from './config/options.ts';
+import { keepHeapHeadroom } from './heap-headroom.ts';
 import { type RunningRole, Teardown } from './roles/role.ts';
 
 /** Stopping uncleanly loses nothing, so there is no reason to wait longer for a clean stop. */
@@ -20,6 +21,7 @@ export async function serve<Config extends Pick<StandaloneConfig, 'log-level'>>(
   const runtime = createRuntime({ logger: createLogger({ level: config['log-level'] }) });
   process.on('uncaughtException', (error) => runtime.halt(error));
   process.on('unhandledRejection', (error) => runtime.halt(toError(error)));
+  keepHeapHeadroom();
   const signalled = nextSignal();
   const teardown = new Teardown();
   try {
