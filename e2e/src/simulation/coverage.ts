@@ -1,0 +1,84 @@
+/** The paths that both workloads must reach. */
+export const CLUSTER_PATHS = [
+  'bookie killed',
+  'bookie stopped cleanly',
+  'bookie lost power',
+  'bookies lost power together',
+  'bookie crashed while starting',
+  'bookie halted on a failed fsync',
+  'second process refused',
+  'journal wrapped',
+  'journal tail cut',
+  'journal damage found',
+  'entry log created',
+  'entry log removed',
+  'entry audited',
+  'fence audited',
+  'add refused as FENCED',
+  'add refused as SUSPECT',
+  'entry written back',
+  'read answered doubtful',
+  'read refused as DAMAGED',
+  'reply garbled',
+  'client killed',
+  'process paused',
+  'network partitioned',
+  'connections cut',
+  'metadata outage',
+  'metadata reply lost',
+] as const;
+
+export const LEDGER_PATHS = [
+  'append confirmed',
+  'append of unknown outcome',
+  'append not written',
+  'writer closed its ledger',
+  'writer woke after deletion',
+  'open ledger read',
+  'rivals both recovered',
+  'recovery kept an unconfirmed entry',
+  'recovery dropped an unconfirmed entry',
+  'recovery failed',
+  'copy repaired',
+] as const;
+
+export const LOG_PATHS = [
+  'entry appended',
+  'entry failed',
+  'deposed owner appended',
+  'owner met a fence',
+  'owner met a conflict',
+  'bundle handed over cleanly',
+  'two ledgers open at once',
+  'index page cut',
+  'index page deleted',
+  'state log rolled',
+  'partition unloaded',
+  'partition dropped',
+  'partition visited',
+  'cursor flushed',
+  'cursor moved by a seek',
+  'cursor deleted',
+  'cursor reloaded with holes',
+  'read from memory',
+  'read from bookies',
+  'offset found by time',
+  'trimmed by time',
+  'trimmed by size',
+  'trimmed on acknowledgement',
+] as const;
+
+export type Path = (typeof CLUSTER_PATHS | typeof LEDGER_PATHS | typeof LOG_PATHS)[number];
+
+/** How often each path was taken. A simulation that no longer reaches one proves nothing about it. */
+export class Coverage {
+  private readonly counts = new Map<Path, number>();
+
+  count(path: Path, times = 1): void {
+    this.counts.set(path, this.timesOf(path) + times);
+  }
+
+  timesOf(path: Path): number {
+    return this.counts.get(path) ?? 0;
+  }
+}

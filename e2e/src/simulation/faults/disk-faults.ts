@@ -1,0 +1,102 @@
+import { shuffled } from '@varve/runtime';
+import { type BookieHost, isJournalWrite } from '../cluster/bookie-host.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import type { DiskChange, DiskWatcher } from '../cluster/watched-disk.ts';
+import type { World } from '../world.ts';
+import { BitRot } from './bit-rot.ts';
+
+/** A crash at a random time nearly always finds the disk idle, so most crashes wait for one of these. */
+const MOMENTS: readonly ((change: DiskChange) => boolean)[] = [
+  isJournalWrite,
+  isJournalWrite,
+  (change) => !isJournalWrite(change),
+  ({ kind }) => kind === 'commit',
+  ({ kind }) => kind === 'create' || kind === 'rename' || kind === 'remove',
+];
+
+/**
+ * Crashes and damage, kept within what the quorums mask. At most `Qa − 1` bookies rot, so a confirmed entry
+ * keeps a sound copy. Recovery must also be able to finish. It can when every bookie answers "absent" or
+ * "doubtful", or when `Qw − Qa + 1` answer "absent". So either rot is confined to last journal groups, which
+ * look like torn writes, or only the bookies that rot lose power.
+ */
+export class DiskFaults {
+  private readonly rotsAnywhere: boolean;
+  private readonly rots: readonly BitRot[];
+  private readonly mayLosePower: readonly BookieHost[];
+  private healed = false;
+
+  constructor(
+    private readonly world: World,
+    private readonly cluster: Cluster,
+  ) {
+    const { dice, quorums } = world;
+    const rotting = shuffled(dice, cluster.hosts).slice(0, dice.chance(0.8) ? quorums.ack - 1 : 0);
+    this.rots = rotting.map((host) => new BitRot(dice, cluster.checker, host));
+    this.rotsAnywhere = rotting.length > 0 && dice.chance(0.5);
+    this.mayLosePower = this.rotsAnywhere ? rotting : cluster.hosts;
+  }
+
+  kill(): void {
+    const host = this.world.dice.pick(this.cluster.hosts);
+    this.atSomeMoment(host, () => {
+      this.world.coverage.count('bookie killed');
+      host.process.kill();
+    });
+  }
+
+  powerOff(): void {
+    const { dice, coverage } = this.world;
+    const first = dice.pick(this.mayLosePower);
+    const share = dice.pick([0, 0, 0.5, 1]);
+    const hosts = this.mayLosePower.filter((host) => host === first || dice.chance(share));
+    this.atSomeMoment(first, () => {
+      coverage.count(hosts.length > 1 ? 'bookies lost power together' : 'bookie lost power');
+      for (const host of hosts) host.machine.powerOff();
+    });
+  }
+
+  failSync(): void {
+    const folder = this.world.dice.pick(['/journal', '/data/entries', '/data/index']);
+    const { disk } = this.world.dice.pick(this.cluster.hosts).machine;
+    disk.failNextSync((path) => !this.healed && path.startsWith(folder));
+  }
+
+  rot(): void {
+    if (this.rots.length === 0) return;
+    const { dice } = this.world;
+    const rot = dice.pick(this.rots);
+    if (this.rotsAnywhere && dice.chance(0.5)) {
+      for (let flips = dice.whole(1, 8); flips > 0; flips--) rot.strikeEntryLog();
+      return;
+    }
+    const depth = this.rotsAnywhere ? dice.whole(1, 3) : 1;
+    this.during(rot.host, isJournalWrite, dice.between(1, 4), () => rot.strikeJournal(depth));
+  }
+
+  heal(): void {
+    this.healed = true;
+  }
+
+  private atSomeMoment(host: BookieHost, strike: () => void): void {
+    const { dice } = this.world;
+    if (dice.chance(0.2)) strike();
+    else this.during(host, dice.pick(MOMENTS), dice.spread(0.05, 3), strike);
+  }
+
+  private during(
+    host: BookieHost,
+    isMoment: (change: DiskChange) => boolean,
+    delayMs: number,
+    strike: () => void,
+  ): void {
+    const trap: DiskWatcher = (change) => {
+      if (!isMoment(change)) return;
+      host.diskWatchers.delete(trap);
+      this.world.simulation.clock.after(delayMs, () => {
+        if (!this.healed) strike();
+      });
+    };
+    host.diskWatchers.add(trap);
+  }
+}

@@ -1,0 +1,160 @@
+import { type LedgerWriter, ledgerPath, ledgerRecord } from '@varve/bookie';
+import type { Change } from '@varve/metadata';
+import { deferred, sleep } from '@varve/runtime';
+import { LedgerChecker } from '../checker/ledger-checker.ts';
+import type { Client, Cluster, Job } from '../cluster/cluster.ts';
+import type { World } from '../world.ts';
+import { append, persist, readOn, tail, tolerate } from './ledger-users.ts';
+
+/** What becomes of the writer when its rivals come. */
+const FATES = ['writes on', 'writes on', 'writes on', 'closes', 'dies', 'sleeps', 'sleeps'] as const;
+
+/** A ledger that has been closed, and is waiting for the final checks. */
+export interface ClosedLedger {
+  readonly checker: LedgerChecker;
+  readonly ensemble: readonly string[];
+  readonly deleted: boolean;
+}
+
+/** One ledger from creation to closing: a writer, readers that tail it, and rivals that take it away. */
+export class LedgerLife {
+  private checker: LedgerChecker | undefined;
+  private readonly created = deferred();
+  /** Called as the writer starts a burst, so that rivals can come while entries are in flight. */
+  private onBurst = (): void => {};
+  private closeWanted = false;
+
+  constructor(
+    private readonly world: World,
+    private readonly cluster: Cluster,
+    private readonly steward: Client,
+  ) {}
+
+  /** Resolves to nothing if the writer never got its ledger. */
+  async run(): Promise<ClosedLedger | undefined> {
+    const { dice, simulation } = this.world;
+    const writer = this.cluster.startJob('writer', (client) => this.write(client));
+    await Promise.race([this.created.promise, writer.ended]);
+    const { checker } = this;
+    const ensemble = checker && (await this.ensembleOf(checker.ledgerId));
+    if (!checker || !ensemble) return undefined;
+
+    const readers = ['reader-0', 'reader-1']
+      .slice(dice.below(3))
+      .map((host) => this.cluster.startJob(host, (client) => tail(this.world, client, checker)));
+    const fate = dice.pick(FATES);
+    const signal = deferred();
+    const recovered: Job[] = [];
+    const rivals = ['rival-0', 'rival-1', 'rival-2'].slice(dice.below(3)).map((host) => {
+      const rival: Job = this.cluster.startJob(host, async (client) => {
+        await signal.promise;
+        if (await this.recover(client, checker)) recovered.push(rival);
+      });
+      return rival;
+    });
+
+    await sleep(simulation.clock, dice.spread(10, 800));
+    await Promise.race([new Promise<void>((resolve) => this.awaitBurst(resolve)), writer.ended]);
+    signal.resolve();
+    await sleep(simulation.clock, dice.spread(0.1, 20));
+    if (fate === 'closes') this.closeWanted = true;
+    if (fate === 'dies') writer.process.kill();
+    if (fate === 'sleeps') writer.process.pause();
+    await Promise.all(rivals.map(({ ended }) => ended));
+    if (recovered.length > 1) this.world.coverage.count('rivals both recovered');
+
+    await this.readBack(checker);
+    await Promise.all(readers.map(({ ended }) => ended));
+    const deleted = dice.chance(0.5);
+    if (deleted) await this.delete(checker.ledgerId, writer);
+    if (fate === 'sleeps') writer.process.resume();
+    await writer.ended;
+    return { checker, ensemble, deleted };
+  }
+
+  private awaitBurst(callback: () => void): void {
+    this.onBurst = callback;
+  }
+
+  /** A writer that was killed may have had its commit on the way. */
+  private async ensembleOf(ledgerId: number): Promise<string[] | undefined> {
+    const { records, process } = this.steward;
+    let ledger = await records.getLatest(ledgerRecord, ledgerPath(ledgerId));
+    if (!ledger) {
+      await sleep(process.clock, 200);
+      ledger = await records.getLatest(ledgerRecord, ledgerPath(ledgerId));
+    }
+    return ledger?.value.fragments[0].ensemble.map(({ name }) => name);
+  }
+
+  private async write(client: Client): Promise<void> {
+    const { dice, quorums, report } = this.world;
+    const noteId = (ledgerId: number): Change[] => {
+      this.checker = new LedgerChecker(report, this.cluster.checker, ledgerId, quorums);
+      return [];
+    };
+    const options = { quorums, timeoutMs: dice.pick([1000, 30_000]), alongWith: noteId };
+    const writer = await persist(client, () => client.ledgers.create(options));
+    this.created.resolve();
+    if (this.checker) await this.writeBursts(client, writer, this.checker);
+  }
+
+  private async writeBursts(client: Client, writer: LedgerWriter, checker: LedgerChecker): Promise<void> {
+    const { dice, coverage } = this.world;
+    const { clock } = client.process;
+    let failed = false;
+    let latest: Promise<void> = Promise.resolve();
+    while (!failed && !this.closeWanted) {
+      this.onBurst();
+      for (let left = dice.whole(1, 10); left > 0; left--) {
+        latest = append(this.world, writer, checker).then((confirmed) => {
+          failed ||= !confirmed;
+        });
+        if (dice.chance(0.6)) await sleep(clock, dice.spread(0.1, 10));
+      }
+      if (writer.unconfirmedBytes > 4000 || dice.chance(0.3)) await latest;
+      await sleep(clock, dice.spread(5, 250));
+    }
+    const closing = writer.close().catch(tolerate);
+    await append(this.world, writer, checker);
+    const end = await closing;
+    if (!end) return;
+    checker.closed(end);
+    coverage.count('writer closed its ledger');
+  }
+
+  private async recover(client: Client, checker: LedgerChecker): Promise<boolean> {
+    const { dice, coverage } = this.world;
+    await sleep(client.process.clock, dice.spread(0.1, 30));
+    const reader = await client.ledgers.recover(checker.ledgerId).catch(tolerate);
+    if (!reader?.end) {
+      coverage.count('recovery failed');
+      return false;
+    }
+    checker.closed(reader.end);
+    await readOn(this.world, reader, checker, dice.whole(0, reader.lastConfirmed + 1)).catch(tolerate);
+    return true;
+  }
+
+  /** The rivals may all have failed or died, so the steward sees the recovery through. */
+  private async readBack(checker: LedgerChecker): Promise<void> {
+    const { dice, coverage } = this.world;
+    const { ledgers } = this.steward;
+    const reader = await persist(this.steward, () => ledgers.recover(checker.ledgerId));
+    if (reader.end) checker.closed(reader.end);
+    const { lastConfirmed: last } = reader;
+    if (last > checker.lastConfirmed) coverage.count('recovery kept an unconfirmed entry');
+    if (last < checker.submittedCount - 2) coverage.count('recovery dropped an unconfirmed entry');
+    await readOn(this.world, reader, checker, 0).catch(tolerate);
+    if (!dice.chance(0.2)) return;
+    coverage.count('copy repaired', (await ledgers.repair(checker.ledgerId).catch(tolerate)) ?? 0);
+  }
+
+  private async delete(ledgerId: number, writer: Job): Promise<void> {
+    await this.steward.ledgers.delete(ledgerId);
+    if (!writer.process.paused) return;
+    // Long enough for the bookies that are up to collect it.
+    await sleep(this.world.simulation.clock, this.world.dice.spread(100, 1000));
+    if (writer.process.paused) this.world.coverage.count('writer woke after deletion');
+  }
+}

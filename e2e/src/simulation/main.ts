@@ -1,0 +1,63 @@
+import { parseArgs } from 'node:util';
+import { toError } from '@varve/runtime';
+import { Coverage } from './coverage.ts';
+import { runSeed, WORKLOADS, type WorkloadName } from './run-seed.ts';
+
+const USAGE = `Usage: npm run sim -- [--workload ledger|log] [--seed N | --seeds COUNT [--first N]]
+
+Runs 100 seeds of each workload, from seed 1, unless told otherwise, and stops at the first failure.
+VARVE_SIM_LOG=1 prints the log of every simulated process.`;
+
+interface Options {
+  readonly workloads: readonly WorkloadName[];
+  readonly first: number;
+  readonly count: number;
+}
+
+function parseOptions(): Options {
+  const text = { type: 'string' } as const;
+  const { values } = parseArgs({ options: { workload: text, seed: text, seeds: text, first: text } });
+  const all = Object.keys(WORKLOADS) as WorkloadName[];
+  const workloads = all.filter((name) => (values.workload ?? name) === name);
+  if (workloads.length === 0) throw new Error(`there is no workload called ${values.workload}`);
+  if (values.seed === undefined) {
+    return { workloads, first: whole(values.first ?? '1'), count: whole(values.seeds ?? '100') };
+  }
+  if (values.seeds ?? values.first) throw new Error('--seed cannot go with --seeds or --first');
+  return { workloads, first: whole(values.seed), count: 1 };
+}
+
+function whole(text: string): number {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new Error(`${text} is not a whole number`);
+}
+
+async function runSeeds(workload: WorkloadName, { first, count }: Options): Promise<void> {
+  const coverage = new Coverage();
+  for (let seed = first; seed < first + count; seed++) await runSeed(workload, seed, coverage);
+  console.log(`${workload}: ${count} seeds passed, from seed ${first}`);
+  for (const path of WORKLOADS[workload].paths) {
+    console.log(`${String(coverage.timesOf(path)).padStart(10)}  ${path}`);
+  }
+}
+
+async function main(): Promise<number> {
+  let options: Options;
+  try {
+    options = parseOptions();
+  } catch (error) {
+    console.error(`${toError(error).message}\n\n${USAGE}`);
+    return 2;
+  }
+  try {
+    for (const workload of options.workloads) await runSeeds(workload, options);
+    return 0;
+  } catch (error) {
+    const { message, cause } = toError(error);
+    console.error(cause);
+    console.error(`\n${message}`);
+    return 1;
+  }
+}
+
+process.exitCode = await main();

@@ -1,0 +1,79 @@
+import type { Quorums } from '@varve/bookie';
+import { deferred, toError, VarveError } from '@varve/runtime';
+import { Simulation } from '@varve/runtime/simulated';
+import { Violation } from './checker/violation.ts';
+import { Cluster } from './cluster/cluster.ts';
+import { CLUSTER_PATHS, Coverage, LEDGER_PATHS, LOG_PATHS, type Path } from './coverage.ts';
+import { Dice } from './dice.ts';
+import { runLedgerWorkload } from './ledger/ledger-workload.ts';
+import { runLogWorkload } from './log/log-workload.ts';
+import type { World } from './world.ts';
+
+export type Scenario = (world: World, cluster: Cluster) => Promise<void>;
+
+export const WORKLOADS = {
+  ledger: { run: runLedgerWorkload, paths: [...CLUSTER_PATHS, ...LEDGER_PATHS] },
+  log: { run: runLogWorkload, paths: [...CLUSTER_PATHS, ...LOG_PATHS] },
+} satisfies Record<string, { run: Scenario; paths: readonly Path[] }>;
+export type WorkloadName = keyof typeof WORKLOADS;
+
+/** Ensemble, write quorum and ack quorum. The cluster's default comes up most often. */
+const QUORUMS = [
+  [1, 1, 1],
+  [2, 1, 1],
+  [2, 2, 1],
+  [2, 2, 2],
+  [3, 2, 1],
+  [3, 2, 2],
+  [3, 3, 1],
+  [3, 3, 2],
+  [3, 3, 2],
+  [3, 3, 2],
+  [3, 3, 2],
+  [3, 3, 3],
+  [4, 3, 2],
+  [4, 4, 2],
+  [4, 4, 3],
+  [5, 3, 2],
+] as const;
+
+export class SeedFailure extends VarveError<'SEED_FAILED'> {}
+
+/** Resolves to a digest of all that happened. A failure's message ends with the command that replays it. */
+export async function runSeed(
+  workload: WorkloadName,
+  seed: number,
+  coverage = new Coverage(),
+): Promise<string> {
+  return replayable(workload, seed, runScenario(WORKLOADS[workload].run, seed, coverage));
+}
+
+export async function replayable<T>(workload: WorkloadName, seed: number, run: Promise<T>): Promise<T> {
+  try {
+    return await run;
+  } catch (cause) {
+    const replay = `npm run sim -- --workload ${workload} --seed ${seed}`;
+    const message = `seed ${seed} of the ${workload} workload failed: ${toError(cause).message}`;
+    throw new SeedFailure('SEED_FAILED', `${message}\nReplay it with: ${replay}`, { cause });
+  }
+}
+
+/** Starts a cluster, and runs the scenario on it until it ends or a rule is broken. */
+export async function runScenario(scenario: Scenario, seed: number, coverage: Coverage): Promise<string> {
+  const simulation = new Simulation(seed);
+  const dice = new Dice(simulation.random.below(2 ** 32));
+  const [ensemble, write, ack] = dice.pick(QUORUMS);
+  const quorums: Quorums = { ensemble, write, ack };
+  const broken = deferred<never>();
+  const report = (rule: string, story: string): void =>
+    broken.reject(new Violation(rule, `${story}, with quorums ${ensemble}/${write}/${ack}`));
+  const world: World = { simulation, dice, coverage, quorums, report };
+
+  const play = async (): Promise<void> => {
+    const cluster = new Cluster(world, ensemble + dice.pick([0, 0, 1]));
+    await cluster.allServing();
+    await scenario(world, cluster);
+  };
+  await simulation.run(() => Promise.race([broken.promise, play()]));
+  return simulation.traceDigest;
+}
