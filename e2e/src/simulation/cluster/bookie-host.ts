@@ -92,7 +92,9 @@ export class BookieHost {
     const journalStarts = new Set<string>();
     const disk = watchedDisk(process.disk, (change, outcome) => {
       this.countChange(change, journalStarts);
-      outcome.catch((error: unknown) => hasCode(error, 'EIO') && this.expectHalt(process));
+      outcome.catch((error: unknown) => {
+        if (hasCode(error, 'EIO')) void this.expectHalt(process);
+      });
       for (const watcher of this.diskWatchers) watcher(change, outcome);
     });
     const records = this.recordsOf(process);

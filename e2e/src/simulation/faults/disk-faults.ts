@@ -80,8 +80,10 @@ export class DiskFaults {
 
   private atSomeMoment(host: BookieHost, strike: () => void): void {
     const { dice } = this.world;
-    if (dice.chance(0.2)) strike();
-    else this.during(host, dice.pick(MOMENTS), dice.spread(0.05, 3), strike);
+    // A disk operation takes about half a millisecond, so this falls within it or within the next few.
+    const delayMs = dice.between(0.1, dice.pick([0.7, 0.7, 3]));
+    if (dice.chance(0.15)) strike();
+    else this.during(host, dice.pick(MOMENTS), delayMs, strike);
   }
 
   private during(
