@@ -1,0 +1,124 @@
+import { BookieDirectory, LedgerClient, serveBookie } from '@varve/bookie';
+import { Bookie } from '@varve/bookie/node';
+import { clusterIdOf, Records } from '@varve/metadata';
+import { SimulatedMetadata } from '@varve/metadata/simulated';
+import { encodeMessage, readMessage } from '@varve/protocol/pulsar';
+import { KiB, sleep } from '@varve/runtime';
+import { Simulation } from '@varve/runtime/simulated';
+import { parseTopicName } from '../../src/catalog/names.ts';
+import { Broker, DEFAULT_SETTINGS, inherit } from '../../src/index.ts';
+import { EARLIEST } from '../../src/subscriptions/position.ts';
+
+const ONE_COPY = { 'ledger.ensemble': 1, 'ledger.write.quorum': 1, 'ledger.ack.quorum': 1 };
+
+/** A simulated metadata service and bookie, and brokers to taste. */
+class ClusterRig {
+  constructor(sim) {
+    this.sim = sim;
+    this.metadata = new SimulatedMetadata(sim);
+  }
+
+  join(host) {
+    const runtime = this.sim.machine(host).start();
+    return { runtime, records: new Records(runtime, this.metadata.connect(runtime)) };
+  }
+
+  async startBookie() {
+    const { runtime, records } = this.join('bookie');
+    const options = { dataDirectory: '/data', whenWiped: 'refuse', tuning: { journalFileBytes: 256 * KiB } };
+    const bookie = await Bookie.open(runtime, records, options);
+    const identity = { clusterId: await clusterIdOf(records, runtime.random), bookieName: bookie.id.name };
+    const { address } = await serveBookie(runtime, { host: 'bookie', port: 3181 }, identity, bookie);
+    await bookie.announce({ address });
+    this.records = records;
+    this.bookie = runtime;
+  }
+
+  async startBroker(host, settings = {}) {
+    const { runtime, records } = this.join(host);
+    const ledgers = new LedgerClient(runtime, records, await BookieDirectory.open(runtime, records));
+    const options = { clusterName: 'test', settings: inherit(DEFAULT_SETTINGS, ONE_COPY, settings) };
+    const broker = new Broker(runtime, records, ledgers, options);
+    await broker.start({ pulsarUrl: `pulsar://${host}`, httpUrl: `http://${host}` });
+    return Object.assign(broker, { process: runtime });
+  }
+
+  pass(ms) {
+    return sleep(this.sim.clock, ms);
+  }
+
+  /** The states of the ledgers that hold partitions. */
+  async segmentStates() {
+    await this.records.sync();
+    const { store } = this.records;
+    const ids = await store.children('/ledgers/0/0');
+    const nodes = await Promise.all(ids.map((id) => store.get(`/ledgers/0/0/${id}`)));
+    const ledgers = nodes.map((node) => JSON.parse(node.value).data);
+    return ledgers.filter(({ label }) => label.startsWith('partition')).map(({ state }) => state);
+  }
+}
+
+export function withCluster(story, seed = 1) {
+  const sim = new Simulation(seed);
+  return sim.run(async () => {
+    const rig = new ClusterRig(sim);
+    await rig.startBookie();
+    await story(rig);
+  });
+}
+
+/** Stands in for a front end, and keeps what it is given. */
+export class FakeClient {
+  writable = true;
+  connected = true;
+  inbox = [];
+
+  deliver({ entry, redeliveries }) {
+    const { metadata, payload } = readMessage(entry.payload);
+    this.inbox.push({
+      offset: entry.firstOffset,
+      key: metadata.partitionKey?.toString(),
+      text: payload.toString(),
+      redeliveries,
+    });
+  }
+
+  activeChanged(active) {
+    this.active = active;
+  }
+
+  disconnected() {
+    this.connected = false;
+  }
+
+  async probe() {}
+}
+
+export function produce(broker, topic) {
+  return broker.produce(parseTopicName(topic), undefined, new FakeClient());
+}
+
+export function publish(producer, text, partitionKey) {
+  const payload = encodeMessage(
+    { producerName: 'p', sequenceId: 0, publishTime: 0, partitionKey },
+    Buffer.from(text),
+  );
+  const entry = { kind: 'records', format: 'pulsar', recordCount: 1, timestamp: 0, payload };
+  return new Promise((appended, failed) => producer.publish(entry, { appended, failed }));
+}
+
+export function subscribe(broker, topic, type, options = {}) {
+  const defaults = {
+    subscription: 's',
+    name: '',
+    priority: 0,
+    durable: true,
+    createTopic: true,
+    start: () => EARLIEST,
+  };
+  return broker.subscribe(parseTopicName(topic), { ...defaults, type, client: new FakeClient(), ...options });
+}
+
+export function acknowledge(consumer, offset) {
+  return consumer.subscription.acknowledge([{ offset, isWanted: undefined }], false);
+}

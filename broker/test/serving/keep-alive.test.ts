@@ -1,0 +1,99 @@
+import { decodeFrame, encodeCommand, encodeCommandHead, encodeMessage } from '@varve/protocol/pulsar';
+import { FrameReader, MiB } from '@varve/runtime';
+import { expect, test } from 'vitest';
+import { servePulsar } from '../../src/index.ts';
+import { withCluster } from './cluster-rig.ts';
+
+const ADDRESS = { host: 'a', port: 6650 };
+const CONNECT = { type: 'connect', clientVersion: 'test', protocolVersion: 21 };
+const SUBSCRIBE = {
+  type: 'subscribe',
+  topic: 't',
+  subscription: 's',
+  subType: 'exclusive',
+  consumerId: 1,
+  requestId: 1,
+};
+const PRODUCER = { type: 'producer', topic: 't', producerName: 'only', producerId: 1, requestId: 1 };
+
+function withServer(story) {
+  return withCluster(async (rig) => {
+    const broker = await rig.startBroker('a');
+    await servePulsar(broker.process, ADDRESS, broker, { maxMessageBytes: 5 * MiB });
+    await story(rig);
+  });
+}
+
+/** Sends the commands, and answers pings while its process runs. */
+async function dial(rig, host, ...commands) {
+  const process = rig.sim.machine(host).start();
+  const connection = await process.network.connect(ADDRESS, 1000);
+  const peer = { process, connection, heard: [], closed: false };
+  const frames = new FrameReader(MiB);
+  connection.start({
+    data(chunk) {
+      frames.push(chunk);
+      for (let frame = frames.next(); frame; frame = frames.next()) {
+        const { command } = decodeFrame(frame);
+        peer.heard.push(command.error ?? command.type);
+        if (command.type === 'ping') connection.write(encodeCommand({ type: 'pong' }));
+      }
+    },
+    drained() {},
+    closed() {
+      peer.closed = true;
+    },
+  });
+  for (const command of commands) connection.write(encodeCommand(command));
+  await rig.pass(1000);
+  return peer;
+}
+
+test('a connection that never says CONNECT is closed', () =>
+  withServer(async (rig) => {
+    const peer = await dial(rig, 'mute');
+    expect(peer.closed).toBe(false);
+    await rig.pass(15_000);
+    expect(peer.closed).toBe(true);
+  }));
+
+test('a client that answers pings stays, and one that is frozen is closed', () =>
+  withServer(async (rig) => {
+    const [alive, frozen] = [await dial(rig, 'alive', CONNECT), await dial(rig, 'frozen', CONNECT)];
+    frozen.process.pause();
+    await rig.pass(120_000);
+    frozen.process.resume();
+    await rig.pass(5000);
+    expect([alive.closed, frozen.closed]).toEqual([false, true]);
+  }));
+
+test.each([
+  ['an exclusive subscription', SUBSCRIBE, 'consumerBusy', 'success'],
+  ['a producer name', PRODUCER, 'producerBusy', 'producerSuccess'],
+])('%s is refused while its holder answers, and handed over when it does not', (_, request, busy, granted) =>
+  withServer(async (rig) => {
+    await dial(rig, 'holder', CONNECT, request);
+    expect((await dial(rig, 'rival', CONNECT, request)).heard).toEqual(['connected', busy]);
+    rig.sim.machine('holder').powerOff();
+    const successor = await dial(rig, 'successor', CONNECT, request);
+    await rig.pass(6000);
+    expect(successor.heard).toEqual(['connected', granted]);
+  }),
+);
+
+test('a producer that is held back by a slow bookie is pinged, is not closed, and is read again', () =>
+  withServer(async (rig) => {
+    const peer = await dial(rig, 'producer', CONNECT, PRODUCER);
+    const message = encodeMessage({ producerName: 'only', sequenceId: 0, publishTime: 0 }, Buffer.alloc(MiB));
+    rig.bookie.pause();
+    for (let sequenceId = 0; sequenceId < 24; sequenceId++) {
+      peer.connection.write(encodeCommandHead({ type: 'send', producerId: 1, sequenceId }, message.length));
+      peer.connection.write(message);
+    }
+    await rig.pass(12_000);
+    expect(peer.connection.unsentBytes).toBeGreaterThan(MiB);
+    expect(peer.heard).toEqual(['connected', 'producerSuccess', 'ping']);
+    rig.bookie.resume();
+    await rig.pass(20_000);
+    expect(peer.heard.filter((type) => type === 'sendReceipt')).toHaveLength(24);
+  }));

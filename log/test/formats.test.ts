@@ -1,0 +1,136 @@
+import { FormatError } from '@varve/runtime';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { BLOCK_HEADER_BYTES, readBlock, writeBlock } from '../src/block.ts';
+import { OffsetSet } from '../src/cursors/offset-set.ts';
+import { addEncodedOffsets, encodeOffsets } from '../src/cursors/offset-set-format.ts';
+import { storedBytesOf } from '../src/entry.ts';
+import { decodeChanges, encodeChanges } from '../src/state/state-table.ts';
+
+const SEEDED = { seed: 1, numRuns: 500 };
+const bytes = fc.uint8Array({ maxLength: 40 }).map((array) => Buffer.from(array));
+const safe = fc.maxSafeNat();
+const absentOr = (arbitrary) => fc.option(arbitrary, { nil: undefined });
+
+const entries = fc.array(
+  fc.record({
+    kind: fc.constant('records'),
+    format: fc.constant('pulsar'),
+    recordCount: fc.integer({ min: 1, max: 2 ** 20 }),
+    timestamp: safe,
+    producer: absentOr(fc.record({ id: safe, epoch: safe, sequence: safe })),
+    deliverAt: absentOr(safe),
+    payload: bytes,
+  }),
+  { minLength: 1, maxLength: 5 },
+);
+const changes = fc.array(
+  fc.record({
+    kind: fc.constantFrom('put', 'patch', 'delete'),
+    scope: fc.string({ unit: 'grapheme' }),
+    name: fc.string(),
+    bytes,
+  }),
+);
+
+function blockOf(list, firstOffset = 0) {
+  const block = Buffer.alloc(list.reduce((sum, entry) => sum + storedBytesOf(entry), BLOCK_HEADER_BYTES));
+  writeBlock(block, list, { firstOffset, appendTime: 7, greatestTimestamp: 5 });
+  return block;
+}
+
+function cursorOf(...ranges) {
+  const offsets = new OffsetSet();
+  for (const [start, end] of ranges) offsets.add(start, end);
+  return encodeOffsets(offsets);
+}
+
+test('a block reads back as it was written', () => {
+  const property = fc.property(entries, fc.nat(), (list, firstOffset) => {
+    const block = readBlock(blockOf(list, firstOffset));
+    expect(block.entries).toMatchObject(list);
+    expect(block.endOffset).toBe(list.reduce((end, { recordCount }) => end + recordCount, firstOffset));
+    expect(block.greatestTimestamp).toBe(Math.max(5, ...list.map(({ timestamp }) => timestamp)));
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('state changes read back as they were written', () => {
+  fc.assert(
+    fc.property(changes, (list) => void expect([...decodeChanges(encodeChanges(list))]).toEqual(list)),
+    SEEDED,
+  );
+});
+
+test.each([
+  ['a block', entries.map((list) => blockOf(list)), readBlock],
+  ['a state batch', changes.map(encodeChanges), (batch) => [...decodeChanges(batch)]],
+  [
+    'a cursor',
+    fc.nat(9000).map((n) => cursorOf([0, 3], [n, n + 200])),
+    (cursor) => addEncodedOffsets(new OffsetSet(), cursor, 10_000),
+  ],
+])('%s that is cut or garbled throws nothing but FormatError', (_, valid, decode) => {
+  let refusals = 0;
+  const property = fc.property(valid, fc.nat(), fc.nat(255), fc.boolean(), (whole, at, byte, cut) => {
+    const position = at % (whole.length + 1);
+    whole[position] = byte;
+    try {
+      decode(cut ? whole.subarray(0, position) : whole);
+    } catch (error) {
+      expect(error).toBeInstanceOf(FormatError);
+      refusals++;
+    }
+  });
+  fc.assert(property, SEEDED);
+  expect(refusals).toBeGreaterThan(50);
+});
+
+// These bytes are on users' disks. A change that fails here needs a new version, and a reader for the old one.
+describe('version 1', () => {
+  const entry = {
+    kind: 'records',
+    format: 'pulsar',
+    recordCount: 2,
+    timestamp: 9,
+    payload: Buffer.from('hi'),
+  };
+  const block = [
+    ['01', '0000000000000009'],
+    [
+      '0000000000000003',
+      '0000000000000007',
+      '01000003',
+      '00000002',
+      '00000002',
+      '00000002',
+      '0000000000000009',
+    ],
+    ['0000000000000004', '0000000000000005', '0000000000000006', '0000000000000008', '6869'],
+  ]
+    .flat()
+    .join('');
+
+  test('of a block', () => {
+    const full = { ...entry, producer: { id: 4, epoch: 5, sequence: 6 }, deliverAt: 8 };
+    expect(blockOf([full], 3).toString('hex')).toBe(block);
+  });
+
+  test('of a cursor', () => {
+    expect(cursorOf([0, 300], [302, 303], [310, 320]).toString('hex')).toBe('01ac020201070a');
+  });
+
+  test('of a state change', () => {
+    const patch = { kind: 'patch', scope: 's', name: 'nm', bytes: Buffer.from('v') };
+    expect(encodeChanges([patch]).toString('hex')).toBe('010001000200000001736e6d76');
+  });
+
+  test('is the newest, and a later one is refused by name', () => {
+    expect(() => readBlock(Buffer.from(`02${block.slice(2)}`, 'hex'))).toThrow(
+      /log block has format version 2/,
+    );
+    expect(() => addEncodedOffsets(new OffsetSet(), Buffer.from([2, 0]), 0)).toThrow(
+      /cursor has format version 2/,
+    );
+  });
+});

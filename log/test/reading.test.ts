@@ -1,0 +1,136 @@
+import { KiB, MiB } from '@varve/runtime';
+import { expect, test } from 'vitest';
+import { SEGMENTS_PER_PAGE } from '../src/segments/segment-index.ts';
+import { append, appendEach, KEEP_ALL, numbers, textsFrom, withRig } from './machine-rig.ts';
+
+const SMALL_SEGMENTS = { settings: { ...KEEP_ALL, segmentBytes: KiB } };
+
+test('offsets are dense, one for each record of a batch', () =>
+  withRig({}, async (rig) => {
+    const { log } = await rig.load();
+    const offsets = await Promise.all([3, 1, 5].map((recordCount) => append(log, 'x', { recordCount })));
+    expect(offsets).toEqual([0, 3, 4]);
+    expect(log.endOffset).toBe(9);
+    expect((await log.read(6))[0]).toMatchObject({ firstOffset: 4, endOffset: 9 });
+    expect(await log.read(9)).toEqual([]);
+  }));
+
+test('an entry is invisible until it is confirmed, and readable by the time it is acknowledged', () =>
+  withRig({}, async (rig) => {
+    const { log } = await rig.load();
+    await append(log, 'first');
+    rig.machine.disk.extraLatencyMs = 1000;
+    const second = append(log, 'second').then(() => log.peek(1));
+    await rig.pass(500);
+    expect([log.endOffset, log.peek(1)]).toEqual([1, undefined]);
+    expect((await second).payload.toString()).toBe('second');
+  }));
+
+test.each([
+  [{ recordCount: 0 }, /from 1 to/],
+  [{ recordCount: 2 ** 20 + 1 }, /from 1 to/],
+  [{ bytes: 15 * MiB + 1 }, /over the limit/],
+  [{ timestamp: Number.NaN }, /not a time/],
+])('an entry with %o is refused, and takes no offset', (options, reason) =>
+  withRig({}, async (rig) => {
+    const { log } = await rig.load();
+    await expect(append(log, 'bad', options)).rejects.toThrow(reason);
+    expect(await append(log, 'good')).toBe(0);
+  }),
+);
+
+test('the tail is read from memory, and what has left it from the bookie', () =>
+  withRig({}, async (rig) => {
+    const { log } = await rig.load();
+    await appendEach(log, 200, () => ({ bytes: 1000 }));
+    expect(await textsFrom(log, 190)).toEqual(numbers(190, 200));
+    expect(rig.bookieReads).toBe(0);
+    expect(log.peek(0)).toBeUndefined();
+    expect(await textsFrom(log, 0)).toEqual(numbers(0, 200));
+    expect(rig.bookieReads).toBeGreaterThan(0);
+  }));
+
+test('a reader that goes in order finds the next window fetched, and one that jumps causes no read-ahead', () =>
+  withRig({}, async (rig) => {
+    const { log } = await rig.load();
+    await appendEach(log, 200, () => ({ bytes: 1000 }));
+    const endOfWindowAt = async (offset) => {
+      const { endOffset } = (await log.read(offset)).at(-1);
+      log.peek(offset);
+      await rig.pass(100);
+      return endOffset;
+    };
+    const second = await endOfWindowAt(0);
+    expect(log.peek(second)).toBeUndefined();
+    const third = await endOfWindowAt(second);
+    expect(log.peek(third)?.firstOffset).toBe(third);
+  }));
+
+test.each(['unloaded', 'crashed'])(
+  'every offset and time is found among pages of segments, once %s',
+  (ending) =>
+    withRig(SMALL_SEGMENTS, async (rig) => {
+      // Mostly rising, as producers' clocks are, with some far ahead and behind.
+      const timestampOf = (number) =>
+        number * 10 + (number % 37 === 5 ? 400 : 0) - (number % 11 === 3 ? 25 : 0);
+      const written = await rig.load();
+      await appendEach(written.log, 500, (number) => ({
+        bytes: 400,
+        recordCount: 2,
+        timestamp: timestampOf(number),
+      }));
+      if (ending === 'unloaded') await rig.unload(written);
+      await rig.powerCycle();
+
+      const { log } = await rig.load();
+      expect((await rig.ledgers()).length).toBeGreaterThan(2 * SEGMENTS_PER_PAGE);
+      expect(await textsFrom(log, 0)).toEqual(numbers(0, 500));
+      for (let offset = 999; offset >= 0; offset -= 7) {
+        expect((await log.read(offset))[0].firstOffset).toBe(offset - (offset % 2));
+      }
+      for (let timestamp = 0; timestamp < 5600; timestamp += 53) {
+        const first = numbers(0, 500).findIndex((number) => timestampOf(Number(number)) >= timestamp);
+        expect(await log.offsetAt(timestamp)).toBe(first < 0 ? 1000 : 2 * first);
+      }
+    }),
+);
+
+test.each([
+  ['its sparse index', 'unloaded', 5],
+  ['bisection, when it was recovered and has no index', 'crashed', 10],
+])('a seek in a large segment uses %s', (_, ending, mostReads) =>
+  withRig({ cacheSizes: { tailBytes: KiB, historyBytes: MiB, windowBytes: 128 * KiB } }, async (rig) => {
+    const written = await rig.load();
+    await appendEach(written.log, 400, (number) => ({ bytes: 32 * KiB, timestamp: number }));
+    if (ending === 'unloaded') await rig.unload(written);
+    await rig.takeOver();
+    const { log } = await rig.load();
+    for (const seek of [async () => (await log.read(333))[0].firstOffset, () => log.offsetAt(333)]) {
+      rig.bookieReads = 0;
+      expect(await seek()).toBe(333);
+      expect(rig.bookieReads).toBeLessThanOrEqual(mostReads);
+    }
+  }),
+);
+
+test("a partition's record does not grow with its history", () =>
+  withRig(SMALL_SEGMENTS, async (rig) => {
+    const partition = await rig.load();
+    await appendEach(partition.log, 1000, () => ({ bytes: 1100 }));
+    await rig.unload(partition);
+    const [folder] = await rig.store.children('/partitions');
+    const head = JSON.parse((await rig.store.get(`/partitions/${folder}/p`)).value).data;
+    expect(head.endPage).toBeGreaterThan(2);
+    expect(head.recent.length).toBeLessThan(SEGMENTS_PER_PAGE);
+  }));
+
+test('a deposed owner confirms nothing more, and its successor goes on from what it did confirm', () =>
+  withRig({}, async (rig) => {
+    const deposed = await rig.load();
+    await append(deposed.log, 'before');
+    await rig.takeOver();
+    const { log } = await rig.load();
+    await expect(append(deposed.log, 'late')).rejects.toMatchObject({ code: 'STOPPED' });
+    expect(await append(log, 'after')).toBe(1);
+    expect(await textsFrom(log, 0)).toEqual(['before', 'after']);
+  }));
