@@ -12,7 +12,11 @@ export interface IdentityOptions {
   readonly whenWiped: 'rejoin' | 'refuse';
 }
 
-const START_AFRESH = 'empty both directories to rejoin as a new incarnation';
+/** A bookie that may not rejoin has the only copy, so it must never be advised to empty its directories. */
+const LAST_RESORT: Record<IdentityOptions['whenWiped'], string> = {
+  rejoin: 'empty both directories to rejoin as a new incarnation',
+  refuse: 'start with nothing stored, in a new --data-dir',
+};
 
 /**
  * Finds out who these locked directories speak for, or gives them an identity (D7). A first start takes
@@ -32,7 +36,8 @@ export async function establishIdentity(
   format: () => Promise<void>,
 ): Promise<BookieId> {
   const { disk, random } = runtime;
-  let identity = await readDirectories(disk, directories);
+  const lastResort = LAST_RESORT[options.whenWiped];
+  let identity = await readDirectories(disk, directories, lastResort);
   const clusterId = await clusterIdOf(records, random);
   if (identity) {
     checkBelongsHere(identity, clusterId, options, directories);
@@ -49,7 +54,7 @@ export async function establishIdentity(
   await disk.syncDirectory(directories.data);
 
   if (identity.incarnation !== undefined) {
-    await checkIsCurrent(records, identity, directories);
+    await checkIsCurrent(records, identity, directories, lastResort);
     return { name: identity.name, incarnation: identity.incarnation };
   }
   const incarnation = await claimIncarnation(records, identity, options, directories);
@@ -63,19 +68,20 @@ export async function establishIdentity(
 async function readDirectories(
   disk: Disk,
   { data, journal }: Directories,
+  lastResort: string,
 ): Promise<DiskIdentity | undefined> {
   const ofData = await readIdentity(disk, data, 'data');
   const ofJournal = await readIdentity(disk, journal, 'journal');
   if (ofJournal && !ofData) {
     throw new SetupError(
       `${journal} is the journal of bookie ${ofJournal.name}, but ${data} has no identity`,
-      `point --data-dir at that bookie's data, or ${START_AFRESH}`,
+      `point --data-dir at that bookie's data, or ${lastResort}`,
     );
   }
   if (ofData?.incarnation !== undefined && !ofJournal) {
     throw new SetupError(
       `${data} is the data of bookie ${ofData.name}, but ${journal} has no identity`,
-      `point --journal-dir at that bookie's journal, or ${START_AFRESH}`,
+      `point --journal-dir at that bookie's journal, or ${lastResort}`,
     );
   }
   if (ofData && ofJournal && ofData.diskId !== ofJournal.diskId) {
@@ -84,16 +90,22 @@ async function readDirectories(
       'check --data-dir and --journal-dir',
     );
   }
-  if (!ofData) await checkUnused(disk, data, (name) => name === INDEX_FOLDER || name === ENTRY_LOG_FOLDER);
-  if (!ofJournal) await checkUnused(disk, journal, isJournalFileName);
+  if (!ofData)
+    await checkUnused(disk, data, (name) => name === INDEX_FOLDER || name === ENTRY_LOG_FOLDER, lastResort);
+  if (!ofJournal) await checkUnused(disk, journal, isJournalFileName, lastResort);
   return ofData;
 }
 
-async function checkUnused(disk: Disk, directory: string, isOurs: (name: string) => boolean): Promise<void> {
+async function checkUnused(
+  disk: Disk,
+  directory: string,
+  isOurs: (name: string) => boolean,
+  lastResort: string,
+): Promise<void> {
   if (!(await disk.list(directory)).some(isOurs)) return;
   throw new SetupError(
     `${directory} holds a bookie's files but no identity`,
-    `restore its identity.json, or ${START_AFRESH}`,
+    `restore its identity.json, or ${lastResort}`,
   );
 }
 
@@ -106,7 +118,9 @@ function checkBelongsHere(
   if (identity.clusterId !== clusterId) {
     throw new SetupError(
       `${data} belongs to cluster ${identity.clusterId}, but the metadata is that of cluster ${clusterId}`,
-      'point --metadata at the right cluster, or use empty directories',
+      options.whenWiped === 'rejoin'
+        ? 'point --metadata at the right cluster, or use empty directories'
+        : `restore the metadata that belongs with it, or ${LAST_RESORT.refuse}`,
     );
   }
   if (options.name !== undefined && options.name !== identity.name) {
@@ -129,6 +143,7 @@ async function checkIsCurrent(
   records: Records,
   identity: DiskIdentity,
   { data }: Directories,
+  lastResort: string,
 ): Promise<void> {
   const current = (await records.getLatest(identityRecord, identityPath(identity.name)))?.value;
   if (current?.diskId === identity.diskId && current.incarnation === identity.incarnation) return;
@@ -136,12 +151,12 @@ async function checkIsCurrent(
   if (!current) {
     throw new SetupError(
       `${held}, which the metadata does not know`,
-      `restore the metadata that belongs with it, or ${START_AFRESH}`,
+      `restore the metadata that belongs with it, or ${lastResort}`,
     );
   }
   throw new SetupError(
     `${held}, but other disks have become incarnation ${current.incarnation}`,
-    `start the bookie on those, or ${START_AFRESH}`,
+    `start the bookie on those, or ${lastResort}`,
   );
 }
 
