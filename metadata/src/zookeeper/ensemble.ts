@@ -94,8 +94,9 @@ export class Ensemble {
       return;
     }
     this.servers.succeeded();
+    // It is news only after an outage, and a start that fails must leave just the line that says why.
+    this.logger[this.outageReported ? 'info' : 'debug']({}, 'connected to ZooKeeper');
     this.outageReported = false;
-    this.logger.info({}, 'connected to ZooKeeper');
     this.waitingForConnection.notify();
     this.status.moveTo('connected');
   }
