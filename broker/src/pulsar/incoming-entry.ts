@@ -1,10 +1,12 @@
 import type { NewEntry } from '@varve/log';
 import {
   type CommandOf,
+  countBatch,
   decodeMessage,
   FRAME_PADDING_BYTES,
   type Int64,
   MAX_BATCH_MESSAGES,
+  type Message,
 } from '@varve/protocol/pulsar';
 import { KiB } from '@varve/runtime';
 import { BrokerError } from '../broker-error.ts';
@@ -17,31 +19,16 @@ const LEAST_BATCHED_MESSAGE_BYTES = 6;
 
 /** Checks what a SEND carries and describes it for the log, unchanged. Throws `FormatError` or `BrokerError`. */
 export function entryOf(send: CommandOf<'send'>, message: Buffer, maxMessageBytes: number): NewEntry {
-  const { metadata, payload, checksummed } = decodeMessage(message);
-  if (checksummed.length > maxMessageBytes + METADATA_ALLOWANCE_BYTES) {
-    throw new BrokerError(
-      'NOT_ALLOWED',
-      `a message of ${checksummed.length} bytes is over the limit of ${maxMessageBytes}`,
-    );
-  }
+  const decoded = decodeMessage(message);
+  const { metadata, checksummed } = decoded;
+  checkSize(decoded, maxMessageBytes);
   if (send.txnidMostBits !== undefined) throw unsupported('transactions');
   if (metadata.markerType !== undefined) throw unsupported('replication markers');
-
-  const recordCount = metadata.numMessagesInBatch ?? 1;
-  if (metadata.numMessagesInBatch !== undefined) {
-    const batchBytes = metadata.compression === 'none' ? payload.length : metadata.uncompressedSize;
-    const most = Math.min(MAX_BATCH_MESSAGES, Math.floor(batchBytes / LEAST_BATCHED_MESSAGE_BYTES));
-    if (recordCount < 1 || recordCount > most) {
-      throw new BrokerError(
-        'NOT_ALLOWED',
-        `a batch of ${batchBytes} bytes holds 1 to ${most} messages, not ${recordCount}`,
-      );
-    }
-  }
+  if (metadata.numMessagesInBatch !== undefined) checkBatchCount(decoded, metadata.numMessagesInBatch);
   return {
     kind: 'records',
     format: 'pulsar',
-    recordCount,
+    recordCount: metadata.numMessagesInBatch ?? 1,
     timestamp: toTimestamp(metadata.publishTime),
     deliverAt: metadata.deliverAtTime === undefined ? undefined : toTimestamp(metadata.deliverAtTime),
     payload: checksummed,
@@ -50,4 +37,32 @@ export function entryOf(send: CommandOf<'send'>, message: Buffer, maxMessageByte
 
 export function toTimestamp(time: Int64): number {
   return Math.min(Math.max(Number(time), 0), Number.MAX_SAFE_INTEGER);
+}
+
+function checkSize({ metadata, payload, checksummed }: Message, maxMessageBytes: number): void {
+  // Clients check a message's size before batching or encrypting it, which add a little.
+  const isWrapped = metadata.numMessagesInBatch !== undefined || metadata.encryptionKeys.length > 0;
+  if (payload.length > maxMessageBytes && !isWrapped) throw tooLarge(payload.length, maxMessageBytes);
+  if (checksummed.length > maxMessageBytes + METADATA_ALLOWANCE_BYTES) {
+    throw tooLarge(checksummed.length, maxMessageBytes);
+  }
+}
+
+function tooLarge(bytes: number, limit: number): BrokerError {
+  return new BrokerError('NOT_ALLOWED', `a message of ${bytes} bytes is over the limit of ${limit}`);
+}
+
+/** The count decides offsets and permits, and a batch that belies it is one that no consumer can unpack. */
+function checkBatchCount({ metadata, payload }: Message, claimed: number): void {
+  const isCompressed = metadata.compression !== 'none';
+  const batchBytes = isCompressed ? metadata.uncompressedSize : payload.length;
+  const most = Math.min(MAX_BATCH_MESSAGES, Math.floor(batchBytes / LEAST_BATCHED_MESSAGE_BYTES));
+  if (claimed < 1 || claimed > most) {
+    const problem = `a batch of ${batchBytes} bytes holds 1 to ${most} messages, not ${claimed}`;
+    throw new BrokerError('NOT_ALLOWED', problem);
+  }
+  if (isCompressed || metadata.encryptionKeys.length > 0) return;
+  const held = countBatch(payload);
+  if (held !== claimed)
+    throw new BrokerError('NOT_ALLOWED', `the batch holds ${held} messages, not ${claimed}`);
 }

@@ -94,8 +94,8 @@ export class Producers {
     await producer.drain();
     const isDamaged = hasCode(cause, 'BAD_CHECKSUM');
     // Java fails a refused batch only if the error names its highest sequence id.
-    const sequenceId =
-      !isDamaged && send.highestSequenceId > send.sequenceId ? send.highestSequenceId : send.sequenceId;
+    const isBatch = send.highestSequenceId !== 0 && send.highestSequenceId > send.sequenceId;
+    const sequenceId = isBatch && !isDamaged ? send.highestSequenceId : send.sequenceId;
     this.wire.send({
       type: 'sendError',
       producerId: send.producerId,

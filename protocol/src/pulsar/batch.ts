@@ -1,4 +1,5 @@
 import { FormatError } from '@varve/runtime';
+import { tagOf, VARINT } from '../protobuf/wire.ts';
 import { malformed, WireReader } from '../protobuf/wire-reader.ts';
 import { WireWriter } from '../protobuf/wire-writer.ts';
 import { MAX_BATCH_MESSAGES } from './limits.ts';
@@ -20,6 +21,8 @@ export interface OutgoingBatchedMessage {
   readonly metadata?: OutgoingSingleMessageMetadata;
   readonly payload: Uint8Array;
 }
+
+const PAYLOAD_SIZE_TAG = tagOf(3, VARINT);
 
 const writer = new WireWriter();
 
@@ -49,6 +52,27 @@ export function decodeBatch(batch: Buffer, count: number): BatchedMessage[] {
   }
   if (position < batch.length) throw malformed('MessageMetadata.numMessagesInBatch: the batch holds more');
   return messages;
+}
+
+/** How many messages an uncompressed payload holds. Builds none of them, and throws only `FormatError`. */
+export function countBatch(batch: Buffer): number {
+  const reader = new WireReader(batch, 0, 0);
+  let count = 0;
+  for (let position = 0; position < batch.length; count++) {
+    reader.position = position + SECTION_SIZE_BYTES;
+    reader.end = sectionEnd(batch, position, singleMessageMetadata.name);
+    let payloadSize = -1;
+    while (reader.hasMore) {
+      const tag = reader.tag();
+      if (tag === PAYLOAD_SIZE_TAG) payloadSize = reader.int32();
+      else reader.skip(tag & 7);
+    }
+    position = reader.end + payloadSize;
+    if (payloadSize < 0 || position > batch.length) {
+      throw malformed('SingleMessageMetadata.payloadSize: it lies outside the batch');
+    }
+  }
+  return count;
 }
 
 export function encodeBatch(messages: readonly OutgoingBatchedMessage[]): Buffer {
