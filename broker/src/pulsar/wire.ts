@@ -15,8 +15,10 @@ import type { BudgetUser, MemoryBudget } from './memory-budget.ts';
 const MAX_CONNECT_FRAME_BYTES = 64 * KiB;
 /** Consumers are sent nothing more while this much is unsent. */
 const DELIVERY_LIMIT_BYTES = MiB;
-/** A connection is not read while its unanswered requests come to this much, or its unsent replies do. */
-const CONNECTION_LIMIT_BYTES = 16 * MiB;
+/** A connection is not read while its unanswered requests come to this much. */
+const UNANSWERED_LIMIT_BYTES = 16 * MiB;
+/** Once this much in replies has queued up, a connection is neither read nor delivered to until all has left. */
+const REPLY_LIMIT_BYTES = 256 * KiB;
 const PING_AFTER_MS = 20_000;
 const CLOSE_AFTER_MS = 60_000;
 const PROBE_TIMEOUT_MS = 5000;
@@ -34,6 +36,8 @@ export interface WireEvents {
 export class Wire implements BudgetUser {
   private frames = new FrameReader(MAX_CONNECT_FRAME_BYTES);
   private unansweredBytes = 0;
+  /** Since the connection last had nothing unsent. */
+  private replyBytes = 0;
   private paused = false;
   private open = true;
   private lastHeardMs: number;
@@ -56,6 +60,7 @@ export class Wire implements BudgetUser {
         this.readFrames();
       },
       drained: () => {
+        this.replyBytes = 0;
         if (this.paused) this.readFrames();
         this.events.writable();
       },
@@ -64,7 +69,7 @@ export class Wire implements BudgetUser {
   }
 
   get writable(): boolean {
-    return this.open && this.connection.unsentBytes < DELIVERY_LIMIT_BYTES;
+    return this.open && !this.isClogged && this.connection.unsentBytes < DELIVERY_LIMIT_BYTES;
   }
 
   allowFramesOf(maxBytes: number): void {
@@ -72,7 +77,9 @@ export class Wire implements BudgetUser {
   }
 
   send(command: OutgoingCommand): void {
-    this.connection.write(encodeCommand(command));
+    const frame = encodeCommand(command);
+    this.replyBytes += frame.length;
+    this.connection.write(frame);
   }
 
   sendWithMessage(command: OutgoingCommand, message: Buffer): void {
@@ -87,10 +94,10 @@ export class Wire implements BudgetUser {
   }
 
   answered(bytes: number): void {
-    const wasFull = this.unansweredBytes >= CONNECTION_LIMIT_BYTES;
+    const wasFull = this.unansweredBytes >= UNANSWERED_LIMIT_BYTES;
     this.unansweredBytes -= bytes;
     this.budget.giveBack(bytes);
-    if (wasFull && this.unansweredBytes < CONNECTION_LIMIT_BYTES)
+    if (wasFull && this.unansweredBytes < UNANSWERED_LIMIT_BYTES)
       this.runtime.clock.defer(() => this.resume());
   }
 
@@ -133,13 +140,17 @@ export class Wire implements BudgetUser {
     this.close('it was too slow to finish a frame, and the memory was needed');
   }
 
+  private get isClogged(): boolean {
+    return this.replyBytes >= REPLY_LIMIT_BYTES;
+  }
+
   /** Whether it is our own backlog that keeps the client from being heard. */
   private get isHeldBack(): boolean {
-    return this.paused && this.connection.unsentBytes < CONNECTION_LIMIT_BYTES;
+    return this.paused && !this.isClogged;
   }
 
   private get hasRoom(): boolean {
-    if (Math.max(this.unansweredBytes, this.connection.unsentBytes) >= CONNECTION_LIMIT_BYTES) return false;
+    if (this.isClogged || this.unansweredBytes >= UNANSWERED_LIMIT_BYTES) return false;
     if (!this.budget.exhausted || !this.events.isPublishing()) return true;
     this.budget.waitForRoom(this);
     return false;
