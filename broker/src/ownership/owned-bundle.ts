@@ -88,7 +88,10 @@ export class OwnedBundle {
   private load(key: string, info: PartitionInfo): Slot {
     if (this.closing) throw new BrokerError('NOT_HERE', 'the broker is stopping');
     let served: ServedPartition | undefined;
+    let failure: Error | undefined;
     const failed = (err: Error): void => {
+      if (failure) return;
+      failure = err;
       this.context.runtime.logger.warn({ err, topic: info.name }, 'dropped a partition');
       this.vacate(key, slot);
       served?.disconnect();
@@ -97,6 +100,7 @@ export class OwnedBundle {
     const loaded = this.storage
       .load({ key, settings: logSettingsOf(info.settings), failed })
       .then((stored) => {
+        if (failure) throw failure;
         served = new ServedPartition(this.context, info, stored);
         return served;
       });
