@@ -25,6 +25,7 @@ export interface Cursors {
 /** Each cursor is in the state log, or folded into the partition's record. The state log's copy is the newer. */
 export class StoredCursors implements Cursors {
   private readonly cursors = new Map<string, DurableCursor>();
+  private readonly deletions = new Map<string, Promise<void>>();
   private stopped = false;
 
   constructor(
@@ -74,12 +75,10 @@ export class StoredCursors implements Cursors {
     const cursor = this.cursors.get(name);
     if (!cursor) return;
     cursor.retire();
-    // The folded copy goes first: left alone, it would pass for the cursor's latest state.
-    await this.log.index.fold((folded) => folded.filter(([key]) => key !== PREFIX + name));
-    this.checkRunning();
-    await this.state.write(this.removalOf(PREFIX + name));
-    this.cursors.delete(name);
-    this.moved();
+    // Callers share one deletion: a second would end later, and could remove a new cursor of the same name.
+    const deletion = this.deletions.get(name) ?? this.erase(name);
+    this.deletions.set(name, deletion);
+    await deletion;
   }
 
   async flush(): Promise<void> {
@@ -109,6 +108,19 @@ export class StoredCursors implements Cursors {
   stop(): void {
     this.stopped = true;
     for (const cursor of this.cursors.values()) cursor.retire();
+  }
+
+  private async erase(name: string): Promise<void> {
+    try {
+      // The folded copy goes first: left alone, it would pass for the cursor's latest state.
+      await this.log.index.fold((folded) => folded.filter(([key]) => key !== PREFIX + name));
+      this.checkRunning();
+      await this.state.write(this.removalOf(PREFIX + name));
+    } finally {
+      this.deletions.delete(name);
+    }
+    this.cursors.delete(name);
+    this.moved();
   }
 
   private hold(name: string, acknowledged: OffsetSet): DurableCursor {
