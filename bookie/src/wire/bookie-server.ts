@@ -24,6 +24,8 @@ import {
 /** A connection is not read while its requests in progress and its unsent replies come to this much. */
 const MAX_HELD_BYTES = 32 * MiB;
 const CALL_OVERHEAD_BYTES = KiB / 2;
+/** A read returns its first entry whatever its limit, so a small limit must not buy many reads at once. */
+const LEAST_READ_BYTES = MiB;
 const HELLO_TIMEOUT_MS = 10_000;
 
 /** Offers a bookie to ledger clients over TCP. Closing the listener also closes its connections. */
@@ -119,7 +121,8 @@ class ServedConnection {
   }
 
   private async serve(callId: number, request: Request, frameBytes: number): Promise<void> {
-    const cost = CALL_OVERHEAD_BYTES + (request.kind === 'read' ? request.maxBytes : frameBytes);
+    const heldBytes = request.kind === 'read' ? Math.max(request.maxBytes, LEAST_READ_BYTES) : frameBytes;
+    const cost = CALL_OVERHEAD_BYTES + heldBytes;
     this.workingBytes += cost;
     try {
       this.reply(callId, await this.answer(request));

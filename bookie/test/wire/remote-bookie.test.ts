@@ -1,0 +1,92 @@
+import { deferred, MiB } from '@varve/runtime';
+import { expect, test } from 'vitest';
+import { BookieError } from '../../src/index.ts';
+import { encodeReply } from '../../src/wire/messages.ts';
+import { ADDRESS, ASK_MARK, IDENTITY, MARK, story, TIMEOUT_MS } from './wire-stage.ts';
+
+const UNAVAILABLE = { code: 'UNAVAILABLE' };
+
+test('each call gets its own reply, in whatever order the replies come', () =>
+  story(async (stage) => {
+    stage.bookie.lastConfirmed = async ({ ledgerId }) => {
+      await stage.wait(100 - 30 * ledgerId);
+      return ledgerId;
+    };
+    await stage.serve();
+    const remote = stage.remote();
+    const calls = [1, 2, 3].map((ledgerId) => remote.lastConfirmed({ ...ASK_MARK, ledgerId }));
+    expect(await Promise.all(calls)).toEqual([1, 2, 3]);
+  }));
+
+test("a bookie's error keeps its code, and any other becomes UNAVAILABLE (L4)", () =>
+  story(async (stage) => {
+    await stage.serve();
+    const remote = stage.remote();
+    stage.bookie.lastConfirmed = () => Promise.reject(new BookieError('COLLECTED', 'it is gone'));
+    await expect(remote.lastConfirmed(ASK_MARK)).rejects.toMatchObject({ code: 'COLLECTED' });
+    stage.bookie.lastConfirmed = () => Promise.reject(new TypeError('a bug'));
+    await expect(remote.lastConfirmed(ASK_MARK)).rejects.toMatchObject(UNAVAILABLE);
+  }));
+
+test('D7: another bookie at the same address is not taken for the one that was meant', () =>
+  story(async (stage) => {
+    await stage.serve();
+    const call = stage.remote({ ...IDENTITY, bookieName: 'b2' }).lastConfirmed(ASK_MARK);
+    await expect(call).rejects.toThrow(/b2 is unavailable: this is bookie b1/);
+  }));
+
+test('a call to a paused bookie times out, and a later one connects again', () =>
+  story(async (stage) => {
+    await stage.serve();
+    const remote = stage.remote();
+    stage.server.pause();
+    await expect(remote.lastConfirmed(ASK_MARK)).rejects.toThrow(`no answer within ${TIMEOUT_MS} ms`);
+    stage.server.resume();
+    await stage.wait(200);
+    expect(await remote.lastConfirmed(ASK_MARK)).toBe(MARK);
+  }));
+
+test('it follows a bookie that moves', () =>
+  story(async (stage) => {
+    const remote = stage.remote();
+    await expect(remote.lastConfirmed(ASK_MARK)).rejects.toMatchObject(UNAVAILABLE);
+    remote.moveTo((await stage.serve({ ...ADDRESS, port: 0 })).address);
+    expect(await remote.lastConfirmed(ASK_MARK)).toBe(MARK);
+  }));
+
+test('closing fails the calls in flight, and refuses later ones for good', () =>
+  story(async (stage) => {
+    await stage.serve();
+    const remote = stage.remote();
+    const inFlight = remote.lastConfirmed(ASK_MARK);
+    remote.close();
+    await expect(inFlight).rejects.toMatchObject(UNAVAILABLE);
+    await expect(remote.lastConfirmed(ASK_MARK)).rejects.toMatchObject({ code: 'CLIENT_CLOSED' });
+  }));
+
+test.each<[string, Buffer[]]>([
+  ['garbage', [Buffer.from('HTTP/1.1 400 Bad Request')]],
+  ['a reply to no call', encodeReply(99, { kind: 'done' })],
+  ['the wrong kind of reply', encodeReply(1, { kind: 'absent' })],
+])('an add that is answered with %s is not acknowledged', (_, pieces) =>
+  story(async (stage) => {
+    await stage.server.network.listen(ADDRESS, (connection) => {
+      connection.start({ data: () => {}, drained: () => {}, closed: () => {} });
+      for (const piece of pieces) connection.write(piece);
+    });
+    const add = stage.remote().add({ incarnation: 1, recovery: false, entry: Buffer.alloc(40) });
+    await expect(add).rejects.toThrow(/over the limit|not made|wrong reply/);
+  }),
+);
+
+test('C6: a bookie that is far behind is skipped, and not queued for', () =>
+  story(async (stage) => {
+    stage.bookie.add = () => deferred().promise;
+    await stage.serve();
+    const remote = stage.remote();
+    const request = { incarnation: 1, recovery: false, entry: Buffer.alloc(16 * MiB) };
+    const queued = Array.from({ length: 6 }, () => remote.add(request));
+    await expect(remote.add(request)).rejects.toThrow(/too far behind/);
+    remote.close();
+    await Promise.allSettled(queued);
+  }));
