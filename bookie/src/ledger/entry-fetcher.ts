@@ -1,17 +1,22 @@
 import { toError } from '@varve/runtime';
-import type { Bookies } from './bookie-directory.ts';
+import type { ReadRequest } from '../bookie-service.ts';
+import type { BookieId } from '../registry/bookie-records.ts';
+import type { LedgerContext } from './ledger-context.ts';
 import type { LedgerRecord } from './ledger-record.ts';
 import { unavailable } from './poll.ts';
-import { readReplica, type VerifiedEntry } from './replica-read.ts';
+import { type ReplicaRead, readReplica, type VerifiedEntry } from './replica-read.ts';
 import { writeSetOf } from './striping.ts';
+
+/** A replica that has not answered by now is not given up on, but the next is asked as well (C6). */
+const PATIENCE_MS = 250;
 
 /** Gathers runs of confirmed entries from whichever replicas have them. */
 export class EntryFetcher {
-  /** Bookies whose last read failed are asked last, so that a dead one costs one timeout and not many. */
+  /** Bookies whose last read failed or was overdue are asked last, so that a dead one costs one wait. */
   private readonly failing = new Set<string>();
 
   constructor(
-    private readonly bookies: Bookies,
+    private readonly context: LedgerContext,
     private readonly ledgerId: number,
   ) {}
 
@@ -41,28 +46,55 @@ export class EntryFetcher {
     return run;
   }
 
-  private async fetchFromAny(
+  /** Asks one replica after another, and takes the first copy that comes from any of them. */
+  private fetchFromAny(
     ledger: LedgerRecord,
     firstEntryId: number,
     lastEntryId: number,
     maxBytes: number,
   ): Promise<readonly VerifiedEntry[]> {
     const request = { ledgerId: this.ledgerId, firstEntryId, lastEntryId, maxBytes, fence: false };
-    const replicas = writeSetOf(ledger, firstEntryId).toSorted(
+    const unasked = writeSetOf(ledger, firstEntryId).toSorted(
       (a, b) => Number(this.failing.has(a.name)) - Number(this.failing.has(b.name)),
     );
     const failures: string[] = [];
-    for (const bookie of replicas) {
-      try {
-        const read = await readReplica(this.bookies, bookie, request);
-        this.failing.delete(bookie.name);
-        if (typeof read !== 'string') return read;
-        failures.push(`bookie ${bookie.name} has no copy`);
-      } catch (error) {
-        this.failing.add(bookie.name);
-        failures.push(toError(error).message);
-      }
+    return new Promise((resolve, reject) => {
+      const askNext = async (): Promise<void> => {
+        const bookie = unasked.shift();
+        if (!bookie) return;
+        try {
+          resolve(await this.readFrom(bookie, request, askNext));
+          unasked.length = 0;
+        } catch (error) {
+          failures.push(toError(error).message);
+          if (failures.length < ledger.quorums.write) void askNext();
+          else reject(unavailable(`read entry ${firstEntryId} of ledger ${this.ledgerId}`, failures));
+        }
+      };
+      void askNext();
+    });
+  }
+
+  private async readFrom(
+    bookie: BookieId,
+    request: Omit<ReadRequest, 'incarnation'>,
+    overdue: () => void,
+  ): Promise<readonly VerifiedEntry[]> {
+    const patience = this.context.runtime.clock.after(PATIENCE_MS, () => {
+      this.failing.add(bookie.name);
+      overdue();
+    });
+    this.failing.delete(bookie.name);
+    let read: ReplicaRead;
+    try {
+      read = await readReplica(this.context.bookies, bookie, request);
+    } catch (error) {
+      this.failing.add(bookie.name);
+      throw error;
+    } finally {
+      patience.cancel();
     }
-    throw unavailable(`read entry ${firstEntryId} of ledger ${this.ledgerId}`, failures);
+    if (typeof read === 'string') throw new Error(`bookie ${bookie.name} has no copy`);
+    return read;
   }
 }

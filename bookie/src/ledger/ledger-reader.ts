@@ -32,7 +32,7 @@ export class LedgerReader {
     private ledger: LedgerRecord,
     private readonly writer?: { readonly lastConfirmed: number },
   ) {
-    this.fetcher = new EntryFetcher(context.bookies, ledgerId);
+    this.fetcher = new EntryFetcher(context, ledgerId);
   }
 
   /** Where the ledger ends, once it is known to be closed. */
@@ -60,9 +60,8 @@ export class LedgerReader {
   /** Consecutive entries from `firstEntryId`. It is empty only when that entry is past the range. */
   async read(firstEntryId: number, options: ReadOptions = {}): Promise<LedgerEntry[]> {
     const { lastEntryId = this.lastConfirmed, maxBytes = MiB } = options;
-    if (
-      ![firstEntryId, lastEntryId + 1, maxBytes].every((value) => Number.isSafeInteger(value) && value >= 0)
-    ) {
+    // A range that ends at -1 is empty, like a ledger that does.
+    if (!isWhole(firstEntryId) || !isWhole(maxBytes) || !(isWhole(lastEntryId) || lastEntryId === -1)) {
       const given = `entries ${firstEntryId} to ${lastEntryId} within ${maxBytes} bytes`;
       throw new LedgerError('INVALID_ARGUMENT', `cannot read ${given}: use whole numbers from 0`);
     }
@@ -79,11 +78,12 @@ export class LedgerReader {
 
   /** Every entry from `firstEntryId` through `lastConfirmed`. */
   async *entries(firstEntryId = 0): AsyncGenerator<LedgerEntry> {
-    for (let next = firstEntryId; next <= this.lastConfirmed; ) {
+    let next = firstEntryId;
+    do {
       const run = await this.read(next);
       yield* run;
       next += run.length;
-    }
+    } while (next <= this.lastConfirmed);
   }
 
   private askBookies(): Promise<number> {
@@ -104,4 +104,8 @@ export class LedgerReader {
       },
     });
   }
+}
+
+function isWhole(value: number): boolean {
+  return Number.isSafeInteger(value) && value >= 0;
 }

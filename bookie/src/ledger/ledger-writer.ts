@@ -87,6 +87,9 @@ export class LedgerWriter {
   }
 
   private refusalOf(payloadBytes: number): LedgerError | undefined {
+    if (!Number.isInteger(payloadBytes) || payloadBytes < 0) {
+      return new LedgerError('INVALID_ARGUMENT', `a payload cannot be ${payloadBytes} bytes long`);
+    }
     if (this.closing) return new LedgerError('WRITER_CLOSED', `ledger ${this.ledgerId} is closed`);
     if (this.pipeline.failure) return this.pipeline.failure;
     if (payloadBytes > MAX_PAYLOAD_BYTES) {

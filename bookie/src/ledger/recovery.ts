@@ -56,12 +56,7 @@ class Recovery {
       last = run.at(-1);
     }
     if (!last && next > 0) {
-      [last] = await new EntryFetcher(this.context.bookies, this.ledgerId).fetch(
-        this.ledger,
-        next - 1,
-        next - 1,
-        0,
-      );
+      [last] = await new EntryFetcher(this.context, this.ledgerId).fetch(this.ledger, next - 1, next - 1, 0);
     }
     return { lastEntryId: next - 1, bytes: last?.ledgerBytes ?? 0 };
   }

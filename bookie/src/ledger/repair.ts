@@ -17,7 +17,7 @@ export async function repairLedger(context: LedgerContext, ledgerId: number): Pr
       `ledger ${ledgerId} is open; close or recover it before repair`,
     );
   }
-  const fetcher = new EntryFetcher(context.bookies, ledgerId);
+  const fetcher = new EntryFetcher(context, ledgerId);
   let copies = 0;
   for (let next = 0; next <= ledger.end.lastEntryId; ) {
     for (const entry of await fetcher.fetch(ledger, next, ledger.end.lastEntryId, MiB)) {

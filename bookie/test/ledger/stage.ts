@@ -1,0 +1,143 @@
+import { Records } from '@varve/metadata';
+import { SimulatedMetadata } from '@varve/metadata/simulated';
+import { invariant, KiB, sleep } from '@varve/runtime';
+import { type SimulatedProcess, Simulation } from '@varve/runtime/simulated';
+import {
+  type Bookies,
+  type CreateOptions,
+  LedgerClient,
+  LedgerError,
+  type LedgerReader,
+  type LedgerWriter,
+  loadLedger,
+  type Quorums,
+} from '../../src/index.ts';
+import { Bookie } from '../../src/node/index.ts';
+import { ScriptedBookie } from './scripted-bookie.ts';
+
+const TUNING = { journalFileBytes: 64 * KiB, writeCacheBytes: 64 * KiB, entryLogBytes: 64 * KiB };
+/** Long enough for any request that is not held to be answered, and too short for a retry or a mark. */
+const MOMENT_MS = 60;
+
+export interface StagedLedger {
+  readonly writer: LedgerWriter;
+  readonly ledgerId: number;
+  /** In the ensemble's order. */
+  readonly ensemble: ScriptedBookie[];
+  readonly a: ScriptedBookie;
+  readonly b: ScriptedBookie;
+  readonly c: ScriptedBookie;
+}
+
+/** Real bookies, called directly through scripts, and a ledger client. */
+export class Stage {
+  readonly metadata: SimulatedMetadata;
+  readonly bookies: ScriptedBookie[] = [];
+  readonly process: SimulatedProcess;
+  readonly records: Records;
+  readonly client: LedgerClient;
+
+  constructor(readonly simulation: Simulation) {
+    this.metadata = new SimulatedMetadata(simulation);
+    this.process = simulation.machine('client').start();
+    this.records = new Records(this.process, this.metadata.connect(this.process));
+    const directory: Bookies = {
+      running: async () => this.bookies.map(({ name }) => ({ id: { name, incarnation: 1 } })),
+      service: (name) => this.named(name),
+      close: () => {},
+    };
+    this.client = new LedgerClient(this.process, this.records, directory);
+  }
+
+  async startBookies(count: number): Promise<void> {
+    while (this.bookies.length < count) {
+      const name = `bookie-${this.bookies.length}`;
+      this.bookies.push(new ScriptedBookie(name, await this.openBookie(name)));
+    }
+  }
+
+  async cutPower(scripted: ScriptedBookie): Promise<void> {
+    this.simulation.machine(scripted.name).powerOff();
+    scripted.bookie = await this.openBookie(scripted.name);
+  }
+
+  /** Starts as many bookies as it needs. `a`, `b` and `c` are the write set of entry 0, where that has three. */
+  async create(quorums = '3/3/2', options: CreateOptions = {}): Promise<StagedLedger> {
+    await this.startBookies(quorumsOf(quorums).ensemble);
+    const writer = await this.client.create({ quorums: quorumsOf(quorums), ...options });
+    const { value: ledger } = await loadLedger(this.records, writer.ledgerId);
+    const ensemble = ledger.fragments[0].ensemble.map(({ name }) => this.named(name));
+    const [a, b = a, c = b] = ensemble;
+    invariant(a && b && c, 'an ensemble is never empty');
+    return { writer, ledgerId: writer.ledgerId, ensemble, a, b, c };
+  }
+
+  async recover(ledgerId: number): Promise<string[]> {
+    return textsOf(await this.client.recover(ledgerId));
+  }
+
+  /** Which entries the bookie itself holds, of those up to `lastEntryId`. */
+  async heldBy({ bookie }: ScriptedBookie, ledgerId: number, lastEntryId: number): Promise<number[]> {
+    const held: number[] = [];
+    for (let id = 0; id <= lastEntryId; id++) {
+      const range = { ledgerId, firstEntryId: id, lastEntryId: id, maxBytes: 0 };
+      if ((await bookie.read({ ...range, incarnation: 1, fence: false })).kind === 'found') held.push(id);
+    }
+    return held;
+  }
+
+  wait(delayMs = MOMENT_MS): Promise<void> {
+    return sleep(this.simulation.clock, delayMs);
+  }
+
+  private named(name: string): ScriptedBookie {
+    const bookie = this.bookies.find((candidate) => candidate.name === name);
+    invariant(bookie, `${name} has been started`);
+    return bookie;
+  }
+
+  private openBookie(name: string): Promise<Bookie> {
+    const process = this.simulation.machine(name).start();
+    const records = new Records(process, this.metadata.connect(process));
+    return Bookie.open(process, records, {
+      name,
+      dataDirectory: '/data',
+      whenWiped: 'refuse',
+      tuning: TUNING,
+    });
+  }
+}
+
+export function story(tell: (stage: Stage) => Promise<void>, seed = 1): Promise<void> {
+  const simulation = new Simulation(seed);
+  return simulation.run(() => tell(new Stage(simulation)));
+}
+
+export function quorumsOf(text: string): Quorums {
+  const [ensemble = 0, write = 0, ack = 0] = text.split('/').map(Number);
+  return { ensemble, write, ack };
+}
+
+export function appendAll(writer: LedgerWriter, texts: readonly string[]): Promise<number[]> {
+  return Promise.all(texts.map((text) => writer.append(Buffer.from(text))));
+}
+
+export async function textsOf(reader: LedgerReader): Promise<string[]> {
+  const texts: string[] = [];
+  for await (const { payload } of reader.entries()) texts.push(payload.toString());
+  return texts;
+}
+
+/** Lets a story look at a call that it is not waiting for. */
+export function watch(call: Promise<unknown>): { readonly state: unknown } {
+  const watched: { state: unknown } = { state: 'waiting' };
+  call.then(
+    (value) => {
+      watched.state = value;
+    },
+    (error: unknown) => {
+      watched.state = error instanceof LedgerError ? `${error.code}, ${error.outcome}` : error;
+    },
+  );
+  return watched;
+}
