@@ -19,7 +19,8 @@ export function addPulsarRoutes(app: FastifyInstance, broker: Broker): void {
 
   app.get(`/lookup/v2/topic/${TOPIC}`, async (request) => {
     const owner = await broker.lookup(topicOf(request));
-    return { brokerUrl: owner.pulsarUrl, httpUrl: owner.httpUrl };
+    // The C++ client, and so Python's, crashes on an answer with no TLS address, even if it wants none.
+    return { brokerUrl: owner.pulsarUrl, brokerUrlTls: '', httpUrl: owner.httpUrl };
   });
 
   app.get(`/admin/v2/${TOPIC}/partitions`, async (request) => {
