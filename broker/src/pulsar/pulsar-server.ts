@@ -13,13 +13,18 @@ export interface PulsarServerOptions {
   readonly maxMessageBytes: number;
 }
 
-/** Serves Pulsar's binary protocol. Closing the listener also closes its connections. */
+export interface PulsarServer extends Listener {
+  /** Closes the connections too. To exit before it resolves would reset them, and lose their last receipts. */
+  close(): Promise<void>;
+}
+
+/** Serves Pulsar's binary protocol. */
 export async function servePulsar(
   runtime: Runtime,
   address: Address,
   broker: Broker,
   { maxMessageBytes }: PulsarServerOptions,
-): Promise<Listener> {
+): Promise<PulsarServer> {
   const context = { runtime, broker, maxMessageBytes, budget: new MemoryBudget(runtime.clock) };
   const sessions = new Set<Session>();
   let keepAliveTimer: Timer | undefined;
@@ -38,10 +43,12 @@ export async function servePulsar(
   });
   return {
     address: listener.address,
-    close(): void {
+    async close(): Promise<void> {
       listener.close();
       keepAliveTimer?.cancel();
-      for (const session of sessions) session.wire.close();
+      const wires = [...sessions].map(({ wire }) => wire);
+      for (const wire of wires) wire.close();
+      await Promise.all(wires.map(({ ended }) => ended));
     },
   };
 }

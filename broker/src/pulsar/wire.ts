@@ -42,6 +42,7 @@ export class Wire implements BudgetUser {
   private open = true;
   private lastHeardMs: number;
   private probing: Deferred<void> | undefined;
+  private readonly ending = deferred();
 
   constructor(
     private readonly runtime: Runtime,
@@ -64,8 +65,16 @@ export class Wire implements BudgetUser {
         if (this.paused) this.readFrames();
         this.events.writable();
       },
-      closed: () => this.release(),
+      closed: () => {
+        this.release();
+        this.ending.resolve();
+      },
     });
+  }
+
+  /** Resolves when the connection is gone, which is some time after `close`. */
+  get ended(): Promise<void> {
+    return this.ending.promise;
   }
 
   get writable(): boolean {
