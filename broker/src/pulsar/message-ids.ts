@@ -24,6 +24,8 @@ export function messageIdOf(
 
 /** Keeps the order of ids, so that "earliest" comes out below every offset and "latest" above. */
 export function offsetOfId(topicId: number, { ledgerId, entryId }: EntryId): number {
+  // It is older than the topic, so however great its entry id, it must not come out as the first offset.
+  if (ledgerId < topicId) return -1;
   const withinLap = Math.min(Math.max(Number(entryId), -1), OFFSETS_PER_LEDGER_ID);
   return (Number(ledgerId) - topicId) * OFFSETS_PER_LEDGER_ID + withinLap;
 }
