@@ -11,6 +11,8 @@ export interface Pledge {
   /** Those of them that it took from the writer. */
   readonly fromWriter: Set<number>;
   fenced: boolean;
+  /** The entries that it has called absent, or doubtful, since it was fenced. */
+  readonly denied: Record<'absent' | 'doubtful', Set<number>>;
 }
 
 export type Denial = 'absent' | 'doubtful' | 'damaged';
@@ -60,8 +62,10 @@ export class BookieChecker {
 
   /** Call it as a read begins, and the result if the read finds nothing. */
   reading(bookie: string, { ledgerId, entryId }: EntryName): (denial: Denial) => void {
-    const acknowledged = this.pledgeOf(bookie, ledgerId).entryIds.has(entryId);
+    const pledge = this.pledgeOf(bookie, ledgerId);
+    const acknowledged = pledge.entryIds.has(entryId);
     return (denial) => {
+      if (pledge.fenced && denial !== 'damaged') pledge.denied[denial].add(entryId);
       const story = `${bookie} called entry ${entryId} of ledger ${ledgerId} ${denial}`;
       if (this.rotten.has(bookie)) {
         if (acknowledged && denial === 'absent') this.report('D5', `${story}, after losing it to damage`);
@@ -85,6 +89,16 @@ export class BookieChecker {
     return this.bookiesWhere(ledgerId, (pledge) => pledge.fromWriter.has(entryId)).length;
   }
 
+  isFencedAnywhere(ledgerId: number): boolean {
+    return this.bookiesWhere(ledgerId, (pledge) => pledge.fenced).length > 0;
+  }
+
+  /** How many bookies have, while fenced, answered a read of the entry in one of these ways. */
+  deniersOf({ ledgerId, entryId }: EntryName, ...denials: (keyof Pledge['denied'])[]): number {
+    const denies = ({ denied }: Pledge): boolean => denials.some((denial) => denied[denial].has(entryId));
+    return this.bookiesWhere(ledgerId, denies).length;
+  }
+
   /** The bookies that had answered a fence when the first recovery read arrived, if one has. */
   fencedBeforeRecoveryReads(ledgerId: number): ReadonlySet<string> | undefined {
     return this.fencedAtFirstRecoveryRead.get(ledgerId);
@@ -99,7 +113,12 @@ export class BookieChecker {
 
   private pledgeOf(bookie: string, ledgerId: number): Pledge {
     const ledgers = this.pledges.get(bookie) ?? new Map<number, Pledge>();
-    const pledge = ledgers.get(ledgerId) ?? { entryIds: new Set(), fromWriter: new Set(), fenced: false };
+    const pledge = ledgers.get(ledgerId) ?? {
+      entryIds: new Set(),
+      fromWriter: new Set(),
+      fenced: false,
+      denied: { absent: new Set(), doubtful: new Set() },
+    };
     this.pledges.set(bookie, ledgers.set(ledgerId, pledge));
     return pledge;
   }

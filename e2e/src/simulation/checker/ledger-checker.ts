@@ -68,6 +68,8 @@ export class LedgerChecker {
       this.broke('C1', `its end, ${JSON.stringify(end)}, is not that of anything written`);
     }
     for (const entryId of kept.keys()) this.checkCopies('L5', entryId);
+    // Once there is a fence, only recovery can close the ledger.
+    if (this.bookies.isFencedAnywhere(this.ledgerId)) this.checkProvenAbsent(end.lastEntryId + 1);
     this.checkEnd();
   }
 
@@ -91,6 +93,15 @@ export class LedgerChecker {
   private checkCopies(rule: string, entryId: number): void {
     const copies = this.bookies.copiesOf({ ledgerId: this.ledgerId, entryId });
     if (copies < this.quorums.ack) this.broke(rule, `entry ${entryId} is final with only ${copies} copies`);
+  }
+
+  /** Closing on too little evidence seldom loses an entry, so the evidence is checked as well as the result. */
+  private checkProvenAbsent(entryId: number): void {
+    const { write, ack } = this.quorums;
+    const entry = { ledgerId: this.ledgerId, entryId };
+    const absent = this.bookies.deniersOf(entry, 'absent');
+    if (absent > write - ack || this.bookies.deniersOf(entry, 'absent', 'doubtful') === write) return;
+    this.broke('L1, L3, L4 or D5', `it was closed when ${absent} fenced bookies had no entry ${entryId}`);
   }
 
   private checkEnd(): void {

@@ -9,10 +9,14 @@ import { BitRot } from './bit-rot.ts';
 const MOMENTS: readonly ((change: DiskChange) => boolean)[] = [
   isJournalWrite,
   isJournalWrite,
+  isJournalWrite,
   (change) => !isJournalWrite(change),
   ({ kind }) => kind === 'commit',
   ({ kind }) => kind === 'create' || kind === 'rename' || kind === 'remove',
 ];
+
+/** About how often a bookie changes its disk before it serves. */
+const CHANGES_IN_A_START = 16;
 
 /**
  * Crashes and damage, kept within what the quorums mask. At most `Qa − 1` bookies rot, so a confirmed entry
@@ -53,6 +57,7 @@ export class DiskFaults {
     this.atSomeMoment(first, () => {
       coverage.count(hosts.length > 1 ? 'bookies lost power together' : 'bookie lost power');
       for (const host of hosts) host.machine.powerOff();
+      if (dice.chance(0.4)) this.powerOffWhileStarting(first);
     });
   }
 
@@ -66,22 +71,30 @@ export class DiskFaults {
     if (this.rots.length === 0) return;
     const { dice } = this.world;
     const rot = dice.pick(this.rots);
-    if (this.rotsAnywhere && dice.chance(0.5)) {
+    if (this.rotsAnywhere && dice.chance(0.4)) {
       for (let flips = dice.whole(1, 8); flips > 0; flips--) rot.strikeEntryLog();
       return;
     }
-    const depth = this.rotsAnywhere ? dice.whole(1, 3) : 1;
-    this.during(rot.host, isJournalWrite, dice.between(1, 4), () => rot.strikeJournal(depth));
+    // Soon after a write has ended, before a checkpoint makes the group redundant.
+    const depth = this.rotsAnywhere ? dice.pick([1, 2, 2, 2]) : 1;
+    this.during(rot.host, isJournalWrite, dice.between(0.8, 2), () => rot.strikeJournal(depth));
   }
 
   heal(): void {
     this.healed = true;
   }
 
+  private powerOffWhileStarting(host: BookieHost): void {
+    const { dice } = this.world;
+    let changesLeft = dice.whole(1, CHANGES_IN_A_START);
+    const isMoment = (): boolean => --changesLeft === 0;
+    this.during(host, isMoment, dice.between(0.1, 0.7), () => host.machine.powerOff());
+  }
+
   private atSomeMoment(host: BookieHost, strike: () => void): void {
     const { dice } = this.world;
     // A disk operation takes about half a millisecond, so this falls within it or within the next few.
-    const delayMs = dice.between(0.1, dice.pick([0.7, 0.7, 3]));
+    const delayMs = dice.between(0.1, dice.pick([0.5, 0.5, 0.8, 3]));
     if (dice.chance(0.15)) strike();
     else this.during(host, dice.pick(MOMENTS), delayMs, strike);
   }

@@ -2,7 +2,7 @@ import { sleep } from '@varve/runtime';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { World } from '../world.ts';
 import { DiskFaults } from './disk-faults.ts';
-import { STEADY } from './flaky-bookie.ts';
+import { lopsidedFlakiness, mildFlakiness, STEADY } from './flaky-bookie.ts';
 
 /** Causes faults for a while, and then heals them all. */
 export class Nemesis {
@@ -45,6 +45,7 @@ export class Nemesis {
       () => this.disks.failSync(),
       () => this.disks.rot(),
       () => this.disks.rot(),
+      () => this.disks.rot(),
       () => void dice.pick(hosts).stopCleanly(),
       () => void dice.pick(hosts).startSecondProcess(),
       () => this.slowDisk(),
@@ -60,12 +61,8 @@ export class Nemesis {
     const { dice } = this.world;
     const { metadata, hosts } = this.cluster;
     metadata.faults = { lostReplyRate: dice.pick([0, 0.05, 0.2]), staleReadRate: dice.pick([0, 0.3, 0.8]) };
-    const flakiness = {
-      delayRate: dice.pick([0, 0.02, 0.1, 0.4]),
-      lossRate: dice.pick([0, 0, 0.02, 0.15]),
-      garbleRate: dice.pick([0, 0.05]),
-    };
-    for (const host of hosts) Object.assign(host.flakiness, flakiness);
+    const shared = dice.chance(0.7) ? mildFlakiness(dice) : undefined;
+    for (const host of hosts) Object.assign(host.flakiness, shared ?? lopsidedFlakiness(dice));
   }
 
   private heal(): void {

@@ -20,7 +20,6 @@ export interface ClosedLedger {
 export class LedgerLife {
   private checker: LedgerChecker | undefined;
   private readonly created = deferred();
-  /** Called as the writer starts a burst, so that rivals can come while entries are in flight. */
   private onBurst = (): void => {};
   private closeWanted = false;
 
@@ -44,24 +43,26 @@ export class LedgerLife {
       .map((host) => this.cluster.startJob(host, (client) => tail(this.world, client, checker)));
     const fate = dice.pick(FATES);
     const signal = deferred();
-    const recovered: Job[] = [];
-    const rivals = ['rival-0', 'rival-1', 'rival-2'].slice(dice.below(3)).map((host) => {
-      const rival: Job = this.cluster.startJob(host, async (client) => {
+    let recoveries = 0;
+    const rivals = ['rival-0', 'rival-1', 'rival-2'].slice(dice.below(3)).map((host) =>
+      this.cluster.startJob(host, async (client) => {
         await signal.promise;
-        if (await this.recover(client, checker)) recovered.push(rival);
-      });
-      return rival;
-    });
+        if (await this.recover(client, checker)) recoveries++;
+      }),
+    );
 
     await sleep(simulation.clock, dice.spread(10, 800));
-    await Promise.race([new Promise<void>((resolve) => this.awaitBurst(resolve)), writer.ended]);
+    await Promise.race([this.nextBurst(), writer.ended]);
+    if (fate === 'closes') {
+      this.closeWanted = true;
+      await sleep(simulation.clock, dice.spread(1, 300));
+    }
     signal.resolve();
     await sleep(simulation.clock, dice.spread(0.1, 20));
-    if (fate === 'closes') this.closeWanted = true;
     if (fate === 'dies') writer.process.kill();
     if (fate === 'sleeps') writer.process.pause();
     await Promise.all(rivals.map(({ ended }) => ended));
-    if (recovered.length > 1) this.world.coverage.count('rivals both recovered');
+    if (recoveries > 1) this.world.coverage.count('rivals both recovered');
 
     await this.readBack(checker);
     await Promise.all(readers.map(({ ended }) => ended));
@@ -72,8 +73,11 @@ export class LedgerLife {
     return { checker, ensemble, deleted };
   }
 
-  private awaitBurst(callback: () => void): void {
-    this.onBurst = callback;
+  /** Rivals that come with a burst find entries in flight. */
+  private nextBurst(): Promise<void> {
+    return new Promise((resolve) => {
+      this.onBurst = resolve;
+    });
   }
 
   /** A writer that was killed may have had its commit on the way. */
@@ -144,6 +148,7 @@ export class LedgerLife {
     if (reader.end) checker.closed(reader.end);
     const { lastConfirmed: last } = reader;
     if (last > checker.lastConfirmed) coverage.count('recovery kept an unconfirmed entry');
+    // The writer's last append is one that it knows will be refused.
     if (last < checker.submittedCount - 2) coverage.count('recovery dropped an unconfirmed entry');
     await readOn(this.world, reader, checker, 0).catch(tolerate);
     if (!dice.chance(0.2)) return;
