@@ -20,6 +20,8 @@ const CONNECT_TIMEOUT_MS = 10_000;
 const REQUEST_OVERHEAD_BYTES = KiB;
 /** Decoded, a command takes many times the memory of its frame. */
 const DECODED_SIZE_FACTOR = 8;
+/** A client that wants transactions asks about this topic before anything else. */
+const TRANSACTION_COORDINATORS = 'persistent://pulsar/system/transaction_coordinator_assign';
 
 export interface SessionContext {
   readonly runtime: Runtime;
@@ -141,6 +143,7 @@ export class Session {
 
   private async partitionCount(request: CommandOf<'partitionedMetadata'>): Promise<OutgoingCommand> {
     const { topic, requestId, metadataAutoCreationEnabled: create } = request;
+    if (topic === TRANSACTION_COORDINATORS) throw unsupported('transactions');
     const partitions = await this.context.broker.partitionCount(parseTopicName(topic), { create });
     return { type: 'partitionedMetadataResponse', requestId, response: 'success', partitions };
   }
