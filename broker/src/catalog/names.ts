@@ -6,7 +6,8 @@ export const MAX_CLIENT_NAME_BYTES = 1024;
 const SCHEME = 'persistent://';
 const PLAIN_NAME = /^[\w=:.-]{1,128}$/;
 const PARTITION_SUFFIX = /^(.+)-partition-(0|[1-9]\d{0,8})$/s;
-const UNPRINTABLE = /[\p{Cc}\p{Cs}]/u;
+/** Bytes that are not UTF-8 all decode to U+FFFD, so names that hold it could not be told apart. */
+const UNPRINTABLE = /[\p{Cc}\p{Cs}\uFFFD]/u;
 
 export interface NamespaceName {
   readonly tenant: string;
@@ -38,7 +39,7 @@ export function parseTopicName(text: string): TopicName {
   }
   const [, topic = local, partition] = PARTITION_SUFFIX.exec(local.slice(0, 2 * MAX_TOPIC_NAME_BYTES)) ?? [];
   if (!isPrintable(topic, MAX_TOPIC_NAME_BYTES)) {
-    throw refuse(`a topic has 1 to ${MAX_TOPIC_NAME_BYTES} bytes and no control characters`);
+    throw refuse(`a topic has 1 to ${MAX_TOPIC_NAME_BYTES} bytes of UTF-8 and no control characters`);
   }
   return { tenant, namespace, topic, partition: partition === undefined ? undefined : Number(partition) };
 }
@@ -50,7 +51,7 @@ export function formatTopicName({ tenant, namespace, topic, partition }: TopicNa
 
 export function checkClientName(kind: 'subscription' | 'producer' | 'consumer', name: string): void {
   if (isPrintable(name, MAX_CLIENT_NAME_BYTES)) return;
-  const rule = `it must have 1 to ${MAX_CLIENT_NAME_BYTES} bytes and no control characters`;
+  const rule = `it must have 1 to ${MAX_CLIENT_NAME_BYTES} bytes of UTF-8 and no control characters`;
   throw new BrokerError('NOT_ALLOWED', `${quote(name)} is not a ${kind} name: ${rule}`);
 }
 
@@ -60,5 +61,7 @@ function isPrintable(name: string, maxBytes: number): boolean {
 
 /** A user's text, made short and safe to put in a message. */
 export function quote(text: string): string {
-  return JSON.stringify(text.length > 300 ? `${text.slice(0, 300)}…` : text);
+  const quoted = JSON.stringify(text.length > 300 ? `${text.slice(0, 300)}…` : text);
+  // JSON leaves the control characters above 0x7e as they are, and terminals obey some of them.
+  return quoted.replace(/\p{Cc}/gu, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
 }

@@ -41,7 +41,8 @@ export const DEFAULT_SETTINGS: TopicSettings = {
 
 /** Later levels win. */
 export function inherit(base: TopicSettings, ...levels: SettingOverrides[]): TopicSettings {
-  return Object.assign({}, base, ...levels);
+  const given = levels.flatMap((level) => Object.entries(level)).filter(([, value]) => value !== undefined);
+  return { ...base, ...Object.fromEntries(given) };
 }
 
 export function quorumsOf(settings: TopicSettings): Quorums {
