@@ -21,6 +21,7 @@ function addRole<Schema extends z.ZodObject>(
   const options = Object.entries<z.ZodType>(schema.shape).map(([key, field]) => optionFor(key, field));
   options.push(new Option('--config <file>', 'a YAML file with any of these options as keys'));
   for (const option of options) command.addOption(option);
+  withOneLineErrors(command);
   command.addHelpText('after', SOURCES_HELP).action((given: Record<string, unknown>) => {
     const flags = options.map((option) => [option.name(), given[option.attributeName()]]);
     return run(
@@ -38,15 +39,23 @@ function optionFor(key: string, field: z.ZodType): Option {
 }
 
 function complain(message: string): void {
-  process.stderr.write(`varve: ${message.replace(/\s*[\r\n]+\s*/g, ' ').trim()}\n`);
+  process.stderr.write(`varve: ${message.replace(/\p{Cc}+/gu, ' ').trim()}\n`);
 }
 
-const program = new Command('varve')
+/** Puts the parser's complaints in the shape of ours: the cause, and then the remedy. */
+function withOneLineErrors(command: Command): Command {
+  const helpCommand = [command.parent?.name(), command.name(), '--help'].filter(Boolean).join(' ');
+  return command.configureOutput({
+    outputError(message) {
+      const [cause, meant] = message.replace(/^error: |\.?\n$/g, '').split(/\n\(Did you mean (.*)\)$/);
+      complain(`${cause}; ${meant ? `did you mean ${meant}` : `see ${helpCommand}`}`);
+    },
+  });
+}
+
+const program = withOneLineErrors(new Command('varve'))
   .description('An event-streaming platform for Pulsar clients.')
   .version(manifest.version)
-  .configureOutput({
-    outputError: (message) => complain(`${message.replace(/^error: /, '').trim()}; see --help`),
-  })
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : USAGE_ERROR));
 
 addRole(

@@ -1,40 +1,82 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { MiB, SetupError, toError } from '@varve/runtime';
-import { LineCounter, parseDocument } from 'yaml';
-import { z } from 'zod';
+import {
+  type Document,
+  type ErrorCode,
+  isMap,
+  isScalar,
+  LineCounter,
+  type ParseOptions,
+  parseAllDocuments,
+  type SchemaOptions,
+} from 'yaml';
 
 const MAX_FILE_BYTES = MiB;
 
+/** Values stay as they were typed, for each option to read: a folder named `007` is not the number 7. */
+const AS_TEXT = { schema: 'failsafe', customTags: ['null'], stringKeys: true } satisfies ParseOptions &
+  SchemaOptions;
+
+const REMEDIES: Partial<Record<ErrorCode, string>> = {
+  DUPLICATE_KEY: 'give each key once',
+  TAB_AS_INDENT: 'indent with spaces',
+  BAD_DQ_ESCAPE: "put a value that has backslashes in 'single quotes'",
+};
+
 /** The keys and values of a YAML file. A key with no value counts as not given. */
 export function readConfigFile(path: string): Record<string, unknown> {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(readText(path), { lineCounter, prettyErrors: false });
-  const [fault] = document.errors;
-  if (fault) {
-    const { line } = lineCounter.linePos(fault.pos[0]);
-    throw new SetupError(`${path} is not valid YAML at line ${line} (${fault.message})`, 'correct that line');
+  const document = onlyDocumentIn(path);
+  if (!document) return {};
+  if (!isMap(document.contents)) {
+    throw new SetupError(`${path} holds no settings`, 'write one "key: value" on each line');
   }
-  let content: unknown;
   try {
-    content = document.toJS() ?? {};
+    return document.toJS({ reviver: (_, value) => value ?? undefined });
   } catch (error) {
     throw new SetupError(
       `${path} is not valid YAML (${toError(error).message})`,
       'correct or remove its aliases',
     );
   }
-  const mapping = z.record(z.string(), z.unknown()).safeParse(content);
-  if (!mapping.success)
-    throw new SetupError(`${path} holds no settings`, 'write one "key: value" on each line');
-  return Object.fromEntries(Object.entries(mapping.data).filter(([, value]) => value !== null));
 }
 
-/** Windows tools save text with a byte-order mark, and sometimes as UTF-16. */
+/** Empty documents, such as a closing `---` starts, do not count. */
+function onlyDocumentIn(path: string): Document | undefined {
+  const lineCounter = new LineCounter();
+  const lineAt = (position: number): number => lineCounter.linePos(position).line;
+  const documents = parseAllDocuments(readText(path), { ...AS_TEXT, lineCounter, prettyErrors: false });
+  const [fault] = documents.flatMap(({ errors }) => errors);
+  if (fault) {
+    const problem = `${path} is not valid YAML at line ${lineAt(fault.pos[0])} (${fault.message})`;
+    throw new SetupError(problem, REMEDIES[fault.code] ?? 'correct that line');
+  }
+  const [first, second] = documents.filter(
+    ({ contents }) => !(isScalar(contents) && contents.value === null),
+  );
+  if (!second) return first;
+  throw new SetupError(
+    `${path} starts a second document at line ${lineAt(second.range[0])}`,
+    'remove that "---"',
+  );
+}
+
+/**
+ * Windows tools save text with a byte-order mark, and sometimes as UTF-16. Text pasted from a web page has
+ * no-break spaces in its indents and after its keys.
+ */
 function readText(path: string): string {
   const bytes = readBounded(path);
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder('utf-16le').decode(bytes);
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder('utf-16be').decode(bytes);
-  return new TextDecoder().decode(bytes);
+  return new TextDecoder(encodingOf(bytes))
+    .decode(bytes)
+    .replace(/\r\n?/g, '\n')
+    .replace(/^[ \u00a0]*(?:[\w.-]+:[ \u00a0]*)?/gm, (lead) => lead.replaceAll('\u00a0', ' '));
+}
+
+/** With no mark, UTF-16 shows in the zero half of the first character. */
+function encodingOf([first, second]: Buffer): string {
+  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
+  return 'utf-8';
 }
 
 function readBounded(path: string): Buffer {

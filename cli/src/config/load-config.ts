@@ -15,8 +15,10 @@ interface Source {
   spell(key: string): string;
 }
 
+const PREFIX = 'VARVE_';
+
 export function variableOf(key: string): string {
-  return `VARVE_${key.toUpperCase().replaceAll('-', '_')}`;
+  return `${PREFIX}${key.toUpperCase().replaceAll('-', '_')}`;
 }
 
 /** Flags win over the environment, and the environment over the file. Throws a one-line `SetupError`. */
@@ -26,6 +28,7 @@ export function loadConfig<Schema extends z.ZodObject>(
   environment: Environment,
 ): z.infer<Schema> {
   const path = typeof config === 'string' ? config : environment[variableOf('config')];
+  if (config === '') throw new SetupError('--config cannot be ""', 'give it a file');
   const sources: Source[] = [
     { values: path ? readConfigFile(path) : {}, spell: (key: string) => `"${key}" in ${path}` },
     { values: fromEnvironment(schema, environment), spell: variableOf },
@@ -47,12 +50,13 @@ export function loadConfig<Schema extends z.ZodObject>(
 
 /** Other programs use the prefix too (Kubernetes does, for a service named varve), so only a near miss is refused. */
 function fromEnvironment(schema: z.ZodObject, environment: Environment): Values {
-  const known = ['config', ...Object.keys({ ...standaloneSchema.shape, ...bookieSchema.shape })].map(
-    variableOf,
-  );
+  const keys = ['config', ...Object.keys({ ...standaloneSchema.shape, ...bookieSchema.shape })];
   for (const variable of Object.keys(environment)) {
-    const meant = variable.startsWith('VARVE_') && !known.includes(variable) && nearMiss(variable, known);
-    if (meant) throw new SetupError(`${variable} is not a setting`, `did you mean ${meant}?`);
+    if (!variable.startsWith(PREFIX) || keys.map(variableOf).includes(variable)) continue;
+    const name = variable.slice(PREFIX.length);
+    // Two slips turn one short word into another, as HOME into NAME.
+    const meant = nearMiss(name, keys, name.length > 5 ? 2 : 1);
+    if (meant) throw new SetupError(`${variable} is not a setting`, `did you mean ${variableOf(meant)}?`);
   }
   const given = Object.keys(schema.shape).filter((key) => environment[variableOf(key)]);
   return Object.fromEntries(given.map((key) => [key, environment[variableOf(key)]]));
@@ -62,7 +66,9 @@ function fromEnvironment(schema: z.ZodObject, environment: Environment): Values 
 function withSettingsAsMapping(source: Source): Source {
   const { set } = source.values;
   if (typeof set !== 'string' && !Array.isArray(set)) return source;
-  const pairs = [set].flat().flatMap((text) => String(text).split(','));
+  const pairs = [set]
+    .flat()
+    .flatMap((item) => (typeof item === 'string' ? item.split(',') : JSON.stringify(item)));
   const entries = pairs
     .filter((pair) => pair.trim() !== '')
     .map((pair): [string, string] => {
