@@ -1,7 +1,9 @@
+import { maxHeaderSize } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { type Address, KiB, type Logger } from '@varve/runtime';
-import fastify, { type FastifyInstance } from 'fastify';
+import fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { BrokerError, type BrokerErrorCode } from '../broker-error.ts';
+import { refuseUnreadable } from './unreadable-request.ts';
 
 const STATUS_OF: Record<BrokerErrorCode, number> = {
   INVALID_NAME: 412,
@@ -27,19 +29,27 @@ export interface HttpServer {
 
 /** Serves `/live`, `/ready` and any further routes. An error's body is `{ reason }`, as Pulsar's is. */
 export async function serveHttp(address: Address, options: HttpOptions): Promise<HttpServer> {
+  const refuse = (
+    err: Error & { statusCode?: number },
+    request: FastifyRequest,
+    reply: FastifyReply,
+  ): void => {
+    const status = err instanceof BrokerError ? STATUS_OF[err.code] : (err.statusCode ?? 500);
+    if (status === 500) options.logger.error({ err, url: request.url }, 'an HTTP request failed');
+    void reply.code(status).send({ reason: err.message });
+  };
   const app = fastify({
+    frameworkErrors: refuse,
+    clientErrorHandler: refuseUnreadable,
     bodyLimit: 1024 * KiB,
     requestTimeout: 30_000,
     forceCloseConnections: true,
-    routerOptions: { maxParamLength: 2 * KiB },
+    // Node's own limit on a request's head comes first, so that a long name is refused as a name.
+    routerOptions: { maxParamLength: maxHeaderSize },
     // Requests are validated with zod, so the JSON Schema compilers need never be loaded.
     schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
   });
-  app.setErrorHandler((err: Error & { statusCode?: number }, request, reply) => {
-    const status = err instanceof BrokerError ? STATUS_OF[err.code] : (err.statusCode ?? 500);
-    if (status === 500) options.logger.error({ err, url: request.url }, 'an HTTP request failed');
-    return reply.code(status).send({ reason: err.message });
-  });
+  app.setErrorHandler(refuse);
   app.setNotFoundHandler((_, reply) => reply.code(404).send({ reason: 'there is no such route' }));
   app.get('/live', () => 'live\n');
   app.get('/ready', (_, reply) => (options.isReady() ? 'ready\n' : reply.code(503).send('not ready\n')));
