@@ -1,9 +1,6 @@
-import { BookieDirectory, LedgerError as InternalLedgerError, LedgerClient } from '@varve/bookie';
-import { Records } from '@varve/metadata';
-import { openZooKeeperStore } from '@varve/metadata/zookeeper';
-import { hasCode } from '@varve/runtime';
-import { createLogger, createRuntime } from '@varve/runtime/real';
-import { z } from 'zod';
+/// <reference types="node" preserve="true" />
+import { LedgerError as InternalLedgerError } from '@varve/bookie';
+import { connect } from './ledger/connect.ts';
 
 // The public face of the ledger client. It is spelled out here, apart from the classes behind it, because
 // whatever these types say is promised to every later release.
@@ -87,50 +84,11 @@ export const LedgerError: abstract new (...args: never[]) => LedgerError = Inter
 export interface ConnectOptions {
   /** The cluster's ZooKeeper, as `zk://HOST:PORT[,HOST:PORT]/ROOT`. */
   readonly metadata: string;
-  /** How long to wait for ZooKeeper, and later for a bookie's answer to any request. Defaults to 10 s. */
+  /** How long calls wait out an absent ZooKeeper, and for a bookie's answer to any request. Defaults to 10 s. */
   readonly timeoutMs?: number;
 }
 
-const connectSchema = z.strictObject({
-  metadata: z.string(),
-  timeoutMs: z.number().positive().default(10_000),
-});
-
-export async function connectLedgers(options: ConnectOptions): Promise<Ledgers> {
-  const parsed = connectSchema.safeParse(options);
-  if (!parsed.success) throw new InternalLedgerError('INVALID_ARGUMENT', z.prettifyError(parsed.error));
-  const { metadata, timeoutMs } = parsed.data;
-  const runtime = createRuntime({ logger: createLogger({ level: 'error' }) });
-  const store = openZooKeeperStore(runtime, metadata);
-  const records = new Records(runtime, store);
-
-  const giveUp = runtime.clock.after(timeoutMs, () => void store.close());
-  let bookies: BookieDirectory;
-  try {
-    bookies = await BookieDirectory.open(runtime, records, timeoutMs);
-  } catch (cause) {
-    await store.close();
-    if (!hasCode(cause, 'METADATA_CLOSED')) throw cause;
-    throw new InternalLedgerError(
-      'METADATA_UNAVAILABLE',
-      `no answer from ${metadata} within ${timeoutMs} ms`,
-      { cause },
-    );
-  } finally {
-    giveUp.cancel();
-  }
-
-  const client = new LedgerClient(runtime, records, bookies);
-  return {
-    create: ({ quorums, label, timeoutMs: confirmMs } = {}) =>
-      client.create({ quorums, label, timeoutMs: confirmMs }),
-    open: (ledgerId) => client.open(ledgerId),
-    recover: (ledgerId) => client.recover(ledgerId),
-    repair: (ledgerId) => client.repair(ledgerId),
-    delete: (ledgerId) => client.delete(ledgerId),
-    async close(): Promise<void> {
-      bookies.close();
-      await store.close();
-    },
-  };
+/** Rejects, as does every call on what it returns, only with `LedgerError`. */
+export function connectLedgers(options: ConnectOptions): Promise<Ledgers> {
+  return connect(options);
 }
