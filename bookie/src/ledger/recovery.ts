@@ -51,7 +51,7 @@ class Recovery {
     let next = Math.max(lastConfirmed + 1, lastFragment(this.ledger).firstEntryId);
     let last: VerifiedEntry | undefined;
     for (let run = await this.readRun(next); run.length > 0; run = await this.readRun(next)) {
-      await Promise.all(run.map((entry) => this.writeBack(entry)));
+      await this.writeBackAll(run);
       next += run.length;
       last = run.at(-1);
     }
@@ -107,6 +107,13 @@ class Recovery {
         return surelyAbsent >= blockingCount(quorums) || reads.length === quorums.write ? [] : undefined;
       },
     });
+  }
+
+  /** The burst itself may overload a bookie, and would on every attempt, so what fails goes again singly. */
+  private async writeBackAll(run: readonly VerifiedEntry[]): Promise<void> {
+    const outcomes = await Promise.allSettled(run.map((entry) => this.writeBack(entry)));
+    const failed = run.filter((_, index) => outcomes[index]?.status === 'rejected');
+    for (const entry of failed) await this.writeBack(entry);
   }
 
   /** An entry that recovery keeps must be as safe as a confirmed one before the ledger closes (L5). */

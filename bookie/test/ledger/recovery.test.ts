@@ -118,6 +118,16 @@ describe('L5', () => {
       expect(recovery.state).toEqual(['x']);
     }));
 
+  test('write-backs that overload a bookie when sent together still get through', () =>
+    story(async (stage) => {
+      stage.tuning = { ...stage.tuning, maxWaitingBytes: 100 };
+      const { writer, ledgerId } = await stage.create('2/2/2');
+      const texts = [...'0123456789'];
+      for (const bookie of stage.bookies) bookie.refuse(['publish mark']);
+      await appendAll(writer, texts);
+      expect(await stage.recover(ledgerId)).toEqual(texts);
+    }));
+
   test('recovery starts at the last fragment, though its bookies have heard no mark', () =>
     story(async (stage) => {
       const { writer, ledgerId, ensemble } = await stage.create('2/2/2');

@@ -12,10 +12,10 @@ import {
   loadLedger,
   type Quorums,
 } from '../../src/index.ts';
-import { Bookie } from '../../src/node/index.ts';
+import { Bookie, type BookieTuning } from '../../src/node/index.ts';
 import { ScriptedBookie } from './scripted-bookie.ts';
 
-const TUNING = { journalFileBytes: 64 * KiB, writeCacheBytes: 64 * KiB, entryLogBytes: 64 * KiB };
+const SMALL_TUNING = { journalFileBytes: 64 * KiB, writeCacheBytes: 64 * KiB, entryLogBytes: 64 * KiB };
 /** Long enough for any request that is not held to be answered, and too short for a retry or a mark. */
 const MOMENT_MS = 60;
 
@@ -36,6 +36,8 @@ export class Stage {
   readonly process: SimulatedProcess;
   readonly records: Records;
   readonly client: LedgerClient;
+  /** For the bookies that start from now on. */
+  tuning: Partial<BookieTuning> = SMALL_TUNING;
 
   constructor(readonly simulation: Simulation) {
     this.metadata = new SimulatedMetadata(simulation);
@@ -103,7 +105,7 @@ export class Stage {
       name,
       dataDirectory: '/data',
       whenWiped: 'refuse',
-      tuning: TUNING,
+      tuning: this.tuning,
     });
   }
 }
