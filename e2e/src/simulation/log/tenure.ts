@@ -11,6 +11,7 @@ export class Dropped extends VarveError<'DROPPED'> {}
 /** One owner's hold on the bundle, at one epoch. It learns that it is deposed only by failing. */
 export class Tenure {
   failed = false;
+  private closing = false;
   private storage: BundleStorage | undefined;
   /** A partition has one instance at a time, so those who want it take turns. */
   private readonly turns = new Map<PartitionPlan, SerialQueue>();
@@ -56,6 +57,7 @@ export class Tenure {
   }
 
   async close(): Promise<void> {
+    this.closing = true;
     await Promise.all([...this.turns.values()].map((turns) => turns.run(async () => {})));
     await this.storage?.close();
   }
@@ -86,6 +88,7 @@ export class Tenure {
   private async visit(key: string): Promise<void> {
     const plan = this.plan.partitions.find((partition) => partition.key === key);
     invariant(plan, 'only partitions of the bundle have deadlines');
+    if (this.closing) throw new Dropped('DROPPED', 'the bundle is being handed over');
     try {
       await this.using(plan, async () => this.world.coverage.count('partition visited'));
     } catch (error) {
