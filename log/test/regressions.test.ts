@@ -65,3 +65,22 @@ test.each([1, 2, 3, 4, 5])('C4: deleting a cursor twice at once spares its succe
     expect((await load()).cursors.size).toBe(1);
   }, seed),
 );
+
+test('C4: a cursor cannot describe an offset that is not confirmed yet', () =>
+  story(async ({ load }) => {
+    const { log, cursors } = await load();
+    const cursor = cursors.create('c', 0);
+    const confirmed = new Promise((appended, failed) => {
+      const payload = Buffer.from('x');
+      log.append(
+        { kind: 'records', format: 'pulsar', recordCount: 1, timestamp: 0, payload },
+        { appended, failed },
+      );
+    });
+    expect(() => cursor.acknowledge(0, 1)).toThrow(/only confirmed offsets/);
+    expect(() => cursor.seek(1)).toThrow(/only confirmed offsets/);
+
+    await confirmed;
+    cursor.acknowledge(0, 1);
+    expect(cursor.acknowledged.mark).toBe(1);
+  }));
