@@ -45,6 +45,10 @@ export class Acknowledger {
     return done;
   }
 
+  get hasBacklog(): boolean {
+    return this.backlog !== undefined;
+  }
+
   /** Resolves when every ack so far has been applied, or has failed. */
   async settled(): Promise<void> {
     await this.backlog;

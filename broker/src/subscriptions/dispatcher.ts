@@ -24,6 +24,8 @@ export interface Dispatcher {
   completed(offset: number): void;
   /** @param offsets the entries that the consumer wants again; all that it holds, if there are none */
   redeliver(consumer: Consumer, offsets: readonly number[]): void;
+  /** Sends nothing until `event`, which must not reject. */
+  pauseUntil(event: Promise<void>): void;
   stop(): void;
 }
 

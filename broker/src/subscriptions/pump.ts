@@ -15,6 +15,7 @@ export class Pump {
   private retry: Timer | undefined;
   private scheduled = false;
   private reading = false;
+  private pauses = 0;
   private stopped = false;
 
   /** @param step returns whether it got anywhere */
@@ -41,6 +42,14 @@ export class Pump {
     return entry;
   }
 
+  pauseUntil(event: Promise<void>): void {
+    this.pauses++;
+    void event.then(() => {
+      this.pauses--;
+      this.wake();
+    });
+  }
+
   stop(): void {
     this.stopped = true;
     this.retry?.cancel();
@@ -49,7 +58,7 @@ export class Pump {
 
   private run(): void {
     for (let steps = 0; steps < STEPS_PER_TURN; steps++) {
-      if (this.stopped || !this.step()) return;
+      if (this.stopped || this.pauses > 0 || !this.step()) return;
     }
     this.wake();
   }

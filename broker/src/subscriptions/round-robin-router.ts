@@ -1,3 +1,4 @@
+import { ChunkLanes } from './chunk-lanes.ts';
 import type { Consumer } from './consumer.ts';
 import { Rota } from './rota.ts';
 import { type Match, type Router, type Tracked, WaitingLine } from './router.ts';
@@ -11,6 +12,7 @@ interface Level {
 /** Shared: consumers take turns, and a lower priority is served only when no higher one is ready. */
 export class RoundRobinRouter implements Router {
   private readonly waiting = new WaitingLine();
+  private readonly chunks = new ChunkLanes();
   /** Highest priority first. */
   private levels: Level[] = [];
 
@@ -28,6 +30,8 @@ export class RoundRobinRouter implements Router {
     const level = this.levelOf(consumer.priority);
     level?.ready.remove(consumer);
     if (level && --level.members === 0) this.levels = this.levels.filter((other) => other !== level);
+    this.chunks.forget(consumer);
+    this.rerouteChunks();
   }
 
   consumerReady(consumer: Consumer): void {
@@ -43,18 +47,35 @@ export class RoundRobinRouter implements Router {
   }
 
   match(): Match | undefined {
-    const tracked = this.waiting.first();
-    const consumer = tracked && this.nextConsumer();
+    const tracked = this.firstUnclaimed();
+    const chunkMatch = this.chunks.match();
+    if (chunkMatch || !tracked) return chunkMatch;
+    const consumer = this.nextConsumer();
     return consumer && { tracked, consumer };
   }
 
-  take({ consumer }: Match): void {
+  take(match: Match): void {
+    if (this.chunks.take(match)) return;
     this.waiting.removeFirst();
-    this.levelOf(consumer.priority)?.ready.endTurn();
+    this.levelOf(match.consumer.priority)?.ready.endTurn();
   }
 
-  /** No entry waits on another. */
-  released(): void {}
+  /** A first chunk that goes out again may go to another consumer, and the rest must follow it. */
+  released({ chunk }: Tracked): void {
+    if (chunk?.isFirst) this.rerouteChunks();
+  }
+
+  private firstUnclaimed(): Tracked | undefined {
+    for (let tracked = this.waiting.first(); tracked; tracked = this.waiting.first()) {
+      if (!this.chunks.claim(tracked)) return tracked;
+      this.waiting.removeFirst();
+    }
+    return undefined;
+  }
+
+  private rerouteChunks(): void {
+    for (const tracked of this.chunks.removeAll()) this.waiting.add(tracked);
+  }
 
   private nextConsumer(): Consumer | undefined {
     return this.levels.find(({ ready }) => ready.current())?.ready.current();

@@ -1,10 +1,10 @@
 import { Heap } from 'heap-js';
 import type { Consumer } from './consumer.ts';
 import type { Span } from './dispatcher.ts';
+import type { Routing } from './routing.ts';
 
 /** An entry that has been read and is not yet acknowledged. Its bytes are read again when they are needed. */
-export interface Tracked extends Span {
-  readonly keyHash: number;
+export interface Tracked extends Span, Routing {
   /** The consumer that has it now. */
   holder: Consumer | undefined;
   /** It was acknowledged while it waited. Routers drop it when they come to it. */

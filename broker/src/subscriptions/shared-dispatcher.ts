@@ -4,6 +4,7 @@ import { DelayLine } from './delay-line.ts';
 import { type DispatchContext, type Dispatcher, nextUnacknowledged, type Span } from './dispatcher.ts';
 import { Pump } from './pump.ts';
 import type { Match, Router, Tracked } from './router.ts';
+import type { Routing } from './routing.ts';
 
 /** Reading stops while this many entries are out, waiting or delayed. */
 export const MAX_TRACKED_ENTRIES = 1_000_000;
@@ -23,7 +24,7 @@ export class SharedDispatcher implements Dispatcher {
   constructor(
     private readonly context: DispatchContext,
     private readonly router: Router,
-    private readonly keyHashOf: (entry: LogEntry) => number,
+    private readonly routingOf: (entry: LogEntry) => Routing,
     private readonly redeliveries: Map<number, number>,
   ) {
     this.pump = new Pump(context, () => this.step());
@@ -73,6 +74,10 @@ export class SharedDispatcher implements Dispatcher {
     this.pump.wake();
   }
 
+  pauseUntil(event: Promise<void>): void {
+    this.pump.pauseUntil(event);
+  }
+
   stop(): void {
     this.pump.stop();
     this.delayed.stop();
@@ -108,13 +113,8 @@ export class SharedDispatcher implements Dispatcher {
     if (!entry) return false;
 
     const { firstOffset, endOffset, deliverAt } = entry;
-    const tracked: Tracked = {
-      firstOffset,
-      endOffset,
-      keyHash: this.keyHashOf(entry),
-      holder: undefined,
-      completed: false,
-    };
+    const { keyHash, chunk } = this.routingOf(entry);
+    const tracked: Tracked = { firstOffset, endOffset, keyHash, chunk, holder: undefined, completed: false };
     this.readOffset = endOffset;
     this.tracked.set(firstOffset, tracked);
     if (deliverAt === undefined) this.router.enqueue(tracked);

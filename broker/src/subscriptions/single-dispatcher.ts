@@ -44,6 +44,10 @@ export class SingleDispatcher implements Dispatcher {
     if (consumer === this.active) this.rewind();
   }
 
+  pauseUntil(event: Promise<void>): void {
+    this.pump.pauseUntil(event);
+  }
+
   stop(): void {
     this.pump.stop();
   }

@@ -6,11 +6,11 @@ import { quote } from '../catalog/names.ts';
 import { type Ack, Acknowledger } from './acknowledger.ts';
 import { Consumer, type ConsumerOptions, type SubscriptionType } from './consumer.ts';
 import type { Dispatcher } from './dispatcher.ts';
-import { keyHashOf } from './key-hash.ts';
 import { KeyRouter } from './key-router.ts';
 import { KEY_SLOTS } from './key-slots.ts';
 import { offsetOf, type Position } from './position.ts';
 import { RoundRobinRouter } from './round-robin-router.ts';
+import { routingByChunk, routingByKey } from './routing.ts';
 import { SharedDispatcher } from './shared-dispatcher.ts';
 import { SingleDispatcher } from './single-dispatcher.ts';
 
@@ -71,12 +71,14 @@ export class Subscription {
     this.attached ??= { type: options.type, dispatcher: this.dispatcherFor(options.type) };
     const consumer = new Consumer(this, options, closed);
     this.consumers.add(consumer);
+    this.awaitAcks();
     this.attached.dispatcher.added(consumer);
     return consumer;
   }
 
   remove(consumer: Consumer): void {
     this.consumers.delete(consumer);
+    this.awaitAcks();
     if (this.hasConsumers) this.attached?.dispatcher.removed(consumer);
     else this.detach();
     this.endIfAbandoned();
@@ -98,6 +100,7 @@ export class Subscription {
   }
 
   redeliver(consumer: Consumer, offsets: readonly number[]): void {
+    this.awaitAcks();
     this.attached?.dispatcher.redeliver(consumer, offsets);
   }
 
@@ -172,10 +175,15 @@ export class Subscription {
       case 'failover':
         return new SingleDispatcher(context, type, this.partition.name.partition);
       case 'shared':
-        return new SharedDispatcher(context, new RoundRobinRouter(), () => 0, this.redeliveries);
+        return new SharedDispatcher(context, new RoundRobinRouter(), routingByChunk, this.redeliveries);
       case 'keyShared':
-        return new SharedDispatcher(context, new KeyRouter(), keyHashOf, this.redeliveries);
+        return new SharedDispatcher(context, new KeyRouter(), routingByKey, this.redeliveries);
     }
+  }
+
+  /** Entries are about to go out again, and that must not overtake acks for them that are waiting on a read. */
+  private awaitAcks(): void {
+    if (this.acknowledger.hasBacklog) this.attached?.dispatcher.pauseUntil(this.acknowledger.settled());
   }
 
   private disconnectAll(): void {

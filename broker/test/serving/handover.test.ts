@@ -1,0 +1,73 @@
+import { encodeMessage } from '@varve/protocol/pulsar';
+import { KiB } from '@varve/runtime';
+import { expect, test } from 'vitest';
+import { IDLE_UNLOAD_MS } from '../../src/ownership/owned-bundle.ts';
+import { acknowledge, produce, publish, subscribe, withCluster } from './cluster-rig.ts';
+
+const offsetsAt = ({ client }) => client.inbox.map(({ offset }) => offset);
+
+function publishChunk(producer, uuid, chunkId, numChunksFromMsg) {
+  const metadata = { producerName: 'p', sequenceId: 0, publishTime: 0, uuid, chunkId, numChunksFromMsg };
+  const payload = encodeMessage(metadata, Buffer.from('chunk'));
+  const entry = { kind: 'records', format: 'pulsar', recordCount: 1, timestamp: 0, payload };
+  return new Promise((appended, failed) => producer.publish(entry, { appended, failed }));
+}
+
+test('a standby is not sent what the leaver had acknowledged, even if those acks wait on reads', () =>
+  withCluster(async (rig) => {
+    const broker = await rig.startBroker('a', { 'segment.bytes': KiB });
+    const producer = await produce(broker, 't');
+    for (let count = 0; count < 6; count++) await publish(producer, 'x'.repeat(KiB));
+    producer.close();
+    // Once it has been unloaded, none of its entries are in memory.
+    await rig.pass(2 * IDLE_UNLOAD_MS);
+
+    const leaver = await subscribe(broker, 't', 'failover');
+    const standby = await subscribe(broker, 't', 'failover');
+    standby.grant(10);
+    for (const offset of [3, 2, 1, 0]) void acknowledge(leaver, offset);
+    leaver.close();
+    await rig.pass(1000);
+    expect(offsetsAt(standby)).toEqual([4, 5]);
+  }));
+
+test('Shared sends the chunks of a message after its first, and the others go past one that is full', () =>
+  withCluster(async (rig) => {
+    const broker = await rig.startBroker('a');
+    const [full, roomy] = [await subscribe(broker, 't', 'shared'), await subscribe(broker, 't', 'shared')];
+    full.grant(1);
+    roomy.grant(10);
+    const producer = await produce(broker, 't');
+    for (const chunkId of [0, 1, 2]) {
+      await publishChunk(producer, 'first', chunkId, 3);
+      await publishChunk(producer, 'second', chunkId, 3);
+    }
+    await publish(producer, 'whole');
+    await rig.pass(100);
+    expect([full, roomy].map(offsetsAt)).toEqual([[0], [1, 3, 5, 6]]);
+
+    full.grant(10);
+    await rig.pass(100);
+    expect(offsetsAt(full)).toEqual([0, 2, 4]);
+  }));
+
+test.each(['leaves', 'asks for it again'])(
+  'Shared starts a chunked message afresh at one consumer, if the one that has half of it %s',
+  (event) =>
+    withCluster(async (rig) => {
+      const broker = await rig.startBroker('a');
+      const first = await subscribe(broker, 't', 'shared');
+      first.grant(1);
+      const producer = await produce(broker, 't');
+      for (const chunkId of [0, 1, 2]) await publishChunk(producer, 'only', chunkId, 3);
+      const second = await subscribe(broker, 't', 'shared');
+      second.grant(10);
+      await rig.pass(100);
+      expect([first, second].map(offsetsAt)).toEqual([[0], []]);
+
+      if (event === 'leaves') first.close();
+      else first.subscription.redeliver(first, []);
+      await rig.pass(100);
+      expect(offsetsAt(second)).toEqual([0, 1, 2]);
+    }),
+);
