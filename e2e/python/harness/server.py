@@ -1,0 +1,58 @@
+"""The `varve standalone` under test. The Vitest suite starts it, on the orders sent from here."""
+
+import os
+import signal
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
+
+from harness.checks import expect_equal
+
+Settings = dict[str, object]
+
+_WITHOUT_PROXY = build_opener(ProxyHandler({}))
+
+
+class Server:
+    def __init__(self, control_url: str, settings: Settings | None):
+        self._control_url = control_url
+        if settings is None:
+            self._adopt(self._order("borrow"))
+        else:
+            self.start(settings)
+
+    def start(self, settings: Settings) -> None:
+        """Starts it on the data that it had, if any, and on new ports."""
+        self._adopt(self._order("start", "\n".join(f"{key}={value}" for key, value in settings.items())))
+
+    def restart(self) -> None:
+        """Starts it as it was, so that clients find it again."""
+        self._adopt(self._order("restart"))
+
+    def kill(self) -> None:
+        os.kill(self._pid, signal.SIGKILL)
+        expect_equal(self._order("await-exit"), "SIGKILL", "what ended the server")
+
+    def terminate(self) -> None:
+        os.kill(self._pid, signal.SIGTERM)
+        expect_equal(self._order("await-exit"), "0", "the exit code after SIGTERM")
+
+    def create_partitioned_topic(self, topic: str, partitions: int) -> None:
+        url = f"{self.http_url}/admin/v2/persistent/public/default/{topic}/partitions"
+        _call("PUT", url, str(partitions))
+
+    def _adopt(self, details: str) -> None:
+        self.pulsar_url, self.http_url, directory, pid = details.split("\n")
+        self.data_directory = Path(directory)
+        self._pid = int(pid)
+
+    def _order(self, order: str, body: str = "") -> str:
+        return _call("POST", f"{self._control_url}/{order}", body)
+
+
+def _call(method: str, url: str, body: str) -> str:
+    try:
+        with _WITHOUT_PROXY.open(Request(url, body.encode(), method=method)) as response:
+            return response.read().decode()
+    except HTTPError as error:
+        raise AssertionError(f"{method} {url} failed: {error.read().decode()}") from None

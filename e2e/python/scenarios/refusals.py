@@ -1,0 +1,108 @@
+"""What Varve will not do is refused outright. A refusal that the client retried would end in `Timeout`."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryFile
+
+import pulsar
+from pulsar import ConsumerType, ProducerAccessMode
+
+from harness.checks import expect_error, expect_sequence
+from harness.scenario import scenario
+
+STDOUT = 1
+
+
+@contextmanager
+def expect_refusal(error: type[Exception], reason: str) -> Iterator[None]:
+    """The client shows the broker's reason only in its log, which it writes to the standard output."""
+    with TemporaryFile() as log:
+        original = os.dup(STDOUT)
+        os.dup2(log.fileno(), STDOUT)
+        try:
+            with expect_error(error):
+                yield
+        finally:
+            os.dup2(original, STDOUT)
+            os.close(original)
+        log.seek(0)
+        logged = log.read().decode()
+    assert reason in logged, f"the client was never told {reason!r}, only:\n{logged}"
+
+
+@scenario()
+def non_persistent_topics(stage):
+    stage.topic = f"non-persistent://public/default/{stage.topic}"
+    for attach in [stage.producer, stage.subscribe]:
+        with expect_refusal(pulsar.NotAllowedError, "non-persistent topics are not supported"):
+            attach()
+
+
+@scenario()
+def exclusive_producers(stage):
+    modes = [
+        ProducerAccessMode.Exclusive,
+        ProducerAccessMode.WaitForExclusive,
+        ProducerAccessMode.ExclusiveWithFencing,
+    ]
+    for mode in modes:
+        with expect_refusal(pulsar.NotAllowedError, "does not support exclusive producers"):
+            stage.producer(access_mode=mode)
+
+
+@scenario()
+def pattern_subscriptions(stage):
+    with expect_refusal(pulsar.LookupError, "pattern subscriptions"):
+        stage.client.subscribe(re.compile("persistent://public/default/topic-.*"), "main")
+
+
+@scenario()
+def sticky_key_ranges(stage):
+    policy = pulsar.ConsumerKeySharedPolicy(pulsar.KeySharedMode.Sticky, sticky_ranges=[(0, 65535)])
+    with expect_refusal(pulsar.NotAllowedError, "does not support sticky key ranges"):
+        stage.subscribe(ConsumerType.KeyShared, key_shared_policy=policy)
+
+
+@scenario()
+def a_missing_namespace(stage):
+    stage.topic = f"persistent://public/nowhere/{stage.topic}"
+    for attach in [stage.producer, stage.subscribe, stage.reader]:
+        with expect_refusal(pulsar.TopicNotFound, "public/nowhere does not exist"):
+            attach()
+
+
+@scenario()
+def a_missing_partition(stage):
+    stage.server.create_partitioned_topic(stage.topic, 2)
+    with expect_refusal(pulsar.TopicNotFound, "-partition-2 does not exist"):
+        stage.producer(topic=f"{stage.topic}-partition-2")
+
+
+@scenario(settings={"auto.create.topics.enable": "false"})
+def a_missing_topic_when_none_are_made_on_first_use(stage):
+    for attach in [stage.producer, stage.subscribe]:
+        with expect_refusal(pulsar.TopicNotFound, f"{stage.topic} does not exist"):
+            attach()
+
+
+@scenario()
+def bad_names(stage):
+    for topic in ["x" * 256, "bell\a", "persistent://public/cluster/default/legacy"]:
+        with expect_refusal(pulsar.NotAllowedError, "is not a topic name"):
+            stage.producer(topic=topic)
+    with expect_refusal(pulsar.NotAllowedError, "is not a subscription name"):
+        stage.subscribe(name="two\nlines")
+    with expect_refusal(pulsar.NotAllowedError, "is not a producer name"):
+        stage.producer(producer_name="x" * 2000)
+
+
+@scenario()
+def a_producer_name_that_is_in_use(stage):
+    holder = stage.producer(producer_name="only")
+    with expect_error(pulsar.ProducerBusy):
+        stage.producer(producer_name="only")
+    holder.close()
+    stage.publish([1], producer_name="only")
+    expect_sequence(stage.rest_of(stage.subscribe()), [1], "what the name's next holder sent")

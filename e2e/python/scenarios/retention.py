@@ -1,0 +1,92 @@
+"""Retention deletes what it should, gives the disk back, and spares what a subscription still needs."""
+
+from contextlib import suppress
+
+from harness.checks import expect_sequence, wait_until
+from harness.numbered import number_of, read_available, receive
+from harness.scenario import scenario
+
+MIB = 1024 * 1024
+MESSAGES = 400
+MESSAGE_BYTES = 100 * 1024
+TOTAL_BYTES = MESSAGES * MESSAGE_BYTES
+SEGMENTS = {"segment.bytes": MIB}
+
+
+def stored_bytes(stage):
+    """Leaves out the journal, whose files are of a fixed size and are reused."""
+    total = 0
+    for path in (stage.server.data_directory / "bookie").rglob("*"):
+        with suppress(FileNotFoundError):
+            total += path.stat().st_size
+    return total
+
+
+def fill_disk(stage):
+    """Returns the subscription's consumer. Until it acknowledges, it is all that keeps the messages."""
+    consumer = stage.subscribe(receiver_queue_size=10)
+    stage.publish(range(MESSAGES), padding=MESSAGE_BYTES)
+    wait_until(lambda: stored_bytes(stage) >= TOTAL_BYTES, "the messages to reach the entry logs")
+    return consumer
+
+
+def await_disk_below(stage, limit):
+    wait_until(lambda: stored_bytes(stage) < limit, f"the entry logs to shrink below {limit} bytes")
+
+
+def kept_numbers(stage):
+    reader = stage.reader(receiver_queue_size=10)
+    numbers = [number_of(message) for message in read_available(reader)]
+    reader.close()
+    return numbers
+
+
+@scenario(settings={**SEGMENTS, "retention.ms": 0})
+def acknowledging_frees_the_disk_up_to_the_slowest_subscription(stage):
+    slow = stage.subscribe(name="slow", receiver_queue_size=10)
+    fast = fill_disk(stage)
+    fast.acknowledge_cumulative(receive(fast, MESSAGES)[-1])
+    slow.acknowledge_cumulative(receive(slow, 300)[-1])
+    slow.close()
+    await_disk_below(stage, TOTAL_BYTES // 2)
+
+    stage.crash()
+    slow = stage.subscribe(name="slow")
+    expect_sequence(map(number_of, receive(slow, 100)), range(300, MESSAGES), "the slow one's backlog")
+    slow.unsubscribe()
+    await_disk_below(stage, 2 * MIB)
+
+
+@scenario(settings={**SEGMENTS, "retention.ms": 2000})
+def age_frees_the_disk_once_no_subscription_needs_the_messages(stage):
+    consumer = fill_disk(stage)
+    # When a later message on a topic with no subscription has expired, these are past their time too.
+    kept_topic, stage.topic = stage.topic, f"{stage.topic}-witness"
+    stage.publish([0])
+    wait_until(lambda: not stage.reader().has_message_available(), "a later message to expire")
+    stage.topic = kept_topic
+    expect_sequence(map(number_of, receive(consumer, MESSAGES)), range(MESSAGES), "the old backlog")
+
+    consumer.unsubscribe()
+    await_disk_below(stage, 2 * MIB)
+    expect_sequence(kept_numbers(stage), [], "what is kept")
+    reader = stage.reader()
+    stage.subscribe()
+    stage.publish([MESSAGES])
+    expect_sequence(stage.rest_of(reader), [MESSAGES], "what the emptied topic takes next")
+
+
+@scenario(settings={**SEGMENTS, "retention.bytes": 5 * MIB})
+def size_frees_the_disk_and_keeps_the_newest_messages(stage):
+    consumer = fill_disk(stage)
+    overtaken = stage.reader(receiver_queue_size=2)
+    receive(overtaken, 1)
+    consumer.acknowledge_cumulative(receive(consumer, MESSAGES)[-1])
+    await_disk_below(stage, 12 * MIB)
+    wait_until(lambda: len(kept_numbers(stage)) * MESSAGE_BYTES < 7 * MIB, "the topic to shrink to its limit")
+
+    kept = kept_numbers(stage)
+    assert (len(kept) + 1) * MESSAGE_BYTES >= 5 * MIB, f"only {len(kept)} messages are kept"
+    expect_sequence(kept, range(MESSAGES - len(kept), MESSAGES), "what is kept")
+    past_its_queue = [number_of(message) for message in read_available(overtaken) if number_of(message) > 2]
+    expect_sequence(past_its_queue, kept, "what a reader gets once retention has overtaken it")

@@ -1,0 +1,6 @@
+import { javaScenarios } from '../../src/clients/java.ts';
+import { describeScenarios } from '../support/describe-scenarios.ts';
+
+await describeScenarios(await javaScenarios(), {
+  inTurn: ['Receipts', 'Subscriptions', 'Readers', 'Refusals'],
+});
