@@ -30,6 +30,8 @@ export class BookieHost {
   readonly machine: SimulatedMachine;
   readonly flakiness: Flakiness = { ...STEADY };
   readonly diskWatchers = new Set<DiskWatcher>();
+  /** Slows the index alone, so that checkpoints fall behind the journal (D6). */
+  indexLagMs = 0;
   process: SimulatedProcess;
   /** Set while the process is serving. */
   private bookie: Bookie | undefined;
@@ -90,12 +92,15 @@ export class BookieHost {
   private async serve(process: SimulatedProcess): Promise<void> {
     const { world, name } = this;
     const journalStarts = new Set<string>();
-    const disk = watchedDisk(process.disk, (change, outcome) => {
+    const watch: DiskWatcher = (change, outcome) => {
       this.countChange(change, journalStarts);
       outcome.catch((error: unknown) => {
         if (hasCode(error, 'EIO')) void this.expectHalt(process);
       });
       for (const watcher of this.diskWatchers) watcher(change, outcome);
+    };
+    const disk = watchedDisk(process.disk, watch, async () => {
+      if (this.indexLagMs > 0) await sleep(process.clock, this.indexLagMs);
     });
     const records = this.recordsOf(process);
     const bookie = await this.open({ ...process, disk }, records);

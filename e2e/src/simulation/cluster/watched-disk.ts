@@ -12,11 +12,11 @@ export type DiskWatcher = (change: DiskChange, outcome: Promise<unknown>) => voi
 
 type Watch = <T>(change: DiskChange, outcome: Promise<T>) => Promise<T>;
 
-/** The same disk, with every change to it shown to `watcher`. */
-export function watchedDisk(disk: Disk, watcher: DiskWatcher): Disk {
+/** The same disk, with every change shown to `watcher`, and every commit answered only after `commitLag`. */
+export function watchedDisk(disk: Disk, watcher: DiskWatcher, commitLag: () => Promise<void>): Disk {
   const watch: Watch = (change, outcome) => {
     watcher(change, outcome);
-    return outcome;
+    return change.kind === 'commit' ? outcome.finally(commitLag) : outcome;
   };
   return {
     makeDirectory: (path) => disk.makeDirectory(path),

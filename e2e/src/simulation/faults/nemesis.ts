@@ -49,6 +49,7 @@ export class Nemesis {
       () => void dice.pick(hosts).stopCleanly(),
       () => void dice.pick(hosts).startSecondProcess(),
       () => this.slowDisk(),
+      () => this.slowIndex(),
       () => this.pause(),
       () => this.killClient(),
       () => this.partition(),
@@ -79,6 +80,17 @@ export class Nemesis {
     disk.extraLatencyMs = this.world.dice.spread(1, 30);
     this.cureLater(() => {
       disk.extraLatencyMs = 0;
+    });
+  }
+
+  private slowIndex(): void {
+    const { dice } = this.world;
+    const host = dice.pick(this.cluster.hosts);
+    const dies = dice.chance(0.7);
+    host.indexLagMs = dice.spread(200, 2000);
+    this.cureLater(() => {
+      host.indexLagMs = 0;
+      if (dies && this.active) host.process.kill();
     });
   }
 
