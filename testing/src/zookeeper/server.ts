@@ -1,7 +1,7 @@
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 
-export const ZOOKEEPER_VERSION = '3.9.3';
+export const ZOOKEEPER_VERSION = '3.9.4';
 export const STARTUP_TIMEOUT_MS = 120_000;
 
 /** A session may be as short as two ticks. */
