@@ -32,6 +32,9 @@ const cutPowerOnceNewJournalFilesAreInUse: Scenario = async ({ quorums }, cluste
   expect((await recoverer.ledgers.recover(writer.ledgerId)).end).toEqual({ lastEntryId: 0, bytes: 4 });
 };
 
-test.each([1, 2, 3])('D2: journal files exist for good before a checkpoint names them (seed %i)', (seed) =>
-  runScenario(cutPowerOnceNewJournalFilesAreInUse, seed, new Coverage()),
+test.each([1, 2, 3])(
+  'D2: journal files exist for good before a checkpoint names them (seed %i)',
+  async (seed) => {
+    await runScenario(cutPowerOnceNewJournalFilesAreInUse, seed, new Coverage());
+  },
 );
