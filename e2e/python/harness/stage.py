@@ -59,13 +59,12 @@ class Stage:
         numbers: Iterable[int],
         batch: int = 0,
         key_of: Callable[[int], str] | None = None,
-        padding: int = 0,
         **options,
     ) -> dict[int, pulsar.MessageId]:
         """Returns the id on each number's receipt."""
         publisher = Publisher(self.producer(batch, **options))
         for number in numbers:
-            publisher.send(number, padding, partition_key=key_of(number) if key_of else None)
+            publisher.send(number, partition_key=key_of(number) if key_of else None)
         return publisher.finish()
 
     def rest_of(self, source: pulsar.Consumer | pulsar.Reader) -> list[int]:

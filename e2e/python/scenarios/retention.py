@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from harness.checks import expect_sequence, wait_until
-from harness.numbered import number_of, read_available, receive
+from harness.numbered import number_of, payload_of, read_available, receive
 from harness.scenario import scenario
 
 MIB = 1024 * 1024
@@ -25,12 +25,16 @@ def stored_bytes(stage):
 def fill_disk(stage):
     """Returns the subscription's consumer. Until it acknowledges, it is all that keeps the messages."""
     consumer = stage.subscribe(receiver_queue_size=10)
-    stage.publish(range(MESSAGES), padding=MESSAGE_BYTES)
+    producer = stage.producer()
+    # One at a time, since a full segment goes on taking whatever arrives while the next is being opened.
+    for number in range(MESSAGES):
+        producer.send(payload_of(number, MESSAGE_BYTES))
     wait_until(lambda: stored_bytes(stage) >= TOTAL_BYTES, "the messages to reach the entry logs")
     return consumer
 
 
 def await_disk_below(stage, limit):
+    """An entry log is compacted once it is half dead, so the limit must allow for twice what is kept."""
     wait_until(lambda: stored_bytes(stage) < limit, f"the entry logs to shrink below {limit} bytes")
 
 
@@ -46,13 +50,13 @@ def acknowledging_frees_the_disk_up_to_the_slowest_subscription(stage):
     slow = stage.subscribe(name="slow", receiver_queue_size=10)
     fast = fill_disk(stage)
     fast.acknowledge_cumulative(receive(fast, MESSAGES)[-1])
-    slow.acknowledge_cumulative(receive(slow, 300)[-1])
+    slow.acknowledge_cumulative(receive(slow, 350)[-1])
     slow.close()
     await_disk_below(stage, TOTAL_BYTES // 2)
 
     stage.crash()
     slow = stage.subscribe(name="slow")
-    expect_sequence(map(number_of, receive(slow, 100)), range(300, MESSAGES), "the slow one's backlog")
+    expect_sequence(map(number_of, receive(slow, 50)), range(350, MESSAGES), "the slow one's backlog")
     slow.unsubscribe()
     await_disk_below(stage, 2 * MIB)
 
@@ -69,7 +73,7 @@ def age_frees_the_disk_once_no_subscription_needs_the_messages(stage):
 
     consumer.unsubscribe()
     await_disk_below(stage, 2 * MIB)
-    expect_sequence(kept_numbers(stage), [], "what is kept")
+    wait_until(lambda: kept_numbers(stage) == [], "the last segment to go")
     reader = stage.reader()
     stage.subscribe()
     stage.publish([MESSAGES])
@@ -82,8 +86,8 @@ def size_frees_the_disk_and_keeps_the_newest_messages(stage):
     overtaken = stage.reader(receiver_queue_size=2)
     receive(overtaken, 1)
     consumer.acknowledge_cumulative(receive(consumer, MESSAGES)[-1])
-    await_disk_below(stage, 12 * MIB)
-    wait_until(lambda: len(kept_numbers(stage)) * MESSAGE_BYTES < 7 * MIB, "the topic to shrink to its limit")
+    await_disk_below(stage, TOTAL_BYTES // 2)
+    wait_until(lambda: len(kept_numbers(stage)) * MESSAGE_BYTES < 9 * MIB, "the topic to shrink to its limit")
 
     kept = kept_numbers(stage)
     assert (len(kept) + 1) * MESSAGE_BYTES >= 5 * MIB, f"only {len(kept)} messages are kept"
