@@ -1,8 +1,8 @@
-import { deferred, type Runtime, toError, VarveError } from '@varve/runtime';
+import { deferred, type Runtime, Teardown, toError, VarveError } from '@varve/runtime';
 import { createLogger, createRuntime } from '@varve/runtime/real';
 import type { StandaloneConfig } from './config/options.ts';
 import { keepHeapHeadroom } from './heap-headroom.ts';
-import { type RunningRole, Teardown } from './roles/role.ts';
+import type { RunningRole } from './roles/role.ts';
 
 /** Stopping uncleanly loses nothing, so there is no reason to wait longer for a clean stop. */
 const STOP_TIMEOUT_MS = 25_000;

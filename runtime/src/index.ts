@@ -1,5 +1,6 @@
 export * from './address.ts';
 export * from './backoff.ts';
+export * from './bisect.ts';
 export * from './bytes.ts';
 export * from './checksum.ts';
 export * from './clock.ts';
@@ -13,3 +14,4 @@ export * from './network.ts';
 export * from './random.ts';
 export * from './runtime.ts';
 export * from './serial-queue.ts';
+export * from './teardown.ts';

@@ -1,5 +1,6 @@
 import { Presence, type Records } from '@varve/metadata';
 import type { Address, Runtime } from '@varve/runtime';
+import { Teardown } from '@varve/runtime';
 import {
   type AddRequest,
   BookieError,
@@ -20,7 +21,6 @@ import { Journal } from './journal/journal.ts';
 import { JournalWriter } from './journal/journal-writer.ts';
 import { formatIndex, recover } from './recovery.ts';
 import { RequestHandler } from './request-handler.ts';
-import { Shutdown } from './shutdown.ts';
 import { LedgerStorage } from './storage/ledger-storage.ts';
 import { type BookieTuning, resolveTuning } from './tuning.ts';
 
@@ -39,16 +39,16 @@ export class Bookie implements BookieService {
     readonly id: BookieId,
     private readonly handler: RequestHandler,
     private readonly presence: Presence<BookieListing>,
-    private readonly shutdown: Shutdown,
+    private readonly teardown: Teardown,
   ) {}
 
   /** Waits for the metadata store if it is away. Rejects with `SetupError` when the operator must step in. */
   static async open(runtime: Runtime, records: Records, options: BookieOptions): Promise<Bookie> {
-    const shutdown = new Shutdown();
+    const teardown = new Teardown();
     try {
-      return await Bookie.start(runtime, records, options, shutdown);
+      return await Bookie.start(runtime, records, options, teardown);
     } catch (error) {
-      await shutdown
+      await teardown
         .run()
         .catch((err: unknown) => runtime.logger.warn({ err }, 'could not undo a failed start'));
       throw error;
@@ -59,23 +59,23 @@ export class Bookie implements BookieService {
     runtime: Runtime,
     records: Records,
     options: BookieOptions,
-    shutdown: Shutdown,
+    teardown: Teardown,
   ): Promise<Bookie> {
     const { clock, disk, logger } = runtime;
     const tuning = resolveTuning(options.tuning);
     const directories = directoriesOf(options.dataDirectory, options.journalDirectory);
     for (const directory of [directories.data, directories.journal]) {
       const lock = await disk.lock(directory);
-      shutdown.add(() => lock.release());
+      teardown.add(() => lock.release());
     }
     const format = (): Promise<void> => formatIndex(runtime, directories.index);
     const id = await establishIdentity(runtime, records, directories, options, format);
 
     const fuse = new Fuse(runtime);
     const store = await IndexStore.open(disk, directories.index);
-    shutdown.add(() => store.close());
+    teardown.add(() => store.close());
     const storage = await LedgerStorage.open(runtime, directories.entryLogs, store, fuse, tuning);
-    shutdown.add(() => storage.close());
+    teardown.add(() => storage.close());
     const { runNumber, run, doubt } = await recover({
       runtime,
       records,
@@ -87,19 +87,19 @@ export class Bookie implements BookieService {
     });
 
     const writer = new JournalWriter(disk, directories.journal, run, tuning.journalFileBytes);
-    shutdown.add(() => writer.close());
+    teardown.add(() => writer.close());
     const idle = (): void => {
       writer.releaseMemory();
       storage.releaseMemory();
     };
     const intervalMs = tuning.checkpointIntervalMs;
     const checkpointer = new Checkpointer(clock, storage, { runNumber, run, intervalMs, idle });
-    shutdown.add(() => checkpointer.close());
+    teardown.add(() => checkpointer.close());
     storage.releaseMemory();
     storage.startCompacting();
 
     const collector = new Collector(logger, records, storage, id.name);
-    shutdown.add(() => collector.stop());
+    teardown.add(() => collector.stop());
     const handler = new RequestHandler(
       logger,
       fuse,
@@ -111,12 +111,12 @@ export class Bookie implements BookieService {
         maxWaitingBytes: tuning.maxWaitingBytes,
       },
     );
-    shutdown.add(() => handler.stop());
+    teardown.add(() => handler.stop());
     return new Bookie(
       id,
       handler,
       new Presence(runtime, records, listingRecord, listingPath(id.name)),
-      shutdown,
+      teardown,
     );
   }
 
@@ -146,6 +146,6 @@ export class Bookie implements BookieService {
   close(): Promise<void> {
     this.closed = true;
     this.presence.stop();
-    return this.shutdown.run();
+    return this.teardown.run();
   }
 }

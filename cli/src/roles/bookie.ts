@@ -4,9 +4,9 @@ import { Bookie } from '@varve/bookie/node';
 import { serveHttp } from '@varve/broker/http';
 import { clusterIdOf, Records } from '@varve/metadata';
 import { openZooKeeperStore } from '@varve/metadata/zookeeper';
-import { formatAddress, type Runtime } from '@varve/runtime';
+import { formatAddress, type Runtime, type Teardown } from '@varve/runtime';
 import type { BookieConfig } from '../config/options.ts';
-import { advertised, listenOn, type RunningRole, type Teardown } from './role.ts';
+import { advertised, listenOn, type RunningRole } from './role.ts';
 
 /** A storage node. While ZooKeeper is away it waits, live but not ready (M1). */
 export async function startBookie(

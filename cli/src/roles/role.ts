@@ -8,28 +8,6 @@ export interface RunningRole {
   readonly details: Readonly<Record<string, string>>;
 }
 
-/** What has been started so far, to be stopped in the opposite order. */
-export class Teardown {
-  private readonly steps: (() => Promise<void> | void)[] = [];
-
-  add(step: () => Promise<void> | void): void {
-    this.steps.push(step);
-  }
-
-  /** Runs every step even if some fail, and then rejects with the first failure. */
-  async run(): Promise<void> {
-    const failures: unknown[] = [];
-    for (let step = this.steps.pop(); step; step = this.steps.pop()) {
-      try {
-        await step();
-      } catch (error) {
-        failures.push(error);
-      }
-    }
-    if (failures.length > 0) throw failures[0];
-  }
-}
-
 export interface Binding {
   readonly bind: string;
   readonly advertise?: string | undefined;

@@ -5,9 +5,9 @@ import { Broker, DEFAULT_SETTINGS, inherit, quorumsOf, servePulsar, type TopicSe
 import { addPulsarRoutes, serveHttp } from '@varve/broker/http';
 import { clusterIdOf, Records } from '@varve/metadata';
 import { openEmbeddedStore } from '@varve/metadata/embedded';
-import { formatAddress, type Runtime, SetupError } from '@varve/runtime';
+import { formatAddress, type Runtime, SetupError, type Teardown } from '@varve/runtime';
 import type { StandaloneConfig } from '../config/options.ts';
-import { advertised, listenOn, type RunningRole, type Teardown } from './role.ts';
+import { advertised, listenOn, type RunningRole } from './role.ts';
 
 const NAME = 'standalone';
 

@@ -1,5 +1,5 @@
+import { firstIndex } from '@varve/runtime';
 import Denque from 'denque';
-import { firstIndex } from '../search.ts';
 import type { Run, RunBudget } from './log-cache.ts';
 
 /** One partition's share of a budget, in order of first offset. Runs may overlap and leave gaps. */

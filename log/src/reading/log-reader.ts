@@ -1,9 +1,8 @@
 import type { LedgerReader } from '@varve/bookie';
-import { invariant } from '@varve/runtime';
+import { firstIndexWhere, invariant } from '@varve/runtime';
 import type { Block } from '../block.ts';
 import type { LogEntry } from '../entry.ts';
 import type { LogContext } from '../log-context.ts';
-import { firstIndex } from '../search.ts';
 import { LedgerSegment } from '../segments/ledger-segment.ts';
 import { ledgerCopyOf, type Segment } from '../segments/segment.ts';
 import type { SegmentIndex } from '../segments/segment-index.ts';
@@ -156,5 +155,5 @@ export class LogReader {
 }
 
 function indexIn({ entries }: Run, offset: number): number {
-  return firstIndex(0, entries.length, (index) => (entries[index]?.endOffset ?? 0) > offset);
+  return firstIndexWhere(entries, ({ endOffset }) => endOffset > offset);
 }

@@ -1,7 +1,6 @@
 import type { LedgerReader } from '@varve/bookie';
-import { invariant, KiB } from '@varve/runtime';
+import { firstIndexByReading, invariant, KiB } from '@varve/runtime';
 import { type Block, readBlock } from '../block.ts';
-import { firstIndexByReading } from '../search.ts';
 import { type LedgerCopy, ledgerCopyOf, type Segment } from './segment.ts';
 
 /** A search stops when reading the rest costs less than another look. */

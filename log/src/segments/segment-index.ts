@@ -1,8 +1,7 @@
 import type { LedgerWriter, Quorums } from '@varve/bookie';
 import { type Change, change, MetadataError, versionAfter } from '@varve/metadata';
-import { invariant, SerialQueue } from '@varve/runtime';
+import { firstIndexByReading, invariant, SerialQueue } from '@varve/runtime';
 import type { LogContext } from '../log-context.ts';
-import { firstIndexByReading } from '../search.ts';
 import {
   EMPTY_HEAD,
   type Head,

@@ -1,8 +1,8 @@
 import type { KeyValueChange } from '@varve/runtime';
-import { firstIndexWhere } from '../binary-search.ts';
+import { firstIndexWhere } from '@varve/runtime';
+import { LRUCache } from 'lru-cache';
 import { type IndexStore, put, remove } from '../index-store/index-store.ts';
 import { firstIdOf, keyOf, keysUnder, lastIdOf } from '../index-store/keys.ts';
-import { LruCache } from '../lru-cache.ts';
 import { type BoundedRange, type EntryRange, overlay } from './entry-range.ts';
 import { decodePage, encodePage, type IndexPage, type Location, lostPage, splitPage } from './index-page.ts';
 
@@ -28,10 +28,10 @@ export class IndexEdit {
 /** Where each flushed entry is. Reads may overlap anything; edits must be built and committed one at a time. */
 export class EntryIndex {
   /** For each ledger, the page that a read used last. */
-  private readonly recentPages = new LruCache<number, IndexPage>(
-    CACHED_LOCATIONS,
-    (page) => PAGE_WEIGHT + page.locations.length,
-  );
+  private readonly recentPages = new LRUCache<number, IndexPage>({
+    maxSize: CACHED_LOCATIONS,
+    sizeCalculation: (page) => PAGE_WEIGHT + page.locations.length,
+  });
   private commits = 0;
 
   private constructor(

@@ -1,5 +1,5 @@
 import type { Disk } from '@varve/runtime';
-import { LruCache } from '../lru-cache.ts';
+import { LRUCache } from 'lru-cache';
 import type { BookieTuning } from '../tuning.ts';
 import { entryLogPath } from './entry-log-format.ts';
 import { FilePool } from './file-pool.ts';
@@ -40,7 +40,7 @@ export function entryWithin(extent: Extent, bytes: Buffer, location: Location): 
  */
 export class EntryLogReader {
   private readonly files: FilePool;
-  private readonly chunks: LruCache<string, Buffer>;
+  private readonly chunks: LRUCache<string, Buffer>;
   private readonly chunkBytes: number;
 
   constructor(
@@ -51,7 +51,7 @@ export class EntryLogReader {
   ) {
     this.files = new FilePool(disk, tuning.maxOpenEntryLogs);
     this.chunkBytes = tuning.readAheadBytes;
-    this.chunks = new LruCache(tuning.readCacheBytes, () => this.chunkBytes);
+    this.chunks = new LRUCache({ max: Math.max(1, Math.floor(tuning.readCacheBytes / this.chunkBytes)) });
   }
 
   /** The extent's bytes, unverified, and fewer if the file ends first. Nobody may change them. */

@@ -1,4 +1,4 @@
-import { firstIndexWhere } from '../binary-search.ts';
+import { firstIndexWhere } from '@varve/runtime';
 
 export interface IdRange {
   readonly first: number;

@@ -1,5 +1,4 @@
-import { MiB } from '@varve/runtime';
-import { firstIndexWhere } from '../binary-search.ts';
+import { firstIndexWhere, MiB } from '@varve/runtime';
 import type { JournalRecord } from '../journal/journal-record.ts';
 import type { BoundedRange, LedgerEntries, StoredEntry } from './entry-range.ts';
 

@@ -8,6 +8,11 @@ export function firstIndex(low: number, high: number, reached: (index: number) =
   return low;
 }
 
+/** The index of the first item that has `reached`, or the length. All later items must have too. */
+export function firstIndexWhere<T>(items: readonly T[], reached: (item: T) => boolean): number {
+  return firstIndex(0, items.length, (index) => reached(items[index] as T));
+}
+
 /** `firstIndex` where each look costs a read. It may stop up to `slack` short of the answer. */
 export async function firstIndexByReading(
   low: number,

@@ -1,5 +1,5 @@
 /** The steps that undo a start, whether it got all the way or failed part-way. */
-export class Shutdown {
+export class Teardown {
   private readonly steps: (() => void | Promise<void>)[] = [];
   private running: Promise<void> | undefined;
 
