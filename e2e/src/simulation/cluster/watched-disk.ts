@@ -12,11 +12,13 @@ export type DiskWatcher = (change: DiskChange, outcome: Promise<unknown>) => voi
 
 type Watch = <T>(change: DiskChange, outcome: Promise<T>) => Promise<T>;
 
-/** The same disk, with every change shown to `watcher`, and every commit answered only after `commitLag`. */
+/** The same disk, with every change shown to `watcher`, and a commit's success held up by `commitLag`. */
 export function watchedDisk(disk: Disk, watcher: DiskWatcher, commitLag: () => Promise<void>): Disk {
-  const watch: Watch = (change, outcome) => {
+  const watch: Watch = async (change, outcome) => {
     watcher(change, outcome);
-    return change.kind === 'commit' ? outcome.finally(commitLag) : outcome;
+    const result = await outcome;
+    if (change.kind === 'commit') await commitLag();
+    return result;
   };
   return {
     makeDirectory: (path) => disk.makeDirectory(path),
