@@ -7,6 +7,8 @@ import type { Wire } from './wire.ts';
 
 /** Joins one consumer in the broker to its id on a connection. */
 export class ConsumerLink implements ConsumerClient {
+  /** How many messages the connection had sent before this consumer's latest. */
+  lastTurn = -1;
   private attached: Consumer | undefined;
 
   /** @param epoch stamps deliveries, so that the client can drop those sent before its last rewind */
@@ -32,6 +34,7 @@ export class ConsumerLink implements ConsumerClient {
   }
 
   deliver({ entry, redeliveries, isWanted }: Delivery): void {
+    this.lastTurn = this.wire.messagesSent;
     this.wire.sendWithMessage(
       {
         type: 'message',

@@ -126,8 +126,10 @@ export class Consumers {
     return { type: 'success', requestId };
   }
 
+  /** The first to be woken may fill the connection again, so it is whoever has waited longest. */
   wake(): void {
-    for (const link of this.handles.values()) link.consumer.wake();
+    const links = [...this.handles.values()].sort((a, b) => a.lastTurn - b.lastTurn);
+    for (const link of links) link.consumer.wake();
   }
 
   closeAll(): void {

@@ -28,16 +28,19 @@ export interface WireEvents {
   frame(frame: Buffer): void;
   /** Whether the connection may be about to send messages, which need the shared budget. */
   isPublishing(): boolean;
+  /** Deliveries can go on, after a time when they could not. */
   writable(): void;
   closed(): void;
 }
 
 /** One client connection as frames in and commands out, with backpressure both ways and keep-alive. */
 export class Wire implements BudgetUser {
+  messagesSent = 0;
   private frames = new FrameReader(MAX_CONNECT_FRAME_BYTES);
   private unansweredBytes = 0;
   /** Since the connection last had nothing unsent. */
   private replyBytes = 0;
+  private hasFilled = false;
   private paused = false;
   private open = true;
   private lastHeardMs: number;
@@ -63,6 +66,8 @@ export class Wire implements BudgetUser {
       drained: () => {
         this.replyBytes = 0;
         if (this.paused) this.readFrames();
+        if (!this.hasFilled) return;
+        this.hasFilled = false;
         this.events.writable();
       },
       closed: () => {
@@ -88,12 +93,13 @@ export class Wire implements BudgetUser {
   send(command: OutgoingCommand): void {
     const frame = encodeCommand(command);
     this.replyBytes += frame.length;
-    this.connection.write(frame);
+    this.write(frame);
   }
 
   sendWithMessage(command: OutgoingCommand, message: Buffer): void {
-    this.connection.write(encodeCommandHead(command, message.length));
-    this.connection.write(message);
+    this.write(encodeCommandHead(command, message.length));
+    this.write(message);
+    this.messagesSent++;
   }
 
   /** Counts the memory of a request until `answered` is called with the same amount. */
@@ -163,6 +169,11 @@ export class Wire implements BudgetUser {
     if (!this.budget.exhausted || !this.events.isPublishing()) return true;
     this.budget.waitForRoom(this);
     return false;
+  }
+
+  private write(bytes: Buffer): void {
+    this.connection.write(bytes);
+    this.hasFilled ||= !this.writable;
   }
 
   private readFrames(): void {

@@ -2,7 +2,7 @@ import { decodeFrame, encodeCommand, encodeCommandHead, encodeMessage } from '@v
 import { FrameReader, MiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
 import { servePulsar } from '../../src/index.ts';
-import { withCluster } from './cluster-rig.ts';
+import { produce, publish, withCluster } from './cluster-rig.ts';
 
 const ADDRESS = { host: 'a', port: 6650 };
 const CONNECT = { type: 'connect', clientVersion: 'test', protocolVersion: 21 };
@@ -20,7 +20,7 @@ function withServer(story) {
   return withCluster(async (rig) => {
     const broker = await rig.startBroker('a');
     await servePulsar(broker.process, ADDRESS, broker, { maxMessageBytes: 5 * MiB });
-    await story(rig);
+    await story(rig, broker);
   });
 }
 
@@ -28,7 +28,7 @@ function withServer(story) {
 async function dial(rig, host, ...commands) {
   const process = rig.sim.machine(host).start();
   const connection = await process.network.connect(ADDRESS, 1000);
-  const peer = { process, connection, heard: [], closed: false };
+  const peer = { process, connection, heard: [], deliveredTo: [], closed: false };
   const frames = new FrameReader(MiB);
   connection.start({
     data(chunk) {
@@ -36,6 +36,7 @@ async function dial(rig, host, ...commands) {
       for (let frame = frames.next(); frame; frame = frames.next()) {
         const { command } = decodeFrame(frame);
         peer.heard.push(command.error ?? command.type);
+        if (command.type === 'message') peer.deliveredTo.push(command.consumerId);
         if (command.type === 'ping') connection.write(encodeCommand({ type: 'pong' }));
       }
     },
@@ -96,4 +97,23 @@ test('a producer that is held back by a slow bookie is pinged, is not closed, an
     rig.bookie.resume();
     await rig.pass(20_000);
     expect(peer.heard.filter((type) => type === 'sendReceipt')).toHaveLength(24);
+  }));
+
+test('consumers that share a full connection take turns at it', () =>
+  withServer(async (rig, broker) => {
+    const producer = await produce(broker, 't');
+    for (let count = 0; count < 12; count++) await publish(producer, 'x'.repeat(MiB / 2));
+    const ids = [1, 2, 3];
+    const subscribes = ids.map((id) => ({
+      ...SUBSCRIBE,
+      subscription: `s${id}`,
+      consumerId: id,
+      initialPosition: 'earliest',
+    }));
+    const peer = await dial(rig, 'consumers', CONNECT, ...subscribes);
+    const flows = ids.map((consumerId) => encodeCommand({ type: 'flow', consumerId, messagePermits: 100 }));
+    peer.connection.write(Buffer.concat(flows));
+    await rig.pass(20_000);
+    expect(peer.deliveredTo).toHaveLength(36);
+    expect(new Set(peer.deliveredTo.slice(0, 9)).size).toBe(3);
   }));
