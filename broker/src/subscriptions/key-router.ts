@@ -16,6 +16,8 @@ interface Hold {
   outstanding: number;
   /** Entries whose hash has moved to another consumer, and that wait for this one to finish with it. */
   blocked: Tracked[] | undefined;
+  /** The chunked messages that it has in part. It cannot acknowledge one until it is sent the rest. */
+  assembling: Set<string> | undefined;
 }
 
 /**
@@ -60,7 +62,9 @@ export class KeyRouter implements Router {
   }
 
   enqueue(tracked: Tracked): void {
-    const lane = this.slots.ownerOf(tracked.keyHash);
+    const hold = tracked.chunk && this.holds.get(tracked.keyHash);
+    const continues = tracked.chunk && hold?.assembling?.has(tracked.chunk.messageUuid);
+    const lane = hold && continues ? this.lanes.get(hold.consumer) : this.slots.ownerOf(tracked.keyHash);
     invariant(lane, 'a dispatcher has a consumer');
     lane.waiting.add(tracked);
     this.servable.add(lane);
@@ -74,15 +78,28 @@ export class KeyRouter implements Router {
 
   take({ tracked, consumer }: Match): void {
     this.lanes.get(consumer)?.waiting.removeFirst();
-    const hold = this.holds.get(tracked.keyHash);
-    invariant(!hold || hold.consumer === consumer, 'a key is out at one consumer at a time');
-    if (hold) hold.outstanding++;
-    else this.holds.set(tracked.keyHash, { consumer, outstanding: 1, blocked: undefined });
+    const { keyHash, chunk } = tracked;
+    const hold = this.holds.get(keyHash) ?? {
+      consumer,
+      outstanding: 0,
+      blocked: undefined,
+      assembling: undefined,
+    };
+    invariant(hold.consumer === consumer, 'a key is out at one consumer at a time');
+    this.holds.set(keyHash, hold);
+    hold.outstanding++;
+    if (chunk?.isLast) hold.assembling?.delete(chunk.messageUuid);
+    else if (chunk?.isFirst) hold.assembling = (hold.assembling ?? new Set()).add(chunk.messageUuid);
   }
 
-  released({ keyHash }: Tracked): void {
+  released({ keyHash, chunk }: Tracked): void {
     const hold = this.holds.get(keyHash);
-    if (!hold || --hold.outstanding > 0) return;
+    if (!hold) return;
+    if (chunk?.isFirst && hold.assembling?.delete(chunk.messageUuid)) {
+      // The message starts again, or is given up, so its other chunks are no longer bound to this consumer.
+      for (const tracked of this.lanes.get(hold.consumer)?.waiting.removeAll() ?? []) this.enqueue(tracked);
+    }
+    if (--hold.outstanding > 0) return;
     this.holds.delete(keyHash);
     for (const tracked of hold.blocked ?? []) this.enqueue(tracked);
   }

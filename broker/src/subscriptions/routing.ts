@@ -15,14 +15,17 @@ export interface Routing {
 }
 
 export function routingByKey(entry: LogEntry): Routing {
-  return { keyHash: keyHash(metadataOf(entry)), chunk: undefined };
+  const metadata = metadataOf(entry);
+  return { keyHash: keyHash(metadata), chunk: chunkOf(metadata) };
 }
 
 export function routingByChunk(entry: LogEntry): Routing {
-  const { uuid, chunkId, numChunksFromMsg = 1 } = metadataOf(entry);
-  if (uuid === undefined || chunkId === undefined) return { keyHash: 0, chunk: undefined };
-  const chunk = { messageUuid: uuid, isFirst: chunkId === 0, isLast: chunkId >= numChunksFromMsg - 1 };
-  return { keyHash: 0, chunk };
+  return { keyHash: 0, chunk: chunkOf(metadataOf(entry)) };
+}
+
+function chunkOf({ uuid, chunkId, numChunksFromMsg = 1 }: MessageMetadata): Chunk | undefined {
+  if (uuid === undefined || chunkId === undefined) return undefined;
+  return { messageUuid: uuid, isFirst: chunkId === 0, isLast: chunkId >= numChunksFromMsg - 1 };
 }
 
 function metadataOf(entry: LogEntry): MessageMetadata {

@@ -6,8 +6,16 @@ import { acknowledge, produce, publish, subscribe, withCluster } from './cluster
 
 const offsetsAt = ({ client }) => client.inbox.map(({ offset }) => offset);
 
-function publishChunk(producer, uuid, chunkId, numChunksFromMsg) {
-  const metadata = { producerName: 'p', sequenceId: 0, publishTime: 0, uuid, chunkId, numChunksFromMsg };
+function publishChunk(producer, uuid, chunkId, numChunksFromMsg, partitionKey) {
+  const metadata = {
+    producerName: 'p',
+    sequenceId: 0,
+    publishTime: 0,
+    uuid,
+    chunkId,
+    numChunksFromMsg,
+    partitionKey,
+  };
   const payload = encodeMessage(metadata, Buffer.from('chunk'));
   const entry = { kind: 'records', format: 'pulsar', recordCount: 1, timestamp: 0, payload };
   return new Promise((appended, failed) => producer.publish(entry, { appended, failed }));
@@ -69,5 +77,37 @@ test.each(['leaves', 'asks for it again'])(
       else first.subscription.redeliver(first, []);
       await rig.pass(100);
       expect(offsetsAt(second)).toEqual([0, 1, 2]);
+    }),
+);
+
+test.each(['reads on', 'asks again'])(
+  'a key that moves in the middle of a chunked message lets its old consumer finish, which then %s',
+  (next) =>
+    withCluster(async (rig) => {
+      const broker = await rig.startBroker('a');
+      const producer = await produce(broker, 't');
+      const keys = Array.from({ length: 8 }, (_, number) => `key-${number}`);
+      const old = await subscribe(broker, 't', 'keyShared');
+      old.grant(100);
+      for (const key of keys) await publishChunk(producer, key, 0, 3, key);
+      await rig.pass(100);
+      const joined = await subscribe(broker, 't', 'keyShared');
+      joined.grant(100);
+      for (const key of keys) await publishChunk(producer, key, 1, 3, key);
+      await rig.pass(100);
+      expect([offsetsAt(old).length, offsetsAt(joined)]).toEqual([16, []]);
+
+      if (next === 'asks again') {
+        old.client.inbox = [];
+        old.subscription.redeliver(old, []);
+      }
+      for (const key of keys) await publishChunk(producer, key, 2, 3, key);
+      await rig.pass(100);
+      for (const [index, key] of keys.entries()) {
+        const chunksAt = ({ client }) =>
+          client.inbox.filter((got) => got.key === key).map(({ offset }) => offset);
+        expect([chunksAt(old), chunksAt(joined)]).toContainEqual([index, index + 8, index + 16]);
+      }
+      expect(offsetsAt(joined).length > 0).toBe(next === 'asks again');
     }),
 );
