@@ -6,6 +6,7 @@ export const LAYERS = ['testing', 'runtime', 'protocol', 'metadata', 'bookie', '
 /** The only source that may touch the world other than through a `Runtime`. */
 const REAL_ADAPTERS = [
   'runtime/src/real/',
+  'runtime/src/grpc/',
   'metadata/src/zookeeper/',
   'broker/src/http/',
   'cli/',
@@ -19,7 +20,7 @@ const IMPORT = /(?:\bfrom\s+|\bimport\s*\(?\s*)'([^']+)'/g;
 const WORLD =
   /\b(Date\.now|new Date|performance\.now|Math\.random|setTimeout|setInterval|setImmediate)\s*\(/g;
 const REAL_ENTRY_POINTS =
-  /^(node:|@varve\/runtime\/real$|@varve\/metadata\/zookeeper$|@varve\/broker\/http$)/;
+  /^(node:|@varve\/runtime\/(real|grpc)$|@varve\/metadata\/zookeeper$|@varve\/broker\/http$)/;
 
 export interface Manifest {
   readonly exports?: Readonly<Record<string, string>>;

@@ -22,11 +22,19 @@ export function identityPath(name: string): string {
   return `/bookies/identities/${encodeName(name)}`;
 }
 
+const addressSchema = z.object({ host: z.string(), port: z.int() });
+
 const listingSchema = z.object({
   incarnation: z.int().positive(),
   /** Absent for a bookie that serves only its own process. */
-  address: z.object({ host: z.string(), port: z.int() }).optional(),
+  address: addressSchema.optional(),
+  /** Of its control plane. */
+  controlAddress: addressSchema.optional(),
   zone: z.string().optional(),
+  /** Set while it should be given no new entries: its disk is full, or it is being decommissioned. */
+  readOnly: z.enum(['full', 'draining']).optional(),
+  /** Roughly how much more it can take before it is full. */
+  freeBytes: z.int().nonnegative().optional(),
 });
 export type BookieListing = z.infer<typeof listingSchema>;
 

@@ -54,6 +54,7 @@ const ERROR_CODES: readonly BookieErrorCode[] = [
   'DAMAGED',
   'COLLECTED',
   'BAD_REQUEST',
+  'FULL',
 ];
 
 /** The pieces of one frame. Entries are among them uncopied. */

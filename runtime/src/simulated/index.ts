@@ -3,5 +3,6 @@ export type { LogRecord } from './logger.ts';
 export type { SimulatedMachine } from './machine.ts';
 export type { NetworkFaults } from './network/fabric.ts';
 export type { SimulatedProcess } from './process.ts';
+export { simulatedRpc } from './rpc.ts';
 export { SeededRandom } from './seeded-random.ts';
 export { type RunOptions, Simulation, SimulationError } from './simulation.ts';

@@ -1,0 +1,13 @@
+import type { Rpc } from '../rpc.ts';
+import { GrpcClient } from './client.ts';
+import { loadDefinitions } from './definitions.ts';
+import { serveGrpc } from './server.ts';
+
+/** Calls over gRPC, encoded as the `.proto` files in these directories say. */
+export function grpcRpc(...protoDirectories: string[]): Rpc {
+  const definitionOf = loadDefinitions(protoDirectories);
+  return {
+    serve: (address, server) => serveGrpc(address, server, definitionOf),
+    connect: (address, service) => new GrpcClient(address, service, definitionOf(service.name)),
+  };
+}
