@@ -1,10 +1,13 @@
 export * from './bookie-service.ts';
 export * from './ledger/bookie-directory.ts';
+export type { BookieHealth } from './ledger/bookie-health.ts';
+export { type Bookies, type LocalBookie, localBookie, type RunningBookie } from './ledger/bookies.ts';
 export * from './ledger/ledger-client.ts';
 export * from './ledger/ledger-error.ts';
 export * from './ledger/ledger-reader.ts';
 export * from './ledger/ledger-record.ts';
 export * from './ledger/ledger-writer.ts';
+export { couldSpanMoreZones, pickReplacement } from './ledger/placement.ts';
 export * from './ledger/quorums.ts';
 export * from './ledger-entry.ts';
 export type { BookieId } from './registry/bookie-records.ts';

@@ -1,59 +1,66 @@
 import { clusterIdOf, decodeName, type Records, type Watch } from '@varve/metadata';
-import { hasCode, type Runtime, SerialQueue } from '@varve/runtime';
-import { BookieError, type BookieService } from '../bookie-service.ts';
+import { hasCode, type Runtime } from '@varve/runtime';
+import type { BookieService } from '../bookie-service.ts';
 import {
-  type BookieId,
-  type BookieListing,
+  identityPath,
+  identityRecord,
   LISTINGS_PATH,
   listingPath,
   listingRecord,
 } from '../registry/bookie-records.ts';
 import { RemoteBookie } from '../wire/remote-bookie.ts';
+import { ProbedHealth } from './bookie-health.ts';
+import { type Bookies, listingOf, missingBookie, type RunningBookie } from './bookies.ts';
+import { Refresher } from './refresher.ts';
+import { Watchers } from './watchers.ts';
 
-export interface RunningBookie {
-  readonly id: BookieId;
+const IDENTITIES_PATH = '/bookies/identities';
+const DEFAULT_REQUEST_TIMEOUT_MS = 10_000;
+
+export interface DirectoryOptions {
+  /** Where this client is. Reads go to bookies in the same zone first. */
   readonly zone?: string | undefined;
-}
-
-/** Which bookies there are, and how to call them. */
-export interface Bookies {
-  /** `fresh` asks the metadata store, where otherwise what was last heard will do. */
-  running(options: { fresh: boolean }): Promise<readonly RunningBookie[]>;
-  /** Never fails: calls to a bookie that cannot be found reject as `UNAVAILABLE`. */
-  service(name: string): BookieService;
-  close(): void;
-}
-
-/** The one bookie in this process, called with no network between. */
-export function localBookie(id: BookieId, bookie: BookieService): Bookies {
-  return {
-    running: async () => [{ id }],
-    service: (name) => (name === id.name ? bookie : missingBookie(name)),
-    close: () => {},
-  };
+  /** How long a bookie has to answer. Defaults to 10 s. */
+  readonly requestTimeoutMs?: number | undefined;
 }
 
 /** Follows the bookies' listings in the metadata store, and keeps a connection to each one that is used. */
 export class BookieDirectory implements Bookies {
-  private listed: RunningBookie[] = [];
+  listed: readonly RunningBookie[] = [];
+  unlisted: readonly RunningBookie[] = [];
+  readonly zone: string | undefined;
+  readonly health: ProbedHealth;
+  private readonly watchers = new Watchers();
   /** A bookie stays here when its listing goes, since a lost session does not mean that it is down. */
   private readonly remotes = new Map<string, RemoteBookie>();
-  private readonly refreshes = new SerialQueue();
-  private watch: Watch | undefined;
+  private readonly refresher = new Refresher(() => this.refresh());
+  private listingsWatch: Watch | undefined;
+  private closed = false;
 
   private constructor(
     private readonly runtime: Runtime,
     private readonly records: Records,
     private readonly clusterId: string,
-    private readonly requestTimeoutMs: number,
-  ) {}
+    private readonly options: DirectoryOptions,
+  ) {
+    this.zone = options.zone;
+    this.health = new ProbedHealth(
+      runtime.clock,
+      (name) => this.service(name),
+      () => this.watchers.notify(),
+    );
+  }
 
-  static async open(runtime: Runtime, records: Records, requestTimeoutMs = 10_000): Promise<BookieDirectory> {
+  static async open(
+    runtime: Runtime,
+    records: Records,
+    options: DirectoryOptions = {},
+  ): Promise<BookieDirectory> {
     const clusterId = await clusterIdOf(records, runtime.random);
-    const directory = new BookieDirectory(runtime, records, clusterId, requestTimeoutMs);
-    await directory.refresh();
-    directory.watch = records.store.watch(LISTINGS_PATH, () => {
-      directory.refresh().catch((err: unknown) => {
+    const directory = new BookieDirectory(runtime, records, clusterId, options);
+    await directory.refresher.run();
+    directory.listingsWatch = records.store.watch(LISTINGS_PATH, () => {
+      directory.refresher.run().catch((err: unknown) => {
         if (!hasCode(err, 'METADATA_CLOSED')) runtime.logger.error({ err }, 'could not list the bookies');
       });
     });
@@ -61,8 +68,12 @@ export class BookieDirectory implements Bookies {
   }
 
   async running({ fresh }: { fresh: boolean }): Promise<readonly RunningBookie[]> {
-    if (fresh) await this.refresh();
+    if (fresh) await this.refresher.run();
     return this.listed;
+  }
+
+  watch(changed: () => void): Watch {
+    return this.watchers.add(changed);
   }
 
   service(name: string): BookieService {
@@ -70,34 +81,57 @@ export class BookieDirectory implements Bookies {
   }
 
   close(): void {
-    this.watch?.cancel();
+    this.closed = true;
+    this.listingsWatch?.cancel();
     for (const remote of this.remotes.values()) remote.close();
   }
 
-  private refresh(): Promise<void> {
-    return this.refreshes.run(async () => {
-      await this.records.sync();
-      const names = (await this.records.children(LISTINGS_PATH)).map(decodeName);
-      const listings = await Promise.all(
-        names.map((name) => this.records.get(listingRecord, listingPath(name))),
-      );
-      this.listed = names.flatMap((name, index) => this.admit(name, listings[index]?.value));
-    });
+  private async refresh(): Promise<void> {
+    await this.records.sync();
+    const listed = await this.readAll(LISTINGS_PATH, (name) => this.readListing(name));
+    const unlisted = await this.readAll(IDENTITIES_PATH, async (name) =>
+      listed.some(({ id }) => id.name === name) ? undefined : this.readIdentity(name),
+    );
+    if (this.closed) return;
+    const vanished = unlisted.filter(({ id }) => listingOf(this, id.name));
+    const isNews = JSON.stringify([listed, unlisted]) !== JSON.stringify([this.listed, this.unlisted]);
+    this.listed = listed;
+    this.unlisted = unlisted;
+    for (const bookie of listed) this.connectTo(bookie);
+    // One that is listed again may be back, and one that is not may only have lost its session.
+    const failing = listed.filter(({ id }) => this.health.isFailing(id.name));
+    for (const { id } of [...failing, ...vanished]) void this.health.probe(id);
+    if (isNews) this.watchers.notify();
   }
 
-  private admit(name: string, listing: BookieListing | undefined): RunningBookie[] {
-    if (!listing?.address) return [];
+  private async readAll(
+    folder: string,
+    read: (name: string) => Promise<RunningBookie | undefined>,
+  ): Promise<RunningBookie[]> {
+    const names = (await this.records.children(folder)).map(decodeName);
+    return (await Promise.all(names.map(read))).filter((bookie) => bookie !== undefined);
+  }
+
+  private async readListing(name: string): Promise<RunningBookie | undefined> {
+    const listing = await this.records.get(listingRecord, listingPath(name));
+    if (!listing?.value.address) return undefined;
+    const { incarnation, ...rest } = listing.value;
+    return { id: { name, incarnation }, ...rest };
+  }
+
+  private async readIdentity(name: string): Promise<RunningBookie | undefined> {
+    const identity = await this.records.get(identityRecord, identityPath(name));
+    if (!identity) return undefined;
+    const lastHeard = [...this.listed, ...this.unlisted].find(({ id }) => id.name === name);
+    return { ...lastHeard, id: { name, incarnation: identity.value.incarnation } };
+  }
+
+  private connectTo({ id: { name }, address }: RunningBookie): void {
+    if (!address) return;
+    const { requestTimeoutMs = DEFAULT_REQUEST_TIMEOUT_MS } = this.options;
     const hello = { clusterId: this.clusterId, bookieName: name };
-    const remote =
-      this.remotes.get(name) ?? new RemoteBookie(this.runtime, hello, listing.address, this.requestTimeoutMs);
-    remote.moveTo(listing.address);
+    const remote = this.remotes.get(name) ?? new RemoteBookie(this.runtime, hello, address, requestTimeoutMs);
+    remote.moveTo(address);
     this.remotes.set(name, remote);
-    return [{ id: { name, incarnation: listing.incarnation }, zone: listing.zone }];
   }
-}
-
-function missingBookie(name: string): BookieService {
-  const refuse = (): Promise<never> =>
-    Promise.reject(new BookieError('UNAVAILABLE', `bookie ${name} is not running`));
-  return { add: refuse, read: refuse, lastConfirmed: refuse, publishConfirmed: refuse };
 }

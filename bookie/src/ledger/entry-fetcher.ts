@@ -1,6 +1,7 @@
-import { toError } from '@varve/runtime';
+import { hasCode, toError } from '@varve/runtime';
 import type { ReadRequest } from '../bookie-service.ts';
 import type { BookieId } from '../registry/bookie-records.ts';
+import { zoneOf } from './bookies.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import type { LedgerRecord } from './ledger-record.ts';
 import { unavailable } from './poll.ts';
@@ -8,13 +9,10 @@ import { type ReplicaRead, readReplica, type VerifiedEntry } from './replica-rea
 import { writeSetOf } from './striping.ts';
 
 /** A replica that has not answered by now is not given up on, but the next is asked as well (C6). */
-const PATIENCE_MS = 250;
+export const PATIENCE_MS = 250;
 
 /** Gathers runs of confirmed entries from whichever replicas have them. */
 export class EntryFetcher {
-  /** Bookies whose last read failed or was overdue are asked last, so that a dead one costs one wait. */
-  private readonly failing = new Set<string>();
-
   constructor(
     private readonly context: LedgerContext,
     private readonly ledgerId: number,
@@ -54,9 +52,7 @@ export class EntryFetcher {
     maxBytes: number,
   ): Promise<readonly VerifiedEntry[]> {
     const request = { ledgerId: this.ledgerId, firstEntryId, lastEntryId, maxBytes, fence: false };
-    const unasked = writeSetOf(ledger, firstEntryId).toSorted(
-      (a, b) => Number(this.failing.has(a.name)) - Number(this.failing.has(b.name)),
-    );
+    const unasked = writeSetOf(ledger, firstEntryId).toSorted((a, b) => this.costOf(a) - this.costOf(b));
     const failures: string[] = [];
     return new Promise((resolve, reject) => {
       const askNext = async (): Promise<void> => {
@@ -75,21 +71,28 @@ export class EntryFetcher {
     });
   }
 
+  /** This client's own zone comes first, and failing bookies last. */
+  private costOf({ name }: BookieId): number {
+    const { bookies } = this.context;
+    if (bookies.health.isFailing(name)) return 2;
+    return bookies.zone === undefined || zoneOf(bookies, name) === bookies.zone ? 0 : 1;
+  }
+
   private async readFrom(
     bookie: BookieId,
     request: Omit<ReadRequest, 'incarnation'>,
     overdue: () => void,
   ): Promise<readonly VerifiedEntry[]> {
+    const { health } = this.context.bookies;
     const patience = this.context.runtime.clock.after(PATIENCE_MS, () => {
-      this.failing.add(bookie.name);
+      health.failed(bookie);
       overdue();
     });
-    this.failing.delete(bookie.name);
     let read: ReplicaRead;
     try {
       read = await readReplica(this.context.bookies, bookie, request);
     } catch (error) {
-      this.failing.add(bookie.name);
+      if (hasCode(error, 'UNAVAILABLE')) health.failed(bookie);
       throw error;
     } finally {
       patience.cancel();

@@ -1,16 +1,19 @@
-import { type Change, change, type Records } from '@varve/metadata';
+import { type Change, change, type Records, type Versioned, type Watch } from '@varve/metadata';
 import type { Runtime } from '@varve/runtime';
 import { z } from 'zod';
 import type { BookieId } from '../registry/bookie-records.ts';
 import { deletionPath, deletionRecord } from '../registry/deletion-records.ts';
 import { LedgerIds } from '../registry/ledger-ids.ts';
-import type { Bookies } from './bookie-directory.ts';
+import type { Bookies } from './bookies.ts';
+import { candidatesOf, isReady } from './candidates.ts';
+import { Invitations } from './invitations.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import { LedgerError } from './ledger-error.ts';
 import { LedgerReader } from './ledger-reader.ts';
 import { type LedgerRecord, ledgerPath, ledgerRecord, loadLedger } from './ledger-record.ts';
+import { LedgerView } from './ledger-view.ts';
 import { LedgerWriter } from './ledger-writer.ts';
-import { pickEnsemble } from './placement.ts';
+import { isBlockedByFullness, pickEnsemble } from './placement.ts';
 import { checkQuorums, DEFAULT_QUORUMS, type Quorums } from './quorums.ts';
 import { recoverLedger } from './recovery.ts';
 import { repairLedger } from './repair.ts';
@@ -25,7 +28,10 @@ export interface CreateOptions {
 }
 
 export interface OwnerCreateOptions extends CreateOptions {
+  /** State that is needed to free space, which full bookies still take (D8). */
   readonly essential?: boolean;
+  /** Called, seconds apart at least, when a new ledger would be placed better or would let this one be repaired. */
+  readonly rollWanted?: () => void;
   /** Committed with the ledger's record, so that no crash can leave a ledger that nothing refers to. */
   readonly alongWith?: (ledgerId: number) => readonly Change[];
 }
@@ -46,44 +52,61 @@ export class LedgerClient {
     records: Records,
     bookies: Bookies,
     readonly ids: LedgerIds = new LedgerIds(records),
+    private readonly invitations = new Invitations(),
   ) {
     this.context = { runtime, records, bookies };
   }
 
   /** The same client, committing through `records`: an owner passes ones that check its ownership. */
   through(records: Records): LedgerClient {
-    return new LedgerClient(this.context.runtime, records, this.context.bookies, this.ids);
+    return new LedgerClient(this.context.runtime, records, this.context.bookies, this.ids, this.invitations);
+  }
+
+  /** Whether full bookies keep an ordinary ledger from being written, by the listings last heard. */
+  isFull(quorums: Quorums): boolean {
+    const { bookies } = this.context;
+    if (!bookies.listed.some(({ readOnly }) => readOnly === 'full')) return false;
+    return isBlockedByFullness(candidatesOf(bookies, false), quorums);
+  }
+
+  /** Calls `changed` after the bookies' listings change, and when one starts or stops failing. */
+  watchBookies(changed: () => void): Watch {
+    return this.context.bookies.watch(changed);
   }
 
   async create(options: OwnerCreateOptions = {}): Promise<LedgerWriter> {
-    const { quorums = DEFAULT_QUORUMS, alongWith = (): Change[] => [] } = options;
+    const { quorums = DEFAULT_QUORUMS, rollWanted, alongWith = (): Change[] => [] } = options;
     checkQuorums(quorums);
     const parsed = optionsSchema.safeParse(options);
     if (!parsed.success) throw new LedgerError('INVALID_ARGUMENT', z.prettifyError(parsed.error));
     const ledger: LedgerRecord = {
       state: 'open',
       quorums: { ...quorums },
-      fragments: [{ firstEntryId: 0, ensemble: await this.pickEnsemble(quorums.ensemble) }],
+      fragments: [{ firstEntryId: 0, ensemble: await this.place(quorums, parsed.data.essential) }],
       createdAt: this.context.runtime.clock.now(),
       label: parsed.data.label,
     };
     const ledgerId = await this.ids.next();
     const creation = change.create(ledgerRecord, ledgerPath(ledgerId), ledger);
     await this.context.records.commit([...alongWith(ledgerId), creation]);
-    return new LedgerWriter(this.context, ledgerId, ledger, parsed.data);
+    const view = new LedgerView(this.context.records, ledgerId, { value: ledger, version: 0 });
+    return new LedgerWriter(this.context, view, {
+      ...parsed.data,
+      rollWanted,
+      invitations: this.invitations,
+    });
   }
 
   /** Opens a ledger for reading, and leaves its writer alone. */
   async open(ledgerId: number): Promise<LedgerReader> {
-    const { value: ledger } = await loadLedger(this.context.records, ledgerId);
-    const reader = new LedgerReader(this.context, ledgerId, ledger);
+    const reader = this.readerOf(ledgerId, await loadLedger(this.context.records, ledgerId));
     await reader.refresh();
     return reader;
   }
 
   /** Fences out the writer, closes the ledger after everything that it may have confirmed, and opens it. */
   async recover(ledgerId: number): Promise<LedgerReader> {
-    return new LedgerReader(this.context, ledgerId, await recoverLedger(this.context, ledgerId));
+    return this.readerOf(ledgerId, await recoverLedger(this.context, ledgerId));
   }
 
   /** Restores every missing or damaged copy of a closed ledger's entries. Resolves to how many there were. */
@@ -121,10 +144,14 @@ export class LedgerClient {
     ];
   }
 
-  private async pickEnsemble(size: number): Promise<BookieId[]> {
+  private readerOf(ledgerId: number, known: Versioned<LedgerRecord>): LedgerReader {
+    return new LedgerReader(this.context, new LedgerView(this.context.records, ledgerId, known));
+  }
+
+  private async place(quorums: Quorums, essential: boolean): Promise<BookieId[]> {
     const { bookies, runtime } = this.context;
-    const lastHeard = await bookies.running({ fresh: false });
-    const running = lastHeard.length >= size ? lastHeard : await bookies.running({ fresh: true });
-    return pickEnsemble(runtime.random, running, size);
+    const ready = candidatesOf(bookies, essential).filter(isReady);
+    if (ready.length < quorums.ensemble) await bookies.running({ fresh: true });
+    return pickEnsemble(runtime.random, candidatesOf(bookies, essential), quorums, this.invitations.take());
   }
 }

@@ -1,6 +1,6 @@
 import type { Records } from '@varve/metadata';
 import type { Runtime } from '@varve/runtime';
-import type { Bookies } from './bookie-directory.ts';
+import type { Bookies } from './bookies.ts';
 
 /** What writers, readers and recovery all work with. */
 export interface LedgerContext {

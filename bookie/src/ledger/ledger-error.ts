@@ -11,6 +11,7 @@ const OUTCOMES = {
   WRITER_CLOSED: 'not-written',
   LEDGER_FENCED: 'unknown',
   BOOKIES_UNAVAILABLE: 'unknown',
+  BOOKIES_FULL: 'unknown',
 } as const;
 
 export type LedgerErrorCode = keyof typeof OUTCOMES;

@@ -1,12 +1,17 @@
-import { MiB } from '@varve/runtime';
+import { MiB, within } from '@varve/runtime';
 import { payloadOf } from '../ledger-entry.ts';
 import { MAX_READ_BYTES } from '../wire/messages.ts';
+import { askForMark } from './ask-for-mark.ts';
 import { EntryFetcher } from './entry-fetcher.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import { LedgerError } from './ledger-error.ts';
-import { type LedgerEnd, type LedgerRecord, loadLedger } from './ledger-record.ts';
-import { poll } from './poll.ts';
-import { lastFragment, stripesOf } from './striping.ts';
+import type { LedgerEnd } from './ledger-record.ts';
+import { LedgerTail } from './ledger-tail.ts';
+import type { LedgerView } from './ledger-view.ts';
+import type { VerifiedEntry } from './replica-read.ts';
+
+/** How long a failed read waits for an absent metadata store, to learn whether the entries have moved. */
+const RELOAD_PATIENCE_MS = 2000;
 
 export interface LedgerEntry {
   readonly entryId: number;
@@ -22,38 +27,56 @@ export interface ReadOptions {
 
 /** Reads a ledger without disturbing its writer. It sees nothing past the last confirmed entry (L7). */
 export class LedgerReader {
+  readonly ledgerId: number;
   private readonly fetcher: EntryFetcher;
-  private heardConfirmed = -1;
+  private tail: LedgerTail | undefined;
 
-  /** @param writer in this process, if any, whose confirmations are then seen at once */
   constructor(
     private readonly context: LedgerContext,
-    readonly ledgerId: number,
-    private ledger: LedgerRecord,
-    private readonly writer?: { readonly lastConfirmed: number },
+    private readonly view: LedgerView,
   ) {
-    this.fetcher = new EntryFetcher(context, ledgerId);
+    this.ledgerId = view.ledgerId;
+    this.fetcher = new EntryFetcher(context, view.ledgerId);
   }
 
   /** Where the ledger ends, once it is known to be closed. */
   get end(): LedgerEnd | undefined {
-    return this.ledger.state === 'closed' ? this.ledger.end : undefined;
+    return this.view.end;
   }
 
-  /** The last entry known to be readable, or -1. `refresh` advances it. */
+  /** The last entry known to be readable, or -1. `refresh` and `waitPast` advance it. */
   get lastConfirmed(): number {
-    return this.end?.lastEntryId ?? Math.max(this.heardConfirmed, this.writer?.lastConfirmed ?? -1);
+    return this.view.lastConfirmed;
   }
 
   /** Asks how far an open ledger has come, and whether it has been closed. Resolves to `lastConfirmed`. */
   async refresh(): Promise<number> {
-    if (this.end) return this.lastConfirmed;
-    const [heard] = await Promise.allSettled([this.askBookies()]);
-    // Read after the mark, the record lists every fragment that the mark covers.
-    const latest = await loadLedger(this.context.records, this.ledgerId);
-    if (!this.end) this.ledger = latest.value;
-    if (heard.status === 'fulfilled') this.heardConfirmed = Math.max(this.heardConfirmed, heard.value);
-    else if (!this.end) throw heard.reason;
+    const { view } = this;
+    while (!view.end) {
+      const asked = view.ledger;
+      const [heard] = await Promise.allSettled([askForMark(this.context, this.ledgerId, asked)]);
+      // Read after the mark, the record lists every fragment that the mark covers.
+      await view.reload();
+      if (heard.status === 'fulfilled') view.confirm(heard.value);
+      if (view.end || view.ledger.fragments.length > asked.fragments.length) continue;
+      if (heard.status === 'rejected') throw heard.reason;
+      break;
+    }
+    return this.lastConfirmed;
+  }
+
+  /**
+   * Resolves to `lastConfirmed` once that is past `entryId`, the ledger is closed, the time is up, or `signal`
+   * aborts. It outlasts dead bookies and an absent metadata store, and rejects if the ledger is deleted.
+   */
+  async waitPast(entryId: number, timeoutMs: number, signal?: AbortSignal): Promise<number> {
+    if (!isWhole(entryId + 1) || !(timeoutMs >= 0)) {
+      const given = `past entry ${entryId} for ${timeoutMs} ms`;
+      throw new LedgerError('INVALID_ARGUMENT', `cannot wait ${given}: use an id from -1 and a time from 0`);
+    }
+    if (this.end || this.lastConfirmed > entryId || signal?.aborted) return this.lastConfirmed;
+    this.tail ??= new LedgerTail(this.context, this.view);
+    await this.tail.waitPast(entryId, timeoutMs, signal);
     return this.lastConfirmed;
   }
 
@@ -67,12 +90,7 @@ export class LedgerReader {
     }
     const last = Math.min(lastEntryId, this.lastConfirmed);
     if (firstEntryId > last) return [];
-    const entries = await this.fetcher.fetch(
-      this.ledger,
-      firstEntryId,
-      last,
-      Math.min(maxBytes, MAX_READ_BYTES),
-    );
+    const entries = await this.fetch(firstEntryId, last, Math.min(maxBytes, MAX_READ_BYTES));
     return entries.map(({ entryId, bytes }) => ({ entryId, payload: payloadOf(bytes) }));
   }
 
@@ -86,23 +104,24 @@ export class LedgerReader {
     } while (next <= this.lastConfirmed);
   }
 
-  private askBookies(): Promise<number> {
-    const { ensemble } = lastFragment(this.ledger);
-    const { write, ack } = this.ledger.quorums;
-    return poll({
-      goal: `learn the last confirmed entry of ledger ${this.ledgerId}`,
-      bookies: ensemble,
-      ask: ({ name, incarnation }): Promise<number> =>
-        this.context.bookies
-          .service(name)
-          .lastConfirmed({ incarnation, ledgerId: this.ledgerId, fence: false }),
-      // Any answer is safe. One from each possible ack quorum is also up to date, so stop waiting there.
-      decide: (marks, stillWaiting) => {
-        const silent = stripesOf(ensemble, write).map((set) => set.filter((bookie) => !marks.has(bookie)));
-        const enough = silent.every((set) => set.length < ack) || (stillWaiting === 0 && marks.size > 0);
-        return enough ? Math.max(...marks.values()) : undefined;
-      },
-    });
+  /** Any copy of a confirmed entry is good, so a stale record can only make a read fail, never make it wrong. */
+  private async fetch(first: number, last: number, maxBytes: number): Promise<VerifiedEntry[]> {
+    for (;;) {
+      const { ledger } = this.view;
+      try {
+        return await this.fetcher.fetch(ledger, first, last, maxBytes);
+      } catch (error) {
+        await within(this.context.runtime.clock, RELOAD_PATIENCE_MS, this.catchUp());
+        if (this.view.ledger === ledger) throw error;
+      }
+    }
+  }
+
+  /** A new record may name a bookie whose listing has not been heard yet. */
+  private async catchUp(): Promise<void> {
+    const { ledger } = this.view;
+    await this.view.reload();
+    if (this.view.ledger !== ledger) await this.context.bookies.running({ fresh: true });
   }
 }
 

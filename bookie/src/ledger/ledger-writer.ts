@@ -1,10 +1,12 @@
 import { change } from '@varve/metadata';
 import { MiB } from '@varve/runtime';
 import { ENTRY_HEADER_BYTES, encodeEntry, MAX_PAYLOAD_BYTES } from '../ledger-entry.ts';
+import type { Invitations } from './invitations.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import { LedgerError } from './ledger-error.ts';
 import { LedgerReader } from './ledger-reader.ts';
 import { type LedgerEnd, type LedgerRecord, ledgerPath, ledgerRecord, loadLedger } from './ledger-record.ts';
+import type { LedgerView } from './ledger-view.ts';
 import { lastFragment } from './striping.ts';
 import { WritePipeline } from './write-pipeline.ts';
 
@@ -15,12 +17,16 @@ export interface WriterOptions {
   /** The writer fails for good when an entry stays unconfirmed this long. */
   readonly timeoutMs: number;
   readonly essential: boolean;
+  readonly rollWanted: (() => void) | undefined;
+  readonly invitations: Invitations;
 }
 
 /** The one writer that a ledger ever has. */
 export class LedgerWriter {
   /** Sees each entry as soon as it is confirmed. */
   readonly reader: LedgerReader;
+  readonly ledgerId: number;
+  private readonly ledger: LedgerRecord;
   private readonly pipeline: WritePipeline;
   private nextEntryId = 0;
   private appendedBytes = 0;
@@ -29,13 +35,15 @@ export class LedgerWriter {
 
   constructor(
     private readonly context: LedgerContext,
-    readonly ledgerId: number,
-    private readonly ledger: LedgerRecord,
+    view: LedgerView,
     private readonly options: WriterOptions,
   ) {
+    const { ledgerId, ledger } = view;
+    this.ledgerId = ledgerId;
+    this.ledger = ledger;
     const { ensemble } = lastFragment(ledger);
-    this.pipeline = new WritePipeline(context, ledgerId, ensemble, ledger.quorums, options.timeoutMs);
-    this.reader = new LedgerReader(context, ledgerId, ledger, this.pipeline);
+    this.pipeline = new WritePipeline(context, ledgerId, ensemble, ledger.quorums, options.timeoutMs, view);
+    this.reader = new LedgerReader(context, view);
   }
 
   /** The last entry that is confirmed, as are all before it; or -1. */

@@ -1,4 +1,4 @@
-import { change } from '@varve/metadata';
+import { change, type Versioned, versionAfter } from '@varve/metadata';
 import { MiB } from '@varve/runtime';
 import { EntryFetcher } from './entry-fetcher.ts';
 import type { LedgerContext } from './ledger-context.ts';
@@ -19,12 +19,15 @@ import { lastFragment, stripesOf, writeSetOf } from './striping.ts';
  * Stops a ledger's writer for good, and closes the ledger after every entry that it may have confirmed.
  * Any number of clients may do this at once: the first to close decides, and the others adopt its end.
  */
-export async function recoverLedger(context: LedgerContext, ledgerId: number): Promise<ClosedLedgerRecord> {
+export async function recoverLedger(
+  context: LedgerContext,
+  ledgerId: number,
+): Promise<Versioned<ClosedLedgerRecord>> {
   const { records } = context;
   const path = ledgerPath(ledgerId);
   for (;;) {
     const { value: ledger, version } = await loadLedger(records, ledgerId);
-    if (ledger.state === 'closed') return ledger;
+    if (ledger.state === 'closed') return { value: ledger, version };
     if (ledger.state === 'open') {
       // From here on the writer can neither close the ledger nor change its ensemble.
       await records.tryCommit(path, [
@@ -34,7 +37,8 @@ export async function recoverLedger(context: LedgerContext, ledgerId: number): P
     }
     const end = await new Recovery(context, ledgerId, ledger).findEnd();
     const closed: ClosedLedgerRecord = { ...ledger, state: 'closed', end };
-    if (await records.tryCommit(path, [change.put(ledgerRecord, path, closed, version)])) return closed;
+    if (await records.tryCommit(path, [change.put(ledgerRecord, path, closed, version)]))
+      return { value: closed, version: versionAfter(version) };
   }
 }
 

@@ -1,7 +1,7 @@
 import { BookieError, type ReadRequest } from '../bookie-service.ts';
 import { type EntryHeader, verifyEntry } from '../ledger-entry.ts';
 import type { BookieId } from '../registry/bookie-records.ts';
-import type { Bookies } from './bookie-directory.ts';
+import type { Bookies } from './bookies.ts';
 
 export interface VerifiedEntry extends EntryHeader {
   /** The whole entry, header included. */

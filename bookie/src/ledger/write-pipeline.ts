@@ -3,6 +3,7 @@ import Denque from 'denque';
 import type { BookieId } from '../registry/bookie-records.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import { LedgerError } from './ledger-error.ts';
+import type { LedgerView } from './ledger-view.ts';
 import { MarkPublisher } from './mark-publisher.ts';
 import { unavailable } from './poll.ts';
 import { blockingCount, type Quorums } from './quorums.ts';
@@ -49,6 +50,7 @@ export class WritePipeline {
     ensemble: readonly BookieId[],
     private readonly quorums: Quorums,
     private readonly timeoutMs: number,
+    private readonly view: LedgerView,
   ) {
     this.replicas = ensemble.map((bookie, position) => ({
       bookie,
@@ -105,6 +107,7 @@ export class WritePipeline {
       first = this.unconfirmed.peekFront();
     }
     if (this.lastConfirmed === before) return;
+    this.view.confirm(this.lastConfirmed);
     for (const replica of this.replicas) replica.marks.confirmed(this.lastConfirmed);
   }
 

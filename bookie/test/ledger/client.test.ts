@@ -1,8 +1,6 @@
 import { change } from '@varve/metadata';
-import { SeededRandom } from '@varve/runtime/simulated';
 import { describe, expect, test } from 'vitest';
 import { BookieError, type CreateOptions, ENTRY_HEADER_BYTES, ledgerPath } from '../../src/index.ts';
-import { pickEnsemble } from '../../src/ledger/placement.ts';
 import { appendAll, quorumsOf, story, textsOf } from './stage.ts';
 
 const TEXTS = Array.from({ length: 23 }, (_, entryId) => String(entryId).padStart(2, '0'));
@@ -51,17 +49,6 @@ describe.each(['1/1/1', '3/1/1', '3/2/1', '3/2/2', '3/3/3', '4/3/2', '5/3/2'])(
       }));
   },
 );
-
-test('an ensemble alternates between zones', () => {
-  const running = ['a1', 'a2', 'a3', 'b1', 'b2', 'b3'].map((name) => ({
-    id: { name, incarnation: 1 },
-    zone: name.charAt(0),
-  }));
-  for (let seed = 1; seed <= 20; seed++) {
-    const zones = pickEnsemble(new SeededRandom(seed), running, 4).map(({ name }) => name.charAt(0));
-    expect(['abab', 'baba']).toContain(zones.join(''));
-  }
-});
 
 describe('deleting', () => {
   test('removes the ledger from metadata and from its bookies, and can be repeated', () =>

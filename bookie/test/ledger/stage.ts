@@ -3,17 +3,17 @@ import { SimulatedMetadata } from '@varve/metadata/simulated';
 import { invariant, KiB, sleep } from '@varve/runtime';
 import { type SimulatedProcess, Simulation } from '@varve/runtime/simulated';
 import {
-  type Bookies,
-  type CreateOptions,
   LedgerClient,
   LedgerError,
   type LedgerReader,
   type LedgerWriter,
   loadLedger,
+  type OwnerCreateOptions,
   type Quorums,
 } from '../../src/index.ts';
 import { Bookie, type BookieTuning } from '../../src/node/index.ts';
 import { ScriptedBookie } from './scripted-bookie.ts';
+import { StagedDirectory } from './staged-directory.ts';
 
 const SMALL_TUNING = { journalFileBytes: 64 * KiB, writeCacheBytes: 64 * KiB, entryLogBytes: 64 * KiB };
 /** Long enough for any request that is not held to be answered, and too short for a retry or a mark. */
@@ -35,6 +35,7 @@ export class Stage {
   readonly bookies: ScriptedBookie[] = [];
   readonly process: SimulatedProcess;
   readonly records: Records;
+  readonly directory: StagedDirectory;
   readonly client: LedgerClient;
   /** For the bookies that start from now on. */
   tuning: Partial<BookieTuning> = SMALL_TUNING;
@@ -43,19 +44,35 @@ export class Stage {
     this.metadata = new SimulatedMetadata(simulation);
     this.process = simulation.machine('client').start();
     this.records = new Records(this.process, this.metadata.connect(this.process));
-    const directory: Bookies = {
-      running: async () => this.bookies.map(({ name }) => ({ id: { name, incarnation: 1 } })),
-      service: (name) => this.named(name),
-      close: () => {},
-    };
-    this.client = new LedgerClient(this.process, this.records, directory);
+    this.directory = new StagedDirectory(this.process.clock, this.bookies);
+    this.client = new LedgerClient(this.process, this.records, this.directory);
   }
 
   async startBookies(count: number): Promise<void> {
-    while (this.bookies.length < count) {
-      const name = `bookie-${this.bookies.length}`;
-      this.bookies.push(new ScriptedBookie(name, await this.openBookie(name)));
-    }
+    while (this.bookies.length < count) await this.startBookie();
+  }
+
+  async startBookie(zone?: string): Promise<ScriptedBookie> {
+    const name = `bookie-${this.bookies.length}`;
+    const bookie = new ScriptedBookie(name, await this.openBookie(name));
+    this.bookies.push(bookie);
+    this.directory.list(bookie, { zone });
+    return bookie;
+  }
+
+  /** A client in another process, with its own way to the metadata store. */
+  otherClient(): LedgerClient {
+    const process = this.simulation.machine('other').start();
+    return new LedgerClient(process, new Records(process, this.metadata.connect(process)), this.directory);
+  }
+
+  /** Each fragment's first entry, and its bookies. */
+  async fragmentsOf(ledgerId: number): Promise<[number, ...string[]][]> {
+    const { value } = await loadLedger(this.records, ledgerId);
+    return value.fragments.map(({ firstEntryId, ensemble }) => [
+      firstEntryId,
+      ...ensemble.map(({ name }) => name),
+    ]);
   }
 
   async cutPower(scripted: ScriptedBookie): Promise<void> {
@@ -64,11 +81,11 @@ export class Stage {
   }
 
   /** Starts as many bookies as it needs. `a`, `b` and `c` are the write set of entry 0, where that has three. */
-  async create(quorums = '3/3/2', options: CreateOptions = {}): Promise<StagedLedger> {
+  async create(quorums = '3/3/2', options: OwnerCreateOptions = {}): Promise<StagedLedger> {
     await this.startBookies(quorumsOf(quorums).ensemble);
     const writer = await this.client.create({ quorums: quorumsOf(quorums), ...options });
     const { value: ledger } = await loadLedger(this.records, writer.ledgerId);
-    const ensemble = ledger.fragments[0].ensemble.map(({ name }) => this.named(name));
+    const ensemble = ledger.fragments[0].ensemble.map(({ name }) => this.directory.service(name));
     const [a, b = a, c = b] = ensemble;
     invariant(a && b && c, 'an ensemble is never empty');
     return { writer, ledgerId: writer.ledgerId, ensemble, a, b, c };
@@ -90,12 +107,6 @@ export class Stage {
 
   wait(delayMs = MOMENT_MS): Promise<void> {
     return sleep(this.simulation.clock, delayMs);
-  }
-
-  private named(name: string): ScriptedBookie {
-    const bookie = this.bookies.find((candidate) => candidate.name === name);
-    invariant(bookie, `${name} has been started`);
-    return bookie;
   }
 
   private openBookie(name: string): Promise<Bookie> {

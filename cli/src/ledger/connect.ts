@@ -11,6 +11,7 @@ import { impatient } from './impatient-store.ts';
 
 const connectSchema = z.strictObject({
   metadata: z.string(),
+  zone: z.string().min(1).optional(),
   timeoutMs: z.number().positive().default(10_000),
 });
 
@@ -23,7 +24,7 @@ const createSchema = z.strictObject({
 
 export function connect(options: ConnectOptions): Promise<Ledgers> {
   return withPublicErrors(async () => {
-    const { metadata, timeoutMs } = checked(connectSchema, options);
+    const { metadata, timeoutMs, zone } = checked(connectSchema, options);
     const runtime = createRuntime({ logger: createLogger({ level: 'error' }) });
     const silence = `no answer from ${metadata} within ${timeoutMs} ms`;
     const store = impatient(runtime.clock, openZooKeeperStore(runtime, metadata), timeoutMs, silence);
@@ -31,7 +32,7 @@ export function connect(options: ConnectOptions): Promise<Ledgers> {
 
     const giveUp = runtime.clock.after(timeoutMs, () => void store.close());
     try {
-      const bookies = await BookieDirectory.open(runtime, records, timeoutMs);
+      const bookies = await BookieDirectory.open(runtime, records, { zone, requestTimeoutMs: timeoutMs });
       return publicLedgers(new LedgerClient(runtime, records, bookies), async () => {
         bookies.close();
         await store.close();

@@ -73,7 +73,9 @@ export class Cluster {
   private async clientOf(process: SimulatedProcess, store: MetadataStore): Promise<Client> {
     const watched = watchedMetadata(store, (operations, outcome) => this.committing(operations, outcome));
     const records = new Records(process, watched);
-    const bookies = await BookieDirectory.open(process, records, this.world.dice.pick([300, 1000]));
+    const bookies = await BookieDirectory.open(process, records, {
+      requestTimeoutMs: this.world.dice.pick([300, 1000]),
+    });
     return { process, records, ledgers: new LedgerClient(process, records, bookies) };
   }
 
