@@ -53,10 +53,18 @@ export type ReadReply =
   /** The bookie has no copy, but once cut a journal group that could have held it (D5). */
   | { readonly kind: 'doubtful' };
 
+/** The longest that a bookie holds a long poll, whatever is asked. */
+export const MAX_WAIT_MS = 4000;
+
 export interface LastConfirmedRequest extends Request {
   readonly ledgerId: number;
   /** Fences the ledger, durably, before answering; an unknown ledger is created fenced (L6). */
   readonly fence: boolean;
+  /**
+   * Holds the answer until the mark is above `pastEntryId`, the ledger is fenced or collected, or the time is
+   * up. A bookie that is stopping, or has too many waiting, answers early, so the caller must pace itself.
+   */
+  readonly wait?: { readonly pastEntryId: number; readonly timeoutMs: number };
 }
 
 export interface PublishConfirmedRequest extends Request {

@@ -32,6 +32,15 @@ export interface DirectoryLock {
   release(): Promise<void>;
 }
 
+export interface DiskSpace {
+  /** The size of the file, or of all that is in and below the directory. */
+  readonly usedBytes: number;
+  /** What its file system has left for an unprivileged process. */
+  readonly freeBytes: number;
+  /** The size of its file system. */
+  readonly totalBytes: number;
+}
+
 /** Paths use `/`. Failures are errors with the system's `code`, such as `ENOENT`, `ENOSPC` or `EIO`. */
 export interface Disk {
   /** Creates the directory and its missing parents, durably. */
@@ -44,6 +53,8 @@ export interface Disk {
   /** Durable only after `syncDirectory`. */
   remove(path: string): Promise<void>;
   syncDirectory(path: string): Promise<void>;
+  /** Looks at every file below `path`, without opening any. */
+  space(path: string): Promise<DiskSpace>;
   /**
    * Creates the directory if need be, and keeps other processes out until release or death. It leaves an
    * entry named `lock` there. Rejects with a `SetupError` when the directory is held or is not writable.

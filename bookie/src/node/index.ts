@@ -1,2 +1,4 @@
-export { Bookie, type BookieOptions } from './bookie.ts';
+export { Bookie, type BookieOptions, type ScrubReport, type Space } from './bookie.ts';
+export type { Doubt } from './index-store/doubt-record.ts';
+export type { Holdings } from './storage/holdings.ts';
 export { type BookieTuning, DEFAULT_TUNING } from './tuning.ts';

@@ -21,12 +21,15 @@ export function checkedEntry(entry: Buffer): JournalRecord {
   return { kind: 'entry', ledgerId, entryId, lastConfirmed, entry };
 }
 
+export function checkSpan(firstEntryId: number, lastEntryId: number): void {
+  checkId('a first entry id', firstEntryId);
+  if (lastEntryId >= firstEntryId) return;
+  throw new BookieError('BAD_REQUEST', `a range cannot run from ${firstEntryId} to ${lastEntryId}`);
+}
+
 /** No reply is larger than the largest entry, whatever the request allows. */
 export function checkedRange({ ledgerId, firstEntryId, lastEntryId, maxBytes }: ReadRequest): BoundedRange {
-  checkId('a first entry id', firstEntryId);
-  if (!(lastEntryId >= firstEntryId)) {
-    throw new BookieError('BAD_REQUEST', `a range cannot run from ${firstEntryId} to ${lastEntryId}`);
-  }
+  checkSpan(firstEntryId, lastEntryId);
   if (!(maxBytes >= 0))
     throw new BookieError('BAD_REQUEST', `a reply cannot be limited to ${maxBytes} bytes`);
   return { ledgerId, firstEntryId, lastEntryId, maxBytes: Math.min(maxBytes, MAX_ENTRY_BYTES) };

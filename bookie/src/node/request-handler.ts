@@ -12,7 +12,9 @@ import type { Fuse } from './fuse.ts';
 import type { Doubt } from './index-store/doubt-record.ts';
 import type { Journal } from './journal/journal.ts';
 import type { JournalRecord } from './journal/journal-record.ts';
-import { checkedEntry, checkedRange, checkId } from './request-checks.ts';
+import { checkedEntry, checkedRange, checkId, checkSpan } from './request-checks.ts';
+import type { EntryRange } from './storage/entry-range.ts';
+import type { Holdings } from './storage/holdings.ts';
 import type { LedgerStorage } from './storage/ledger-storage.ts';
 
 export interface HandlerOptions {
@@ -78,6 +80,20 @@ export class RequestHandler implements BookieService {
     this.checkLedgerRequest(request);
     checkId('a last confirmed entry', lastConfirmed, -1);
     await this.append({ kind: 'confirmed', ledgerId, lastConfirmed });
+  }
+
+  async holdings(range: EntryRange): Promise<Holdings> {
+    const request = { incarnation: this.options.incarnation, ledgerId: range.ledgerId, fence: false };
+    this.checkLedgerRequest(request);
+    checkSpan(range.firstEntryId, range.lastEntryId);
+    return this.lookUp(request, () => this.storage.holdings(range));
+  }
+
+  async ledgerIds(after: number, limit: number): Promise<number[]> {
+    this.checkServing(this.options.incarnation);
+    checkId('the ledger id to list after', after, -1);
+    checkId('the size of a page of ledgers', limit, 1);
+    return this.storage.ledgerIds(after, limit);
   }
 
   /** Refuses new requests, and resolves once those in flight have their answers. */

@@ -190,7 +190,7 @@ describe('D7: identity', () => {
       const listing = { address: { host: 'bookie', port: 3181 }, zone: 'a' };
       await (await rig.start()).announce(listing);
       const found = await rig.records.getLatest(listingRecord, listingPath(NAME));
-      expect(found?.value).toEqual({ ...listing, incarnation: 1 });
+      expect(found?.value).toEqual({ ...listing, incarnation: 1, freeBytes: expect.any(Number) });
     }),
   );
 });

@@ -31,6 +31,7 @@ export function watchedDisk(intercept: Interceptor): (disk: Disk) => Disk {
     rename: (from, path) => intercept({ name: 'rename', path }, () => disk.rename(from, path)),
     remove: (path) => intercept({ name: 'remove', path }, () => disk.remove(path)),
     syncDirectory: (path) => intercept({ name: 'syncDirectory', path }, () => disk.syncDirectory(path)),
+    space: (path) => disk.space(path),
     lock: (path) => disk.lock(path),
     openKeyValueStore: async (path) => watchStore(await disk.openKeyValueStore(path), path),
     allocateAligned: (bytes) => disk.allocateAligned(bytes),

@@ -6,6 +6,7 @@ import type { DirectoryLock, Disk } from '../disk.ts';
 import { makeDirectory, syncDirectory } from './directories.ts';
 import { openFile } from './file.ts';
 import { openLevelStore } from './level-store.ts';
+import { space } from './space.ts';
 
 /** Node has this global, but only the browser's type library declares it. */
 declare const WebAssembly: {
@@ -27,6 +28,7 @@ export function createDisk({ directIo }: DiskOptions): Disk {
     rename,
     remove: unlink,
     syncDirectory,
+    space,
     lock,
     openKeyValueStore: (directory) => openLevelStore(directory, directory),
     allocateAligned,

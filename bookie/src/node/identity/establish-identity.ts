@@ -34,7 +34,7 @@ export async function establishIdentity(
   directories: Directories,
   options: IdentityOptions,
   format: () => Promise<void>,
-): Promise<BookieId> {
+): Promise<{ id: BookieId; wiped: boolean }> {
   const { disk, random } = runtime;
   const lastResort = LAST_RESORT[options.whenWiped];
   let identity = await readDirectories(disk, directories, lastResort);
@@ -55,13 +55,13 @@ export async function establishIdentity(
 
   if (identity.incarnation !== undefined) {
     await checkIsCurrent(records, identity, directories, lastResort);
-    return { name: identity.name, incarnation: identity.incarnation };
+    return { id: { name: identity.name, incarnation: identity.incarnation }, wiped: false };
   }
   const incarnation = await claimIncarnation(records, identity, options, directories);
   await writeIdentity(disk, directories.journal, { ...identity, role: 'journal', incarnation });
   await format();
   await writeIdentity(disk, directories.data, { ...identity, incarnation });
-  return { name: identity.name, incarnation };
+  return { id: { name: identity.name, incarnation }, wiped: incarnation > 1 };
 }
 
 /** The data directory's identity, once the two directories are known to be a pair. */

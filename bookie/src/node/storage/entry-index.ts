@@ -60,6 +60,13 @@ export class EntryIndex {
     return { highestEntryId: lastPage ? lastIdOf(lastPage.key) : -1, lastConfirmed: -1 };
   }
 
+  /** In rising order. */
+  async ledgerIds(after: number, limit: number): Promise<number[]> {
+    const from = keyOf('summary', after + 1);
+    const records = await this.store.range({ from, to: keysUnder('summary').to, limit });
+    return records.map(({ key }) => firstIdOf(key));
+  }
+
   /**
    * The range's entries, up to and including the one that passes its bound, and whether the index can vouch
    * for the first being absent if it is not among them.

@@ -7,6 +7,8 @@ export interface Location {
   /** Of the entry itself, after its length. */
   readonly offset: number;
   readonly bytes: number;
+  /** This copy failed when it was last checked. Reads still try it. */
+  readonly damaged?: boolean;
 }
 
 /**

@@ -6,8 +6,9 @@ import type { BookieTuning } from '../tuning.ts';
 import { Compactor } from './compactor.ts';
 import { EntryIndex } from './entry-index.ts';
 import { EntryLogCatalog } from './entry-log-catalog.ts';
-import { type BoundedRange, overlay, takeWithin } from './entry-range.ts';
+import { type BoundedRange, type EntryRange, overlay, takeWithin } from './entry-range.ts';
 import { EntryStore } from './entry-store.ts';
+import { type Holdings, holdingsOf } from './holdings.ts';
 import { LedgerStates, putFence } from './ledger-states.ts';
 import { readRange } from './range-read.ts';
 import { WriteCache } from './write-cache.ts';
@@ -90,6 +91,19 @@ export class LedgerStorage {
     const cached = Math.max(this.filling.lastConfirmed(ledgerId), this.flushing.lastConfirmed(ledgerId));
     const flushed = await this.entries.index.summary(ledgerId);
     return Math.max(cached, flushed.lastConfirmed);
+  }
+
+  holdings(range: EntryRange): Promise<Holdings> {
+    const whole = { ...range, maxBytes: Number.POSITIVE_INFINITY };
+    const cached = overlay(this.flushing.entriesIn(whole), this.filling.entriesIn(whole));
+    return holdingsOf(this.entries.index, range, cached);
+  }
+
+  /** One that has been marked collected may be listed until its index has been dropped. */
+  async ledgerIds(after: number, limit: number): Promise<number[]> {
+    const cached = [...this.filling.ledgerIds(), ...this.flushing.ledgerIds()].filter((id) => id > after);
+    const flushed = await this.entries.index.ledgerIds(after, limit);
+    return [...new Set([...cached, ...flushed])].sort((a, b) => a - b).slice(0, limit);
   }
 
   /** Durably marks the ledgers collected, and then drops all trace of their entries. It can be repeated. */

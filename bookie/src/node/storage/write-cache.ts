@@ -60,6 +60,10 @@ export class WriteCache {
     return entries.slice(start, end);
   }
 
+  ledgerIds(): number[] {
+    return [...this.ledgers.keys()];
+  }
+
   sortedLedgers(): CachedLedger[] {
     return [...this.ledgers.values()].sort((a, b) => a.ledgerId - b.ledgerId);
   }

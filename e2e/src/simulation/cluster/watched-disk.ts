@@ -23,6 +23,7 @@ export function watchedDisk(disk: Disk, watcher: DiskWatcher, commitLag: () => P
   return {
     makeDirectory: (path) => disk.makeDirectory(path),
     list: (directory) => disk.list(directory),
+    space: (path) => disk.space(path),
     lock: (directory) => disk.lock(directory),
     allocateAligned: (bytes) => disk.allocateAligned(bytes),
     syncDirectory: (path) => watch({ kind: 'sync', path }, disk.syncDirectory(path)),

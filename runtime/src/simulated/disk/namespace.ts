@@ -42,6 +42,10 @@ export class Namespace {
       .sort();
   }
 
+  requirePresent(path: string): void {
+    if (!this.visible.has(path)) this.requireDirectory(path);
+  }
+
   find(path: string): Inode {
     this.requireFileName(path);
     const inode = this.visible.get(path);

@@ -1,6 +1,6 @@
 import { alignedBuffer } from '../../direct-io.ts';
 import { directoryInUse, directoryUnusable } from '../../directory-errors.ts';
-import type { DirectoryLock, Disk, File, OpenOptions } from '../../disk.ts';
+import type { DirectoryLock, Disk, DiskSpace, File, OpenOptions } from '../../disk.ts';
 import { toError } from '../../errors.ts';
 import type { KeyValueStore } from '../../key-value-store.ts';
 import type { Lifetime } from '../lifetime.ts';
@@ -46,6 +46,10 @@ export class ProcessDisk implements Disk {
 
   syncDirectory(path: string): Promise<void> {
     return this.io.submit(() => this.names.syncDirectory(absolute(path)));
+  }
+
+  space(path: string): Promise<DiskSpace> {
+    return this.io.submit(() => this.io.disk.space(absolute(path)));
   }
 
   lock(directory: string): Promise<DirectoryLock> {

@@ -1,8 +1,12 @@
+import type { DiskSpace } from '../../disk.ts';
 import { invariant } from '../../errors.ts';
 import { systemError } from '../../system-error.ts';
 import type { SeededRandom } from '../seeded-random.ts';
 import { absolute, isWithin, Namespace } from './namespace.ts';
 import { SortedTable } from './sorted-table.ts';
+
+/** What a disk with no set capacity gives as its size. */
+const AMPLE_BYTES = 2 ** 40;
 
 /** A part of the path, a pattern or a test. */
 export type PathFilter = string | RegExp | ((path: string) => boolean);
@@ -58,6 +62,15 @@ export class SimulatedDisk {
     for (const inode of this.namespace.files.values()) bytes += inode.size;
     for (const table of this.tables.values()) bytes += table.usedBytes;
     return bytes;
+  }
+
+  space(path: string): DiskSpace {
+    this.namespace.requirePresent(path);
+    let usedBytes = 0;
+    for (const [name, { size }] of this.namespace.files) if (isWithin(path, name)) usedBytes += size;
+    for (const [name, table] of this.tables) if (isWithin(path, name)) usedBytes += table.usedBytes;
+    const totalBytes = Math.min(this.capacityBytes, AMPLE_BYTES);
+    return { usedBytes, freeBytes: Math.max(0, totalBytes - this.usedBytes()), totalBytes };
   }
 
   /** Leaves the directory empty, as if its device had been replaced. */
