@@ -1,54 +1,33 @@
-import type { Block } from './block.ts';
-import { type LogEntry, MAX_ENTRY_PAYLOAD_BYTES, MAX_ENTRY_RECORDS, type NewEntry } from './entry.ts';
+import { MAX_ENTRY_PAYLOAD_BYTES, MAX_ENTRY_RECORDS, type NewEntry } from './entry.ts';
+import { IndexedLog, type Log } from './log.ts';
 import type { LogContext } from './log-context.ts';
 import { LogError } from './log-error.ts';
 import type { LogSettings } from './log-settings.ts';
-import { LogReader, type ReadableSegment } from './reading/log-reader.ts';
+import type { ReadableSegment } from './reading/log-reader.ts';
 import { segmentOfRecovered } from './segments/ledger-segment.ts';
 import type { SegmentIndex } from './segments/segment-index.ts';
 import { Appender, type AppenderEvents, type AppendReceiver } from './writing/appender.ts';
 
-/** A partition's records as one run of offsets. Users of a partition see this much of its log. */
-export interface Log {
-  /** Offsets below this are deleted, or about to be. */
-  readonly startOffset: number;
-  /** Every offset below this is confirmed, and nothing at or above it is visible. */
-  readonly endOffset: number;
+/** Users of an owned partition see this much of its log. */
+export interface AppendableLog extends Log {
   /** Throws `INVALID_ENTRY` for an entry past the limits. The caller bounds how much it has in flight. */
   append(entry: NewEntry, receiver: AppendReceiver): void;
-  /** The first entry that ends after `offset`, if it is in memory. `read` brings it there. */
-  peek(offset: number): LogEntry | undefined;
-  /** Some entries from the first kept one that ends after `offset`; none only at the end. */
-  read(offset: number): Promise<LogEntry[]>;
-  /** Entries from the first kept one that ends after `offset`, until the end is reached. */
-  scan(offset: number): AsyncGenerator<LogEntry>;
-  /** The first offset of the first kept entry with a record at or after `timestamp`, or else the end. */
-  offsetAt(timestamp: number): Promise<number>;
-  /** Calls back each time the end offset rises, until the returned function is called. */
-  onAppended(listener: () => void): () => void;
 }
 
 /** The log as its owner holds it. */
-export class PartitionLog implements Log {
-  startOffset: number;
+export class PartitionLog extends IndexedLog implements AppendableLog {
   readonly appender: Appender;
-  private readonly reader: LogReader;
-  private readonly listeners = new Set<() => void>();
 
   constructor(
     context: LogContext,
-    readonly index: SegmentIndex,
+    index: SegmentIndex,
     settings: LogSettings,
     events: Omit<AppenderEvents, 'confirmed'>,
   ) {
-    this.startOffset = index.head.startOffset;
+    super(context, index);
     this.appender = new Appender(context.runtime, index, settings, {
       ...events,
-      confirmed: (block) => this.confirmed(block),
-    });
-    this.reader = new LogReader(context, index, {
-      endOffset: () => this.endOffset,
-      unfiled: () => this.unfiled(),
+      confirmed: (block) => this.grown([block]),
     });
   }
 
@@ -70,34 +49,8 @@ export class PartitionLog implements Log {
     this.appender.append(entry, receiver);
   }
 
-  peek(offset: number): LogEntry | undefined {
-    return this.reader.peek(offset);
-  }
-
-  read(offset: number): Promise<LogEntry[]> {
-    return this.despiteTrimming(async () => {
-      const from = Math.max(offset, this.startOffset);
-      return from < this.endOffset ? this.reader.read(from) : [];
-    });
-  }
-
-  async *scan(offset: number): AsyncGenerator<LogEntry> {
-    let entries = await this.read(offset);
-    for (let last = entries.at(-1); last; last = entries.at(-1)) {
-      yield* entries;
-      entries = await this.read(last.endOffset);
-    }
-  }
-
-  offsetAt(timestamp: number): Promise<number> {
-    return this.despiteTrimming(async () =>
-      Math.max(await this.reader.offsetAt(timestamp), this.startOffset),
-    );
-  }
-
-  onAppended(listener: () => void): () => void {
-    this.listeners.add(listener);
-    return () => this.listeners.delete(listener);
+  async catchUp(): Promise<boolean> {
+    return true;
   }
 
   /** Hides the offsets first, so that no cursor can be put on them while their segments are being deleted. */
@@ -112,28 +65,14 @@ export class PartitionLog implements Log {
     this.reader.close();
   }
 
-  private confirmed(block: Block): void {
-    this.reader.remember(block);
-    for (const listener of this.listeners) listener();
-  }
-
-  private unfiled(): ReadableSegment[] {
+  protected unfiled(): ReadableSegment[] {
     return this.appender.unfiled.flatMap(({ confirmed, writer }) =>
       confirmed ? [{ segment: confirmed, ledger: writer.reader }] : [],
     );
   }
 
-  /** A read that fails while the start is moving may have had its segment deleted, so it is made again. */
-  private async despiteTrimming<T>(read: () => Promise<T>): Promise<T> {
-    for (;;) {
-      const deletedBelow = this.index.head.startOffset;
-      try {
-        return await read();
-      } catch (error) {
-        await this.index.settled();
-        if (this.index.head.startOffset === deletedBelow) throw error;
-      }
-    }
+  protected indexCurrent(): Promise<void> {
+    return this.index.settled();
   }
 }
 

@@ -4,7 +4,7 @@ import type { Deadlines } from './deadlines.ts';
 import type { LogContext } from './log-context.ts';
 import { type LogError, stopped } from './log-error.ts';
 import type { LogSettings } from './log-settings.ts';
-import { type Log, PartitionLog } from './partition-log.ts';
+import { type AppendableLog, PartitionLog } from './partition-log.ts';
 import { SegmentIndex } from './segments/segment-index.ts';
 import type { StateLog } from './state/state-log.ts';
 import { Upkeep } from './upkeep.ts';
@@ -50,6 +50,7 @@ export class Partition {
     );
     this.upkeep = new Upkeep(context.runtime, this.ownedLog, settings, {
       heldOffset: () => this.storedCursors.heldOffset,
+      canReachMetadata: () => context.records.store.sessionState === 'connected',
       failed,
     });
     this.ownedLog.onAppended(() => this.upkeep.appended());
@@ -69,7 +70,7 @@ export class Partition {
     return this.options.key;
   }
 
-  get log(): Log {
+  get log(): AppendableLog {
     return this.ownedLog;
   }
 

@@ -12,6 +12,7 @@ const NEVER = Number.POSITIVE_INFINITY;
 export interface UpkeepHost {
   /** The lowest offset that a cursor may still need, now or after a crash (C4). */
   heldOffset(): number;
+  canReachMetadata(): boolean;
   failed(error: Error): void;
 }
 
@@ -50,9 +51,9 @@ export class Upkeep {
   run(): Promise<void> {
     return this.runs.run(async () => {
       if (this.stopped) return;
-      if (this.runtime.clock.now() >= this.sealTime()) await this.log.appender.seal();
+      if (this.host.canReachMetadata()) await this.closeSegmentIfDue();
       const trimTime = await this.trim();
-      this.dueAt = Math.min(trimTime, this.sealTime());
+      this.dueAt = Math.min(trimTime, this.idleTime(), this.rollTime());
       this.wakeBy(this.dueAt);
     });
   }
@@ -88,17 +89,29 @@ export class Upkeep {
     return NEVER;
   }
 
-  /** When the open segment should close: it is old, it is idle, or it is all that is left and may go. */
-  private sealTime(): number {
+  /** Only an idle partition is left with no ledger, since it could open none during a metadata outage. */
+  private async closeSegmentIfDue(): Promise<void> {
+    const now = this.runtime.clock.now();
+    if (now >= this.idleTime()) await this.log.appender.seal();
+    else if (now >= this.rollTime()) this.log.appender.rollOver();
+  }
+
+  private idleTime(): number {
     const { writing } = this.log.appender;
     if (!writing) return NEVER;
     const segment = writing.confirmed;
-    if (!segment)
-      return writing.allConfirmed ? writing.openedAt + IDLE_SEGMENT_MS : this.runtime.clock.now() + 1;
-    const idleTime = segment.lastAppendTime + IDLE_SEGMENT_MS;
+    if (segment) return segment.lastAppendTime + IDLE_SEGMENT_MS;
+    return writing.allConfirmed ? writing.openedAt + IDLE_SEGMENT_MS : this.runtime.clock.now() + 1;
+  }
+
+  /** When the open segment is old, or is all that is left and may go. */
+  private rollTime(): number {
+    const { writing } = this.log.appender;
+    const segment = writing?.confirmed;
+    if (!segment) return NEVER;
     const ageTime = (writing.firstAppendTime ?? NEVER) + this.settings.segmentMs;
     const free = segment.firstOffset === this.log.startOffset && segment.endOffset <= this.host.heldOffset();
-    return Math.min(idleTime, ageTime, free ? this.expiryOf(segment, 0) : NEVER);
+    return Math.min(ageTime, free ? this.expiryOf(segment, 0) : NEVER);
   }
 
   /** As in Kafka, size lets a segment go once the newer ones alone fill the limit. */

@@ -16,3 +16,4 @@ export * from './rpc.ts';
 export * from './runtime.ts';
 export * from './serial-queue.ts';
 export * from './teardown.ts';
+export * from './within.ts';

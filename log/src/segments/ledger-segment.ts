@@ -53,17 +53,35 @@ export class LedgerSegment {
 
 /** Sums up a recovered ledger from its two ends, so that taking over costs the same whatever its size. */
 export async function segmentOfRecovered(ledger: LedgerReader): Promise<Segment | undefined> {
-  const { end, ledgerId } = ledger;
+  const { end } = ledger;
   invariant(end, 'a recovered ledger is closed');
   if (end.lastEntryId < 0) return undefined;
   const [first, last] = await Promise.all([blockAt(ledger, 0), blockAt(ledger, end.lastEntryId)]);
-  return {
+  return segmentEndingWith(last, {
+    ledgerId: ledger.ledgerId,
     firstOffset: first.firstOffset,
-    endOffset: last.endOffset,
+    blocks: end.lastEntryId + 1,
     bytes: end.bytes,
+  });
+}
+
+/** A block says enough of those before it to describe them all, short of a sparse index. */
+export function segmentEndingWith(
+  last: Block,
+  {
+    ledgerId,
+    blocks,
+    firstOffset,
+    bytes,
+  }: Pick<LedgerCopy, 'ledgerId' | 'blocks'> & Pick<Segment, 'firstOffset' | 'bytes'>,
+): Segment {
+  return {
+    firstOffset,
+    endOffset: last.endOffset,
+    bytes,
     greatestTimestamp: last.greatestTimestamp,
     lastAppendTime: last.appendTime,
-    copies: [{ kind: 'ledger', ledgerId, blocks: end.lastEntryId + 1, points: [] }],
+    copies: [{ kind: 'ledger', ledgerId, blocks, points: [] }],
   };
 }
 

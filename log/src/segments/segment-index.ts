@@ -1,5 +1,5 @@
 import type { LedgerWriter, Quorums } from '@varve/bookie';
-import { type Change, change, MetadataError, versionAfter } from '@varve/metadata';
+import { type Change, change, MetadataError, versionAfter, type Watch } from '@varve/metadata';
 import { firstIndexByReading, invariant, SerialQueue } from '@varve/runtime';
 import type { LogContext } from '../log-context.ts';
 import {
@@ -38,6 +38,18 @@ export class SegmentIndex {
     return new SegmentIndex(context, partitionKey, path, stored?.value ?? EMPTY_HEAD, stored?.version);
   }
 
+  /** For a reader that does not own the partition: takes in what its owner has committed since. */
+  reload(): Promise<void> {
+    return this.inTurn(async () => {
+      const stored = await this.context.records.get(headRecord, this.path);
+      this.committed = stored?.value ?? this.committed;
+    });
+  }
+
+  watch(changed: () => void): Watch {
+    return this.context.records.store.watch(this.path, changed);
+  }
+
   get head(): Head {
     return this.committed;
   }
@@ -60,7 +72,7 @@ export class SegmentIndex {
   }
 
   /** Creates a ledger and registers it as open, before anything is written to it (L10). */
-  openLedger(quorums: Quorums): Promise<LedgerWriter> {
+  openLedger(quorums: Quorums, rollWanted: () => void): Promise<LedgerWriter> {
     return this.inTurn(async () => {
       const headWith = (ledgerId: number): Head => ({
         ...this.committed,
@@ -68,6 +80,7 @@ export class SegmentIndex {
       });
       const writer = await this.context.ledgers.create({
         quorums,
+        rollWanted,
         label: `partition ${this.partitionKey}`,
         alongWith: (ledgerId) => [this.replaceHead(headWith(ledgerId))],
       });

@@ -31,10 +31,11 @@ export class StateLedgerList {
     return Promise.all(this.ledgerIds.map((ledgerId) => this.context.ledgers.recover(ledgerId)));
   }
 
-  add(quorums: Quorums): Promise<LedgerWriter> {
+  add(quorums: Quorums, rollWanted: () => void): Promise<LedgerWriter> {
     return this.changes.run(async () => {
       const writer = await this.context.ledgers.create({
         quorums,
+        rollWanted,
         label: `state log ${this.path}`,
         essential: true,
         alongWith: (ledgerId) => [this.replacement([...this.ledgerIds, ledgerId])],

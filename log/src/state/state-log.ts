@@ -132,11 +132,20 @@ export class StateLog {
       .catch((error: unknown) => this.stop(toError(error)));
   }
 
+  /** An empty batch makes the switch, which would otherwise wait for the next change. */
+  private async rollOver(): Promise<void> {
+    if (this.failure) return;
+    if (!this.next) this.opening ??= this.openNextLedger();
+    await this.opening;
+    if (this.next) await this.write().catch(() => {});
+  }
+
   private async openNextLedger(): Promise<void> {
     try {
-      this.next = await this.ledgers.add(this.options.quorums);
+      this.next = await this.ledgers.add(this.options.quorums, () => void this.rollOver());
+      if (this.failure) this.next.abandon();
     } catch (error) {
-      const canGoOn = this.writer && hasCode(error, 'NOT_ENOUGH_BOOKIES');
+      const canGoOn = this.writer && hasCode(error, 'NOT_ENOUGH_BOOKIES', 'BOOKIES_FULL');
       if (canGoOn) this.bytesUntilRoll = this.options.rollBytes;
       else this.stop(toError(error));
     }

@@ -73,6 +73,12 @@ export class Appender {
     });
   }
 
+  /** Closes the open segment once it has a successor, so that appends never wait on the metadata store. */
+  rollOver(): void {
+    if (!this.current || this.next || this.sealing || this.failure) return;
+    this.opening ??= this.openNextLedger();
+  }
+
   /** Closes the open segment and files it. Later appends open another. */
   async seal(): Promise<void> {
     if (this.failure) throw this.failure;
@@ -155,17 +161,25 @@ export class Appender {
   /** The open segment goes on being written meanwhile, so publishing does not wait on the metadata store. */
   private async openNextLedger(): Promise<void> {
     try {
-      this.next = await this.index.openLedger(this.settings.quorums);
-    } catch (err) {
-      if (this.current && hasCode(err, 'NOT_ENOUGH_BOOKIES')) {
-        this.runtime.logger.warn({ err }, 'cannot roll over, so the open segment goes on growing');
-        this.noRolloverBeforeMs = this.runtime.clock.monotonic() + ROLLOVER_RETRY_MS;
-      } else {
-        this.events.failed(toError(err));
-      }
+      this.next = await this.index.openLedger(this.settings.quorums, () => this.rollOver());
+      if (this.failure) this.next.abandon();
+    } catch (error) {
+      this.doWithoutNextLedger(toError(error));
     }
     this.opening = undefined;
     this.advance();
+  }
+
+  private doWithoutNextLedger(err: Error): void {
+    if (this.current && hasCode(err, 'BOOKIES_FULL')) {
+      // Only a closed segment can be deleted, and that is how the room comes back (D8).
+      this.sealing ??= deferred();
+    } else if (this.current && hasCode(err, 'NOT_ENOUGH_BOOKIES')) {
+      this.runtime.logger.warn({ err }, 'cannot roll over, so the open segment goes on growing');
+      this.noRolloverBeforeMs = this.runtime.clock.monotonic() + ROLLOVER_RETRY_MS;
+    } else {
+      this.events.failed(err);
+    }
   }
 
   private switchSegments(): void {

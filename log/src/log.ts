@@ -1,0 +1,102 @@
+import type { Block } from './block.ts';
+import type { LogEntry } from './entry.ts';
+import type { LogContext } from './log-context.ts';
+import { LogReader, type ReadableSegment } from './reading/log-reader.ts';
+import type { SegmentIndex } from './segments/segment-index.ts';
+
+/** A partition's records as one run of offsets. Reading them needs no ownership. */
+export interface Log {
+  /** Offsets below this are deleted, or about to be. */
+  readonly startOffset: number;
+  /** Every offset below this is confirmed, and nothing at or above it is visible. */
+  readonly endOffset: number;
+  /** The first entry that ends after `offset`, if it is in memory. `read` brings it there. */
+  peek(offset: number): LogEntry | undefined;
+  /** Some entries from the first kept one that ends after `offset`; none only at the end. */
+  read(offset: number): Promise<LogEntry[]>;
+  /** Entries from the first kept one that ends after `offset`, until the end is reached. */
+  scan(offset: number): AsyncGenerator<LogEntry>;
+  /** The first offset of the first kept entry with a record at or after `timestamp`, or else the end. */
+  offsetAt(timestamp: number): Promise<number>;
+  /** Calls back whenever the end offset may have risen, until the returned function is called. */
+  onAppended(listener: () => void): () => void;
+  /**
+   * Learns where the log ends by now. False if that is short of `offset` and the log may only be behind its
+   * owner, in which case the offset is to be tried again and not taken for out of range (C5).
+   */
+  catchUp(offset?: number): Promise<boolean>;
+}
+
+/** Reading, over the index's closed segments and the open ones that a subclass knows of. */
+export abstract class IndexedLog implements Log {
+  startOffset: number;
+  abstract readonly endOffset: number;
+  protected readonly reader: LogReader;
+  private readonly listeners = new Set<() => void>();
+
+  constructor(
+    context: LogContext,
+    readonly index: SegmentIndex,
+  ) {
+    this.startOffset = index.head.startOffset;
+    this.reader = new LogReader(context, index, {
+      endOffset: () => this.endOffset,
+      unfiled: () => this.unfiled(),
+    });
+  }
+
+  abstract catchUp(offset?: number): Promise<boolean>;
+  /** The confirmed parts of the segments that the index does not list as closed yet, oldest first. */
+  protected abstract unfiled(): ReadableSegment[];
+  /** Resolves when the index shows every trim that has taken effect so far. */
+  protected abstract indexCurrent(): Promise<void>;
+
+  peek(offset: number): LogEntry | undefined {
+    return this.reader.peek(offset);
+  }
+
+  read(offset: number): Promise<LogEntry[]> {
+    return this.despiteTrimming(async () => {
+      const from = Math.max(offset, this.startOffset);
+      return from < this.endOffset ? this.reader.read(from) : [];
+    });
+  }
+
+  async *scan(offset: number): AsyncGenerator<LogEntry> {
+    let entries = await this.read(offset);
+    for (let last = entries.at(-1); last; last = entries.at(-1)) {
+      yield* entries;
+      entries = await this.read(last.endOffset);
+    }
+  }
+
+  offsetAt(timestamp: number): Promise<number> {
+    return this.despiteTrimming(async () =>
+      Math.max(await this.reader.offsetAt(timestamp), this.startOffset),
+    );
+  }
+
+  onAppended(listener: () => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  /** The end offset may have risen, by these blocks if they are at hand. */
+  protected grown(blocks: readonly Block[]): void {
+    for (const block of blocks) this.reader.remember(block);
+    for (const listener of this.listeners) listener();
+  }
+
+  /** A read that fails while the start is moving may have had its segment deleted, so it is made again. */
+  private async despiteTrimming<T>(read: () => Promise<T>): Promise<T> {
+    for (;;) {
+      const deletedBelow = this.index.head.startOffset;
+      try {
+        return await read();
+      } catch (error) {
+        await this.indexCurrent();
+        if (this.index.head.startOffset === deletedBelow) throw error;
+      }
+    }
+  }
+}
