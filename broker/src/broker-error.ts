@@ -10,6 +10,8 @@ export type BrokerErrorCode =
   | 'CONSUMER_NOT_FOUND'
   /** The request breaks a limit or a rule, or asks for what Varve does not do. Retrying will not help. */
   | 'NOT_ALLOWED'
+  /** The bookies have no room for more records. Consumers are still served. */
+  | 'STORAGE_FULL'
   /** The topic is elsewhere or on the move: look it up again. */
   | 'NOT_HERE';
 

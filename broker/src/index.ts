@@ -1,4 +1,5 @@
 export * from './broker.ts';
+export { formatTopicName, parseNamespaceName, parseTopicName } from './catalog/names.ts';
 export * from './catalog/quantities.ts';
 export {
   DEFAULT_SETTINGS,
@@ -8,4 +9,5 @@ export {
   type SettingOverrides,
   type TopicSettings,
 } from './catalog/topic-settings.ts';
+export type { BrokerListing } from './peers/broker-records.ts';
 export { MESSAGE_BYTES, type PulsarServerOptions, servePulsar } from './pulsar/pulsar-server.ts';

@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { MiB, SetupError } from '@varve/runtime';
 import { temporaryDirectory } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
+import { bookieSchema } from '../src/config/bookie-options.ts';
 import { type Environment, loadConfig } from '../src/config/load-config.ts';
-import { bookieSchema, type StandaloneConfig, standaloneSchema } from '../src/config/options.ts';
+import { type StandaloneConfig, standaloneSchema } from '../src/config/options.ts';
 
 function fileWith(content: string | Buffer): string {
   const path = join(temporaryDirectory(), 'varve.yaml');

@@ -1,6 +1,9 @@
 import type { LedgerClient } from '@varve/bookie';
-import { change, decodeName, type Records } from '@varve/metadata';
+import { change, decodeName, type Records, type RecordType } from '@varve/metadata';
+import { hasCode } from '@varve/runtime';
+import { LRUCache } from 'lru-cache';
 import { BrokerError } from '../broker-error.ts';
+import { unlessCutOff } from '../metadata-outage.ts';
 import {
   type NamespaceRecord,
   namespacePath,
@@ -16,6 +19,7 @@ import { DEFAULT_NAMESPACE, formatTopicName, type NamespaceName, type TopicName 
 import { inherit, MAX_PARTITIONS, type TopicSettings } from './topic-settings.ts';
 
 const DEFAULT_BUNDLES = 64;
+const MAX_REMEMBERED_RECORDS = 50_000;
 
 /** One partition of a topic that exists. */
 export interface PartitionInfo {
@@ -26,6 +30,12 @@ export interface PartitionInfo {
 
 /** The tenants, namespaces and topics that exist, and the settings that they inherit. */
 export class Catalog {
+  /** By path. It stands in while the metadata store is away, so that clients can still reach loaded topics. */
+  private readonly lastRead = new LRUCache<string, object>({
+    maxSize: MAX_REMEMBERED_RECORDS,
+    sizeCalculation: () => 1,
+  });
+
   constructor(
     private readonly records: Records,
     private readonly ledgers: LedgerClient,
@@ -49,8 +59,8 @@ export class Catalog {
   }
 
   async namespace(name: NamespaceName): Promise<NamespaceRecord> {
-    const stored = await this.records.find(namespaceRecord, namespacePath(name));
-    if (stored) return stored.value;
+    const namespace = await this.read(namespaceRecord, namespacePath(name));
+    if (namespace) return namespace;
     throw new BrokerError('TOPIC_NOT_FOUND', `the namespace ${name.tenant}/${name.namespace} does not exist`);
   }
 
@@ -100,20 +110,36 @@ export class Catalog {
     }
     await this.namespace(name);
     const path = topicPath(name);
-    const creation = change.create(topicRecord, path, await this.newTopic(partitions));
-    if (await this.records.tryCommit(path, [creation])) return;
+    const creation = change.create(topicRecord, path, await this.promptly(() => this.newTopic(partitions)));
+    if (await this.promptly(() => this.records.tryCommit(path, [creation]))) return;
     throw new BrokerError('TOPIC_EXISTS', `${formatTopicName(name)} exists already`);
   }
 
-  private async findTopic(name: TopicName): Promise<TopicRecord | undefined> {
-    return (await this.records.find(topicRecord, topicPath(name)))?.value;
+  private findTopic(name: TopicName): Promise<TopicRecord | undefined> {
+    return this.read(topicRecord, topicPath(name));
+  }
+
+  private async read<T extends object>(type: RecordType<T>, path: string): Promise<T | undefined> {
+    try {
+      const stored = await this.promptly(() => this.records.find(type, path));
+      this.lastRead.set(path, stored?.value);
+      return stored?.value;
+    } catch (error) {
+      if (hasCode(error, 'NOT_HERE') && this.lastRead.has(path)) return this.lastRead.get(path) as T;
+      throw error;
+    }
+  }
+
+  private promptly<T>(work: () => Promise<T>): Promise<T> {
+    return unlessCutOff(this.records.store, work);
   }
 
   private async createOnUse(name: TopicName, settings: TopicSettings): Promise<TopicRecord> {
     const partitions = settings['num.partitions'] > 1 ? settings['num.partitions'] : 0;
-    const topic = await this.records.getOrCreate(topicRecord, topicPath(name), () =>
-      this.newTopic(partitions),
+    const topic = await this.promptly(() =>
+      this.records.getOrCreate(topicRecord, topicPath(name), () => this.newTopic(partitions)),
     );
+    this.lastRead.set(topicPath(name), topic.value);
     return topic.value;
   }
 
@@ -123,8 +149,8 @@ export class Catalog {
 
   private async namespaceSettings(name: NamespaceName): Promise<TopicSettings> {
     const namespace = await this.namespace(name);
-    const tenant = await this.records.find(tenantRecord, tenantPath(name.tenant));
-    return inherit(this.clusterSettings, tenant?.value.settings ?? {}, namespace.settings);
+    const tenant = await this.read(tenantRecord, tenantPath(name.tenant));
+    return inherit(this.clusterSettings, tenant?.settings ?? {}, namespace.settings);
   }
 }
 

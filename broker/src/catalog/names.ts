@@ -4,7 +4,8 @@ export const MAX_TOPIC_NAME_BYTES = 255;
 export const MAX_CLIENT_NAME_BYTES = 1024;
 
 const SCHEME = 'persistent://';
-const PLAIN_NAME = /^[\w=:.-]{1,128}$/;
+export const PLAIN_NAME = /^[\w=:.-]{1,128}$/;
+const PLAIN_NAME_RULE = 'a tenant or namespace has 1 to 128 letters, digits or any of _ = : . -';
 const PARTITION_SUFFIX = /^(.+)-partition-(0|[1-9]\d{0,8})$/s;
 /** Bytes that are not UTF-8 all decode to U+FFFD, so names that hold it could not be told apart. */
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\uFFFD]/u;
@@ -22,6 +23,14 @@ export interface TopicName extends NamespaceName {
   readonly partition: number | undefined;
 }
 
+/** Reads `tenant/namespace`. */
+export function parseNamespaceName(text: string): NamespaceName {
+  const [tenant = '', namespace = '', ...more] = text.split('/', 3);
+  if (more.length === 0 && PLAIN_NAME.test(tenant) && PLAIN_NAME.test(namespace))
+    return { tenant, namespace };
+  throw new BrokerError('INVALID_NAME', `${quote(text)} is not TENANT/NAMESPACE: ${PLAIN_NAME_RULE}`);
+}
+
 /** Reads `t`, `tenant/namespace/t` or `persistent://tenant/namespace/t`, each with or without `-partition-N`. */
 export function parseTopicName(text: string): TopicName {
   const refuse = (reason: string): BrokerError =>
@@ -34,9 +43,7 @@ export function parseTopicName(text: string): TopicName {
   const parts = isShort ? [DEFAULT_NAMESPACE.tenant, DEFAULT_NAMESPACE.namespace, text] : path.split('/', 4);
   const [tenant = '', namespace = '', local = ''] = parts;
   if (parts.length !== 3) throw refuse('write TOPIC or persistent://TENANT/NAMESPACE/TOPIC');
-  if (!PLAIN_NAME.test(tenant) || !PLAIN_NAME.test(namespace)) {
-    throw refuse('a tenant or namespace has 1 to 128 letters, digits or any of _ = : . -');
-  }
+  if (!PLAIN_NAME.test(tenant) || !PLAIN_NAME.test(namespace)) throw refuse(PLAIN_NAME_RULE);
   const [, topic = local, partition] = PARTITION_SUFFIX.exec(local.slice(0, 2 * MAX_TOPIC_NAME_BYTES)) ?? [];
   if (!isPrintable(topic, MAX_TOPIC_NAME_BYTES)) {
     throw refuse(`a topic has 1 to ${MAX_TOPIC_NAME_BYTES} bytes of UTF-8 and no control characters`);

@@ -13,6 +13,7 @@ const STATUS_OF: Record<BrokerErrorCode, number> = {
   CONSUMER_BUSY: 409,
   CONSUMER_NOT_FOUND: 404,
   NOT_ALLOWED: 400,
+  STORAGE_FULL: 507,
   NOT_HERE: 503,
 };
 

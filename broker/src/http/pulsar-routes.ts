@@ -2,16 +2,18 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { Broker } from '../broker.ts';
 import { BrokerError } from '../broker-error.ts';
-import { parseTopicName, type TopicName } from '../catalog/names.ts';
+import { parseNamespaceName, parseTopicName, type TopicName } from '../catalog/names.ts';
 import { onOff, wholeNumber } from '../catalog/quantities.ts';
 import { MAX_PARTITIONS } from '../catalog/topic-settings.ts';
 
 const TOPIC = 'persistent/:tenant/:namespace/:topic';
-const topicParams = z.object({ tenant: z.string(), namespace: z.string(), topic: z.string() });
+const namespaceParams = z.object({ tenant: z.string(), namespace: z.string() });
+const topicParams = namespaceParams.extend({ topic: z.string() });
 const partitionsQuery = z.object({ checkAllowAutoCreation: onOff.default(false) });
+const unloadQuery = z.object({ destinationBroker: z.string().optional() });
 const partitionsBody = wholeNumber({ min: 1, max: MAX_PARTITIONS });
 
-/** Pulsar's HTTP lookup, and its routes for creating topics. */
+/** Pulsar's HTTP lookup, and its routes for creating and unloading topics. */
 export function addPulsarRoutes(app: FastifyInstance, broker: Broker): void {
   // Pulsar's clients send the JSON content type with no body too, and curl sends JSON under another type.
   app.removeAllContentTypeParsers();
@@ -40,6 +42,24 @@ export function addPulsarRoutes(app: FastifyInstance, broker: Broker): void {
     await broker.createTopic(topicOf(request), 0);
     return reply.code(204).send();
   });
+
+  app.put(`/admin/v2/${TOPIC}/unload`, async (request, reply) => {
+    await broker.unloader.unloadTopic(topicOf(request), destinationOf(request));
+    return reply.code(204).send();
+  });
+
+  app.put('/admin/v2/namespaces/:tenant/:namespace/unload', async (request, reply) => {
+    const { tenant, namespace } = namespaceParams.parse(request.params);
+    await broker.unloader.unloadNamespace(
+      parseNamespaceName(`${tenant}/${namespace}`),
+      destinationOf(request),
+    );
+    return reply.code(204).send();
+  });
+}
+
+function destinationOf(request: FastifyRequest): string | undefined {
+  return check('destinationBroker', unloadQuery, request.query).destinationBroker;
 }
 
 function topicOf(request: FastifyRequest): TopicName {

@@ -1,104 +1,141 @@
-import { change, versionAfter } from '@varve/metadata';
-import { Backoff, sleep } from '@varve/runtime';
+import { type Rpc, type RpcHandlers, type Timer, within } from '@varve/runtime';
+import pLimit from 'p-limit';
 import type { BrokerContext } from '../broker-context.ts';
 import { BrokerError } from '../broker-error.ts';
-import type { TopicName } from '../catalog/names.ts';
-import { OwnedBundle } from './owned-bundle.ts';
-import {
-  type BrokerListing,
-  type BundleName,
-  brokerPath,
-  brokerRecord,
-  bundleOf,
-  bundlePath,
-  bundleRecord,
-  bundlesPath,
-} from './ownership-records.ts';
+import { quote } from '../catalog/names.ts';
+import type { BrokerService } from '../peers/broker-service.ts';
+import { Peer } from '../peers/peer.ts';
+import { Peers } from '../peers/peers.ts';
+import { Balancer } from './balancer.ts';
+import { type BundleName, bundlePath } from './bundle-records.ts';
+import { Holdings } from './holdings.ts';
+import { Locator } from './locator.ts';
+import { Orphans } from './orphans.ts';
+import type { Tenure } from './tenure.ts';
 
-/** Which broker owns each bundle. A bundle that no running broker owns goes to the first that wants it. */
+/** For a bundle that was given to a broker which never heard of it. */
+const SWEEP_INTERVAL_MS = 300_000;
+const HAND_OVERS_AT_ONCE = 16;
+/** What is left by then is dropped, and taken over as from a dead broker. */
+const LEAVE_TIMEOUT_MS = 15_000;
+
+/** This broker's part in deciding who owns each bundle. docs/architecture.md tells how the pieces work together. */
 export class Ownership {
-  /** By path: the bundles owned here, and the claims under way. */
-  private readonly claims = new Map<string, Promise<OwnedBundle | BrokerListing>>();
-  private readonly recovering = new Set<string>();
-  private stopping = false;
+  private readonly peers: Peers;
+  private readonly holdings: Holdings;
+  private readonly locator: Locator;
+  private readonly orphans: Orphans;
+  private readonly balancer: Balancer;
+  private sweepTimer: Timer | undefined;
+  private joined = false;
 
   constructor(
     private readonly context: BrokerContext,
     private readonly brokerId: string,
-  ) {}
-
-  /** The topic's bundle if it is owned here, or else the broker that owns it. */
-  async locate(name: TopicName): Promise<OwnedBundle | BrokerListing> {
-    const { bundles } = await this.context.catalog.namespace(name);
-    return this.claim(bundleOf(name, bundles));
-  }
-
-  /** Takes up every used bundle that has no owner, so that its deadlines are met with no client asking. */
-  async claimOrphans(): Promise<void> {
-    for await (const namespace of this.context.catalog.namespaces()) {
-      for (const number of await this.context.records.children(bundlesPath(namespace))) {
-        const name = { ...namespace, bundle: Number(number) };
-        await this.claim(name).catch(() => void this.recover(name));
-      }
-    }
-  }
-
-  /** Unloads everything. The bundles are free for others once this broker's listing has gone. */
-  async close(): Promise<void> {
-    this.stopping = true;
-    const closings = [...this.claims.values()].map(async (claim) => {
-      const claimed = await claim.catch(() => undefined);
-      if (claimed instanceof OwnedBundle) await claimed.close();
+    rpc: Rpc | undefined,
+  ) {
+    const isAvailable = (): boolean => this.available;
+    this.peers = new Peers(context.runtime, context.records, rpc, brokerId, {
+      heard: (peer, bundlesChanged) => this.heardFrom(peer, bundlesChanged),
+      gone: () => this.orphans.sweep(),
     });
-    await Promise.all(closings);
+    this.holdings = new Holdings(context, brokerId, (name) => this.orphans.retry(name));
+    this.locator = new Locator(context, { brokerId, isAvailable }, this.holdings, this.peers);
+    this.orphans = new Orphans(context, {
+      isHeld: (name) => Boolean(this.holdings.get(name) ?? this.peers.likelyOwner(bundlePath(name))),
+      findOwner: (name) => this.locate(name),
+    });
+    this.balancer = new Balancer(context.runtime, this.holdings, this.peers, isAvailable);
   }
 
-  private claim(name: BundleName): Promise<OwnedBundle | BrokerListing> {
-    if (this.stopping) return Promise.reject(new BrokerError('NOT_HERE', 'the broker is stopping'));
-    const path = bundlePath(name);
-    const existing = this.claims.get(path);
-    if (existing) return existing;
-    const claim = this.contest(name, path);
-    const forget = (): void => void this.claims.delete(path);
-    this.claims.set(path, claim);
-    claim.then((claimed) => claimed instanceof OwnedBundle || forget(), forget);
-    return claim;
+  /** What peers call. */
+  readonly handlers: RpcHandlers<BrokerService> = {
+    Heartbeat: async ({ knownRevision }) => {
+      const { load, revision } = this.holdings;
+      const bundles = revision === knownRevision ? [] : this.holdings.epochs;
+      return { brokerId: this.brokerId, available: this.available, load, revision, bundles };
+    },
+    Claim: async ({ bundle, load }) => {
+      const held = await this.locator.confirm(bundle, load);
+      return { brokerId: this.brokerId, held, load: this.holdings.load };
+    },
+    HandOver: async ({ bundle, destinationId }) => {
+      const tenure = this.holdings.get(bundle);
+      if (!tenure) throw new BrokerError('NOT_HERE', 'the bundle has just moved; try again');
+      await this.handOver(tenure, destinationId);
+      return {};
+    },
+  };
+
+  /** Cut off from the metadata store and from every peer, it is the likeliest to be the one at fault. */
+  get isolated(): boolean {
+    const { all } = this.peers;
+    return !this.connected && all.length > 0 && all.every(({ contact }) => contact !== 'answering');
   }
 
-  private async contest(name: BundleName, path: string): Promise<OwnedBundle | BrokerListing> {
-    const { records } = this.context;
-    for (;;) {
-      const stored = await records.getLatest(bundleRecord, path);
-      if (stored && stored.value.owner !== this.brokerId) {
-        const owner = await records.get(brokerRecord, brokerPath(stored.value.owner));
-        if (owner) return owner.value;
-      }
-      // The epoch rises even when the owner stays the same, which voids the late commits of a dropped instance.
-      const mine = { owner: this.brokerId, epoch: (stored?.value.epoch ?? 0) + 1 };
-      if (!(await records.tryCommit(path, [change.put(bundleRecord, path, mine, stored?.version)]))) continue;
-      return OwnedBundle.open(this.context, name, versionAfter(stored?.version), (err) => {
-        this.context.runtime.logger.warn({ err, bundle: name }, 'dropped a bundle');
-        this.claims.delete(path);
-        void this.recover(name);
-      });
+  /** The broker must be listed first, or others would take what it claims. */
+  async join(): Promise<void> {
+    await this.peers.start();
+    this.joined = true;
+    this.sweepRegularly();
+  }
+
+  /** Hands every bundle over. Lookups are answered meanwhile. */
+  async leave(): Promise<void> {
+    this.joined = false;
+    this.sweepTimer?.cancel();
+    this.orphans.stop();
+    this.balancer.stop();
+    const limit = pLimit(HAND_OVERS_AT_ONCE);
+    const handOver = (tenure: Tenure): Promise<void> =>
+      limit(() => this.holdings.handOver(tenure, this.locator.leastLoadedPeer()));
+    const heaviestFirst = this.connected ? this.holdings.all.sort((a, b) => b.load - a.load) : [];
+    await within(this.context.runtime.clock, LEAVE_TIMEOUT_MS, Promise.all(heaviestFirst.map(handOver)));
+    this.holdings.dropAll(new Error('the broker is stopping'));
+    this.peers.close();
+  }
+
+  locate(name: BundleName): Promise<Tenure | Peer> {
+    return this.locator.locate(name);
+  }
+
+  /** @param destinationId by default, that of the least loaded broker other than the owner */
+  async move(name: BundleName, destinationId: string | undefined): Promise<void> {
+    const owner = await this.locate(name);
+    if (owner instanceof Peer) await owner.handOver(name, destinationId);
+    else await this.handOver(owner, destinationId);
+  }
+
+  private get connected(): boolean {
+    return this.context.records.store.sessionState === 'connected';
+  }
+
+  private get available(): boolean {
+    return this.joined && this.connected;
+  }
+
+  /** With no other broker to take it, the bundle is closed and opened again here. */
+  private async handOver(tenure: Tenure, destinationId: string | undefined): Promise<void> {
+    if (!this.available)
+      throw new BrokerError('NOT_HERE', 'the owner is stopping, or cannot reach the metadata store');
+    if (destinationId === this.brokerId) return;
+    const peer = destinationId ? await this.peers.find(destinationId) : this.locator.leastLoadedPeer();
+    if (destinationId && !peer?.available) {
+      throw new BrokerError('NOT_ALLOWED', `the broker ${quote(destinationId)} is not taking bundles`);
     }
+    await this.holdings.handOver(tenure, peer);
+    if (!peer) this.orphans.retry(tenure.name);
   }
 
-  /** Keeps trying until the bundle has an owner again, here or elsewhere. */
-  private async recover(name: BundleName): Promise<void> {
-    const path = bundlePath(name);
-    if (this.recovering.has(path)) return;
-    this.recovering.add(path);
-    const { clock, random, logger } = this.context.runtime;
-    const backoff = new Backoff(random, 1000, 30_000);
-    while (!this.stopping && this.recovering.has(path)) {
-      await sleep(clock, backoff.nextDelayMs());
-      try {
-        await this.claim(name);
-        this.recovering.delete(path);
-      } catch (err) {
-        if (!this.stopping) logger.error({ err, bundle: name }, 'cannot load a bundle, and will try again');
-      }
-    }
+  private heardFrom(peer: Peer, bundlesChanged: boolean): void {
+    if (bundlesChanged) this.holdings.yieldTo(peer);
+    if (this.isolated)
+      this.holdings.dropAll(new Error('this broker can reach neither the metadata store nor a peer'));
+    this.balancer.wake();
+  }
+
+  private sweepRegularly(): void {
+    this.orphans.sweep();
+    this.sweepTimer = this.context.runtime.clock.after(SWEEP_INTERVAL_MS, () => this.sweepRegularly());
   }
 }

@@ -1,5 +1,6 @@
 import { buildAckSet, type Int64 } from '@varve/protocol/pulsar';
 import { invariant } from '@varve/runtime';
+import type { BrokerListing } from '../peers/broker-records.ts';
 import type { Consumer, ConsumerClient, Delivery } from '../subscriptions/consumer.ts';
 import { messageIdOf } from './message-ids.ts';
 import { NO_REQUEST } from './producers.ts';
@@ -9,6 +10,7 @@ import type { Wire } from './wire.ts';
 export class ConsumerLink implements ConsumerClient {
   /** How many messages the connection had sent before this consumer's latest. */
   lastTurn = -1;
+  private redirected = false;
   private attached: Consumer | undefined;
 
   /** @param epoch stamps deliveries, so that the client can drop those sent before its last rewind */
@@ -53,8 +55,14 @@ export class ConsumerLink implements ConsumerClient {
   }
 
   disconnected(): void {
-    if (this.withdraw())
-      this.wire.send({ type: 'closeConsumer', consumerId: this.consumerId, requestId: NO_REQUEST });
+    if (this.withdraw() && !this.redirected) this.dismiss(undefined);
+  }
+
+  /** It keeps its id meanwhile, so that the acks already on their way are taken. */
+  redirect({ pulsarUrl }: BrokerListing): Promise<void> {
+    this.redirected = true;
+    this.dismiss(pulsarUrl);
+    return this.wire.roundTrip();
   }
 
   probe(): Promise<void> {
@@ -63,5 +71,10 @@ export class ConsumerLink implements ConsumerClient {
 
   close(): void {
     this.consumer.close();
+  }
+
+  private dismiss(assignedBrokerServiceUrl: string | undefined): void {
+    const { consumerId } = this;
+    this.wire.send({ type: 'closeConsumer', consumerId, requestId: NO_REQUEST, assignedBrokerServiceUrl });
   }
 }

@@ -98,6 +98,7 @@ export class Consumers {
   async lastMessageId({ consumerId, requestId }: CommandOf<'getLastMessageId'>): Promise<OutgoingCommand> {
     const { subscription } = this.consumerOf(consumerId);
     const { log, partition } = subscription;
+    await log.catchUp();
     const [last] = await log.read(log.endOffset - 1);
     const lastOffset = last?.firstOffset ?? -1;
     const isBatch = last && readMetadata(last.payload).numMessagesInBatch !== undefined;

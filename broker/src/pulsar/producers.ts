@@ -107,11 +107,15 @@ export class Producers {
   }
 
   private clientFor(producerId: Int64, withdraw: () => boolean): Client {
+    const dismiss = (assignedBrokerServiceUrl?: string): void => {
+      if (!withdraw()) return;
+      this.wire.send({ type: 'closeProducer', producerId, requestId: NO_REQUEST, assignedBrokerServiceUrl });
+    };
     return {
       probe: () => this.wire.probe(),
-      disconnected: () => {
-        if (withdraw()) this.wire.send({ type: 'closeProducer', producerId, requestId: NO_REQUEST });
-      },
+      disconnected: () => dismiss(),
+      // What it has sent since is void, and is sent again to the next owner.
+      redirect: async ({ pulsarUrl }) => dismiss(pulsarUrl),
     };
   }
 }

@@ -16,6 +16,8 @@ const ERROR_OF: Record<BrokerErrorCode, ServerError> = {
   CONSUMER_BUSY: 'consumerBusy',
   CONSUMER_NOT_FOUND: 'consumerNotFound',
   NOT_ALLOWED: 'notAllowedError',
+  // Clients fail their pending sends with it, and go on trying to reconnect.
+  STORAGE_FULL: 'producerBlockedQuotaExceededException',
   NOT_HERE: 'serviceNotReady',
 };
 

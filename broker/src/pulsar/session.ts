@@ -69,7 +69,8 @@ export class Session {
     else if (command.type === 'flow') this.consumers.flow(command);
     else if (command.type === 'redeliverUnacknowledgedMessages') this.consumers.redeliver(command);
     else if (command.type === 'ping') this.wire.send({ type: 'pong' });
-    else if (command.type !== 'pong') void this.answer(command, frame.length);
+    else if (command.type === 'pong') this.wire.ponged();
+    else void this.answer(command, frame.length);
   }
 
   private connect({ protocolVersion }: CommandOf<'connect'>): void {

@@ -45,6 +45,10 @@ export class Wire implements BudgetUser {
   private open = true;
   private lastHeardMs: number;
   private probing: Deferred<void> | undefined;
+  private pingsSent = 0;
+  private pongsHeard = 0;
+  /** By the number of their ping. */
+  private readonly roundTrips = new Map<number, Deferred<void>>();
   private readonly ending = deferred();
 
   constructor(
@@ -121,7 +125,7 @@ export class Wire implements BudgetUser {
     if (!this.open || this.probing) return this.probing?.promise ?? Promise.resolve();
     const probing = deferred();
     this.probing = probing;
-    this.send({ type: 'ping' });
+    this.ping();
     const timeout = this.runtime.clock.after(PROBE_TIMEOUT_MS, () => {
       if (this.isHeldBack) this.heard();
       else this.close('it did not answer when another client asked for its place');
@@ -129,11 +133,26 @@ export class Wire implements BudgetUser {
     return probing.promise.then(() => timeout.cancel());
   }
 
+  /** Resolves when the client has answered a ping sent now, and so has read all before it; or is closed. */
+  roundTrip(): Promise<void> {
+    if (!this.open) return Promise.resolve();
+    const answered = deferred();
+    this.ping();
+    this.roundTrips.set(this.pingsSent, answered);
+    return answered.promise;
+  }
+
+  ponged(): void {
+    if (this.pongsHeard < this.pingsSent) this.pongsHeard++;
+    this.roundTrips.get(this.pongsHeard)?.resolve();
+    this.roundTrips.delete(this.pongsHeard);
+  }
+
   /** To be called every few seconds. */
   keepAlive(): void {
     const silentMs = this.runtime.clock.monotonic() - this.lastHeardMs;
     // A client whose pings we are not reading takes any command from us as a sign of life.
-    if (this.paused || silentMs >= PING_AFTER_MS) this.send({ type: 'ping' });
+    if (this.paused || silentMs >= PING_AFTER_MS) this.ping();
     if (this.isHeldBack) this.heard();
     else if (silentMs >= CLOSE_AFTER_MS) this.close('it has gone silent, or has stopped reading');
   }
@@ -169,6 +188,11 @@ export class Wire implements BudgetUser {
     if (!this.budget.exhausted || !this.events.isPublishing()) return true;
     this.budget.waitForRoom(this);
     return false;
+  }
+
+  private ping(): void {
+    this.pingsSent++;
+    this.send({ type: 'ping' });
   }
 
   private write(bytes: Buffer): void {
@@ -214,6 +238,7 @@ export class Wire implements BudgetUser {
     this.frames = new FrameReader(0);
     this.budget.leave(this);
     this.events.closed();
+    for (const answered of this.roundTrips.values()) answered.resolve();
     this.probing?.resolve();
   }
 }

@@ -63,6 +63,7 @@ export class Consumer {
   /** Sends an entry, and charges only for the records that are still wanted. */
   send(entry: LogEntry, acknowledged: AcknowledgedOffsets, redeliveries: number): void {
     const { firstOffset, endOffset, recordCount } = entry;
+    this.subscription.traffic.countEntry(entry.payload.length);
     if (acknowledged.nextPresent(firstOffset, endOffset) === endOffset) {
       this.permits -= recordCount;
       this.client.deliver({ entry, redeliveries, isWanted: undefined });

@@ -1,8 +1,10 @@
 import type { Cursor, Log } from '@varve/log';
-import type { Runtime, Timer } from '@varve/runtime';
+import { type Runtime, type Timer, within } from '@varve/runtime';
 import { BrokerError } from '../broker-error.ts';
 import type { PartitionInfo } from '../catalog/catalog.ts';
 import { quote } from '../catalog/names.ts';
+import type { BrokerListing } from '../peers/broker-records.ts';
+import type { Traffic } from '../topics/traffic.ts';
 import { type Ack, Acknowledger } from './acknowledger.ts';
 import { Consumer, type ConsumerOptions, type SubscriptionType } from './consumer.ts';
 import type { Dispatcher } from './dispatcher.ts';
@@ -18,6 +20,8 @@ import { SingleDispatcher } from './single-dispatcher.ts';
 export const MAX_CONSUMERS = KEY_SLOTS;
 /** A seek makes a reader reconnect. Its new position is kept for this long. */
 const SEEK_GRACE_MS = 45_000;
+/** How long a hand-over waits for the acks that consumers sent before they heard of it. */
+const LATE_ACKS_MS = 100;
 
 export interface SubscriptionOptions {
   readonly name: string;
@@ -38,6 +42,7 @@ export class Subscription {
     private readonly runtime: Runtime,
     readonly partition: PartitionInfo,
     readonly log: Log,
+    readonly traffic: Traffic,
     private readonly cursor: Cursor,
     private readonly options: SubscriptionOptions,
   ) {
@@ -144,6 +149,14 @@ export class Subscription {
     leave();
     this.disconnectAll();
     await this.options.end();
+  }
+
+  /** Sends the consumers on to the partition's next owner, and stops. */
+  async redirect(destination: BrokerListing): Promise<void> {
+    const told = [...this.consumers].map(({ client }) => client.redirect(destination));
+    const stopped = within(this.runtime.clock, LATE_ACKS_MS, Promise.all(told)).then(() => this.stop());
+    this.attached?.dispatcher.pauseUntil(stopped);
+    await stopped;
   }
 
   stop(): void {

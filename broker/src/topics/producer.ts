@@ -1,7 +1,9 @@
-import type { AppendReceiver, Log, NewEntry } from '@varve/log';
+import type { AppendableLog, AppendReceiver, NewEntry } from '@varve/log';
 import { type Deferred, deferred, invariant } from '@varve/runtime';
 import type { PartitionInfo } from '../catalog/catalog.ts';
 import type { Client } from '../client.ts';
+import type { BrokerListing } from '../peers/broker-records.ts';
+import type { Traffic } from './traffic.ts';
 
 /** One client's right to append to a partition. */
 export class Producer {
@@ -12,7 +14,8 @@ export class Producer {
   constructor(
     readonly name: string,
     readonly partition: PartitionInfo,
-    private readonly log: Log,
+    private readonly log: AppendableLog,
+    private readonly traffic: Traffic,
     readonly client: Client,
     private readonly onClosed: () => void,
   ) {}
@@ -35,6 +38,7 @@ export class Producer {
       },
     });
     this.inFlight++;
+    this.traffic.countEntry(entry.payload.length);
   }
 
   /** Takes no more, and resolves once all that it took has been answered. */
@@ -56,6 +60,13 @@ export class Producer {
     if (this.closed) return;
     this.close();
     this.client.disconnected();
+  }
+
+  /** What it has sent is stored and answered before it is let go, so that none of it is stored twice. */
+  async dismiss(destination: BrokerListing | undefined): Promise<void> {
+    await this.drain();
+    if (destination && !this.closed) void this.client.redirect(destination);
+    this.disconnect();
   }
 
   private settled(): void {

@@ -1,14 +1,18 @@
 import { type Log, type Partition, TransientCursor } from '@varve/log';
-import { SerialQueue } from '@varve/runtime';
+import type { Watch } from '@varve/metadata';
+import { invariant, SerialQueue } from '@varve/runtime';
 import type { BrokerContext } from '../broker-context.ts';
 import { BrokerError } from '../broker-error.ts';
 import type { PartitionInfo } from '../catalog/catalog.ts';
 import { formatTopicName, quote } from '../catalog/names.ts';
+import { quorumsOf } from '../catalog/topic-settings.ts';
 import type { Client } from '../client.ts';
+import type { BrokerListing } from '../peers/broker-records.ts';
 import type { Consumer, ConsumerOptions } from '../subscriptions/consumer.ts';
 import { offsetOf, type Position } from '../subscriptions/position.ts';
 import { Subscription } from '../subscriptions/subscription.ts';
 import { Producer } from './producer.ts';
+import type { Traffic } from './traffic.ts';
 
 export const MAX_SUBSCRIPTIONS = 10_000;
 
@@ -20,22 +24,31 @@ export interface SubscribeOptions extends ConsumerOptions {
   start(topicId: number): Position;
 }
 
+export interface PartitionSource {
+  readonly log: Log;
+  /** A partition that is only followed takes no producers and no durable subscriptions. */
+  readonly owned?: Partition;
+  unload(): Promise<void>;
+}
+
 /** A loaded partition with its producers and subscriptions. */
 export class ServedPartition {
   private readonly producers = new Map<string, Producer>();
   private readonly subscriptions = new Map<string, Subscription>();
   /** Joins and deletions take turns, so that a name is never both coming and going. */
   private readonly membership = new SerialQueue();
+  private storageWatch: Watch | undefined;
   private serving = true;
 
   constructor(
     private readonly context: BrokerContext,
     readonly info: PartitionInfo,
-    private readonly stored: Partition,
+    private readonly traffic: Traffic,
+    private readonly source: PartitionSource,
   ) {}
 
   get log(): Log {
-    return this.stored.log;
+    return this.source.log;
   }
 
   async addProducer(name: string, client: Client, closed: () => void): Promise<Producer> {
@@ -47,7 +60,17 @@ export class ServedPartition {
         `a producer named ${quote(name)} is already connected to ${this.title}`,
       );
     }
-    const producer = new Producer(name, this.info, this.log, client, () => {
+    if (this.isStorageFull) {
+      const remedy = 'consume its backlog, shorten retention or add bookies';
+      throw new BrokerError(
+        'STORAGE_FULL',
+        `the bookies are too full to take more of ${this.title}; ${remedy}`,
+      );
+    }
+    this.storageWatch ??= this.context.ledgers.watchBookies(() => {
+      if (this.isStorageFull) void this.dismissProducers(undefined);
+    });
+    const producer = new Producer(name, this.info, this.owned.log, this.traffic, client, () => {
       this.producers.delete(name);
       closed();
     });
@@ -76,18 +99,34 @@ export class ServedPartition {
   /** Lets go of every client. */
   disconnect(): void {
     this.serving = false;
+    this.storageWatch?.cancel();
     for (const producer of this.producers.values()) producer.disconnect();
     for (const subscription of this.subscriptions.values()) subscription.stop();
   }
 
-  /** What producers have sent is stored and answered before they are let go, so they need resend none of it. */
-  async unload(): Promise<void> {
+  /** @param destination is where the clients are to go, if that is known */
+  async unload(destination: BrokerListing | undefined): Promise<void> {
     this.serving = false;
-    await Promise.all([...this.producers.values()].map((producer) => producer.drain()));
+    const subscriptions = [...this.subscriptions.values()];
+    const redirects = destination ? subscriptions.map((each) => each.redirect(destination)) : [];
+    await Promise.all([this.dismissProducers(destination), ...redirects]);
     this.disconnect();
     await this.membership.run(async () => {});
     await Promise.all([...this.subscriptions.values()].map((subscription) => subscription.flush()));
-    await this.stored.unload();
+    await this.source.unload();
+  }
+
+  private get owned(): Partition {
+    invariant(this.source.owned, 'only the owner of a partition writes to it');
+    return this.source.owned;
+  }
+
+  private get isStorageFull(): boolean {
+    return this.context.ledgers.isFull(quorumsOf(this.info.settings));
+  }
+
+  private async dismissProducers(destination: BrokerListing | undefined): Promise<void> {
+    await Promise.all([...this.producers.values()].map((producer) => producer.dismiss(destination)));
   }
 
   private get title(): string {
@@ -99,15 +138,15 @@ export class ServedPartition {
     durable,
     start,
   }: SubscribeOptions): Promise<Subscription> {
-    const { cursors } = this.stored;
+    const cursors = this.source.owned?.cursors;
     const existing = this.subscriptions.get(name);
-    const storedCursor = cursors.get(name);
+    const storedCursor = cursors?.get(name);
     if ((existing || storedCursor) && durable !== Boolean(storedCursor)) {
       const kind = durable ? 'a reader' : 'a durable subscription';
       throw new BrokerError('NOT_ALLOWED', `the name ${quote(name)} is in use by ${kind} on ${this.title}`);
     }
     if (existing) return existing;
-    if (!storedCursor && Math.max(cursors.size, this.subscriptions.size) >= MAX_SUBSCRIPTIONS) {
+    if (!storedCursor && Math.max(cursors?.size ?? 0, this.subscriptions.size) >= MAX_SUBSCRIPTIONS) {
       throw new BrokerError(
         'NOT_ALLOWED',
         `${this.title} has reached its limit of ${MAX_SUBSCRIPTIONS} subscriptions`,
@@ -118,9 +157,9 @@ export class ServedPartition {
     if (!cursor) {
       const offset = await offsetOf(this.log, start(this.info.topicId));
       this.checkServing();
-      cursor = durable ? cursors.create(name, offset) : new TransientCursor(offset);
+      cursor = durable ? this.owned.cursors.create(name, offset) : new TransientCursor(offset);
     }
-    const subscription = new Subscription(this.context.runtime, this.info, this.log, cursor, {
+    const subscription = new Subscription(this.context.runtime, this.info, this.log, this.traffic, cursor, {
       name,
       durable,
       end: () => this.membership.run(() => this.endSubscription(name, subscription)),
@@ -136,7 +175,7 @@ export class ServedPartition {
     }
     subscription.stop();
     this.subscriptions.delete(name);
-    await this.stored.cursors.delete(name);
+    await this.source.owned?.cursors.delete(name);
   }
 
   private checkServing(): void {

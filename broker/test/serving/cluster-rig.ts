@@ -4,7 +4,7 @@ import { clusterIdOf, Records } from '@varve/metadata';
 import { SimulatedMetadata } from '@varve/metadata/simulated';
 import { encodeMessage, readMessage } from '@varve/protocol/pulsar';
 import { KiB, sleep } from '@varve/runtime';
-import { Simulation } from '@varve/runtime/simulated';
+import { Simulation, simulatedRpc } from '@varve/runtime/simulated';
 import { parseTopicName } from '../../src/catalog/names.ts';
 import { Broker, DEFAULT_SETTINGS, inherit } from '../../src/index.ts';
 import { EARLIEST } from '../../src/subscriptions/position.ts';
@@ -23,10 +23,10 @@ class ClusterRig {
     return { runtime, records: new Records(runtime, this.metadata.connect(runtime)) };
   }
 
-  async startBookie() {
+  async startBookie(more = {}) {
     const { runtime, records } = this.join('bookie');
     const options = { dataDirectory: '/data', whenWiped: 'refuse', tuning: { journalFileBytes: 256 * KiB } };
-    const bookie = await Bookie.open(runtime, records, options);
+    const bookie = await Bookie.open(runtime, records, { ...options, ...more });
     const identity = { clusterId: await clusterIdOf(records, runtime.random), bookieName: bookie.id.name };
     const { address } = await serveBookie(runtime, { host: 'bookie', port: 3181 }, identity, bookie);
     await bookie.announce({ address });
@@ -34,13 +34,20 @@ class ClusterRig {
     this.bookie = runtime;
   }
 
-  async startBroker(host, settings = {}) {
+  async startBroker(host, settings = {}, { readOnly } = {}) {
     const { runtime, records } = this.join(host);
     const ledgers = new LedgerClient(runtime, records, await BookieDirectory.open(runtime, records));
-    const options = { clusterName: 'test', settings: inherit(DEFAULT_SETTINGS, ONE_COPY, settings) };
+    const rpc = simulatedRpc(runtime);
+    const options = {
+      clusterName: 'test',
+      settings: inherit(DEFAULT_SETTINGS, ONE_COPY, settings),
+      rpc,
+      readOnly,
+    };
     const broker = new Broker(runtime, records, ledgers, options);
-    await broker.start({ pulsarUrl: `pulsar://${host}`, httpUrl: `http://${host}` });
-    return Object.assign(broker, { process: runtime });
+    const { address: controlAddress } = await rpc.serve({ host, port: 6660 }, broker.control);
+    await broker.start({ pulsarUrl: `pulsar://${host}`, httpUrl: `http://${host}`, controlAddress });
+    return Object.assign(broker, { process: runtime, host, store: records.store });
   }
 
   pass(ms) {
@@ -58,11 +65,11 @@ class ClusterRig {
   }
 }
 
-export function withCluster(story, seed = 1) {
+export function withCluster(story, { seed = 1, bookie } = {}) {
   const sim = new Simulation(seed);
   return sim.run(async () => {
     const rig = new ClusterRig(sim);
-    await rig.startBookie();
+    await rig.startBookie(bookie);
     await story(rig);
   });
 }
@@ -91,8 +98,18 @@ export class FakeClient {
     this.connected = false;
   }
 
+  async redirect({ pulsarUrl }) {
+    this.sentTo = pulsarUrl;
+  }
+
   async probe() {}
 }
+
+export async function ownerOf(broker, topic) {
+  return (await broker.lookup(parseTopicName(topic))).pulsarUrl.replace('pulsar://', '');
+}
+
+export const textsOf = (consumer) => consumer.client.inbox.map(({ text }) => text);
 
 export function produce(broker, topic) {
   return broker.produce(parseTopicName(topic), undefined, new FakeClient());

@@ -1,11 +1,8 @@
 import { expect, test } from 'vitest';
 import { parseTopicName } from '../../src/catalog/names.ts';
-import { IDLE_UNLOAD_MS } from '../../src/ownership/owned-bundle.ts';
-import { bundleOf } from '../../src/ownership/ownership-records.ts';
-import { acknowledge, produce, publish, subscribe, withCluster } from './cluster-rig.ts';
-
-const ownerOf = async (broker, topic) => (await broker.lookup(parseTopicName(topic))).pulsarUrl;
-const textsOf = (consumer) => consumer.client.inbox.map(({ text }) => text);
+import { bundleOf } from '../../src/ownership/bundle-records.ts';
+import { IDLE_UNLOAD_MS } from '../../src/topics/loaded-partitions.ts';
+import { acknowledge, ownerOf, produce, publish, subscribe, textsOf, withCluster } from './cluster-rig.ts';
 
 test("a topic's partitions fall in consecutive bundles, by a hash that stored data depends on", () => {
   const bundles = [0, 1, 2].map(
@@ -18,9 +15,9 @@ test("a topic's partitions fall in consecutive bundles, by a hash that stored da
 test('a lookup claims the bundle, and only that one, and other brokers then point to its owner', () =>
   withCluster(async (rig) => {
     const [a, b] = [await rig.startBroker('a'), await rig.startBroker('b')];
-    expect(await ownerOf(a, 't-partition-0')).toBe('pulsar://a');
-    expect(await ownerOf(b, 't-partition-1')).toBe('pulsar://b');
-    expect(await ownerOf(b, 't-partition-64')).toBe('pulsar://a');
+    expect(await ownerOf(a, 't-partition-0')).toBe('a');
+    expect(await ownerOf(b, 't-partition-1')).toBe('b');
+    expect(await ownerOf(b, 't-partition-64')).toBe('a');
     await expect(produce(b, 't')).rejects.toMatchObject({ code: 'NOT_HERE' });
     await rig.records.sync();
     expect(await rig.records.children('/tenants/public/default/bundles')).toHaveLength(2);

@@ -80,7 +80,7 @@ test.each(range(12))(
         const held = consumers.flatMap(({ client }) => [...new Set(client.inbox.map(({ key }) => key))]);
         expect(new Set(held).size, 'keys that are out, counted once for each consumer').toBe(held.length);
       }
-    }, seed),
+    }, { seed }),
 );
 
 test('a key that has moved is blocked until its old consumer is done, and no other key is', () =>

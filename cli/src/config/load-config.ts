@@ -1,8 +1,9 @@
 import { overridesSchema } from '@varve/broker';
 import { SetupError } from '@varve/runtime';
 import type { z } from 'zod';
+import { bookieSchema } from './bookie-options.ts';
 import { readConfigFile } from './config-file.ts';
-import { bookieSchema, standaloneSchema } from './options.ts';
+import { brokerSchema, standaloneSchema } from './options.ts';
 import { nearMiss, remedyForUnknown } from './suggest.ts';
 
 type Values = Record<string, unknown>;
@@ -50,7 +51,8 @@ export function loadConfig<Schema extends z.ZodObject>(
 
 /** Other programs use the prefix too (Kubernetes does, for a service named varve), so only a near miss is refused. */
 function fromEnvironment(schema: z.ZodObject, environment: Environment): Values {
-  const keys = ['config', ...Object.keys({ ...standaloneSchema.shape, ...bookieSchema.shape })];
+  const schemas = [schema, standaloneSchema, brokerSchema, bookieSchema];
+  const keys = ['config', ...schemas.flatMap(({ shape }) => Object.keys(shape))];
   for (const variable of Object.keys(environment)) {
     if (!variable.startsWith(PREFIX) || keys.map(variableOf).includes(variable)) continue;
     const name = variable.slice(PREFIX.length);

@@ -1,16 +1,17 @@
 import { homedir } from 'node:os';
-import { MESSAGE_BYTES, overridesSchema, sizeBytes, wholeNumber } from '@varve/broker';
+import { durationMs, MESSAGE_BYTES, onOff, overridesSchema, sizeBytes, wholeNumber } from '@varve/broker';
 import { z } from 'zod';
 
 /** What help shows beside an option's name. */
 export const optionHelp = z.registry<{ readonly value: string; readonly text: string }>();
 
-function option<Schema extends z.ZodType>(value: string, text: string, schema: Schema): Schema {
+/** @param value names what follows the flag, and is empty for a flag that takes nothing */
+export function option<Schema extends z.ZodType>(value: string, text: string, schema: Schema): Schema {
   optionHelp.add(schema, { value, text });
   return schema;
 }
 
-const text = (): z.ZodType<string> =>
+export const text = (): z.ZodType<string> =>
   z
     .string('give it as text')
     .trim()
@@ -19,7 +20,8 @@ const text = (): z.ZodType<string> =>
     .refine((given) => !given.startsWith('--'), 'give it a value')
     .refine((given) => !given.includes('\uFFFD'), 'write it in UTF-8');
 /** A shell expands `~` only at the start of a word, and a file or a variable has no shell. */
-const directory = (): z.ZodType<string> => text().transform((given) => given.replace(/^~(?=\/|$)/, homedir));
+export const directory = (): z.ZodType<string> =>
+  text().transform((given) => given.replace(/^~(?=\/|$)/, homedir));
 const host = (): z.ZodType<string> =>
   text()
     .transform((given) => given.replace(/^\[(.*)\]$/, '$1'))
@@ -28,18 +30,37 @@ const host = (): z.ZodType<string> =>
         error: 'use a host name or an IP address, with no port',
       }),
     );
-const name = (): z.ZodType<string> =>
+export const name = (): z.ZodType<string> =>
   text().pipe(z.string().regex(/^[\w.:-]{1,128}$/, 'use up to 128 letters, digits or any of _ . : -'));
-const port = (): z.ZodType<number> => wholeNumber({ min: 0, max: 65_535 });
+export const port = (): z.ZodType<number> => wholeNumber({ min: 0, max: 65_535 });
 
-const common = {
-  'journal-dir': option(
-    'dir',
-    'where the journal goes, if not in the data directory',
-    directory().optional(),
-  ),
+export const flag = (help: string): z.ZodType<boolean> => option('', help, onOff.default(false));
+
+export const PORT_NAMES = ['pulsar', 'http', 'grpc', 'bookie'] as const;
+export type PortName = (typeof PORT_NAMES)[number];
+
+/** `pulsar=16650,http=18080` in a flag or a variable, and a mapping in a file. */
+const portMapping = (): z.ZodType<Partial<Record<PortName, number>>> => {
+  const error = `write NAME=PORT with commas between, where NAME is one of ${PORT_NAMES.join(', ')}`;
+  const pairsOf = (given: string): string[][] =>
+    given.split(',').map((pair) => pair.split('=').map((part) => part.trim()));
+  const mapping = z.partialRecord(z.enum(PORT_NAMES), wholeNumber({ min: 1, max: 65_535 }));
+  return z.unknown().transform((given, context) => {
+    const parsed = mapping.safeParse(typeof given === 'string' ? Object.fromEntries(pairsOf(given)) : given);
+    if (!parsed.success) context.addIssue({ code: 'custom', message: error });
+    return parsed.data ?? z.NEVER;
+  });
+};
+
+/** Of every server. */
+export const serverOptions = {
   bind: option('host', 'the address to listen on', host().default('127.0.0.1')),
   advertise: option('host', 'the address that others connect to, if not the one bound', host().optional()),
+  'advertise-ports': option(
+    'name=port',
+    'the ports that others connect to, if not those bound, as in pulsar=16650,http=18080',
+    portMapping().optional(),
+  ),
   'log-level': option(
     'level',
     'debug, info, warn, error or silent',
@@ -50,16 +71,43 @@ const common = {
   ),
 };
 
-export const standaloneSchema = z.strictObject({
-  'data-dir': option('dir', 'where everything is stored', directory().default('data')),
-  ...common,
+export const metadataUrl = (): z.ZodType<string> =>
+  option('url', "the cluster's ZooKeeper, as zk://HOST:PORT[,HOST:PORT]/ROOT", text());
+
+/** Of the servers that make up a cluster. */
+export const memberOptions = {
+  metadata: metadataUrl(),
+  'session-timeout': option(
+    'time',
+    'the ZooKeeper session timeout to ask for',
+    durationMs({ min: 1000, max: 600_000 }).default(10_000),
+  ),
+  zone: option('zone', 'its failure zone, by which copies are spread and reads kept near', name().optional()),
+};
+
+/** Of the servers that store entries. */
+export const storageOptions = {
+  'journal-dir': option(
+    'dir',
+    'where the journal goes, if not in the data directory',
+    directory().optional(),
+  ),
+  'max-disk-bytes': option(
+    'size',
+    'stop taking new entries before they come to this much',
+    sizeBytes({ min: 1 }).optional(),
+  ),
+  'min-free-bytes': option(
+    'size',
+    'stop taking new entries while the file system has less than this free',
+    sizeBytes({ min: 0 }).optional(),
+  ),
+};
+
+/** Of the servers that serve clients. */
+export const frontEndOptions = {
   'pulsar-port': option('port', 'for Pulsar clients; 0 picks a free port', port().default(6650)),
   'http-port': option('port', 'for /ready, lookup and admin routes', port().default(8080)),
-  'bookie-port': option(
-    'port',
-    'also serve the bookie protocol, which standalone itself does not need',
-    port().optional(),
-  ),
   'max-message-bytes': option(
     'size',
     'the largest message or batch that a producer may send',
@@ -70,16 +118,26 @@ export const standaloneSchema = z.strictObject({
     'a default for every topic, such as retention.ms=1d; repeatable',
     overridesSchema.prefault({}),
   ),
+};
+
+export const standaloneSchema = z.strictObject({
+  'data-dir': option('dir', 'where everything is stored', directory().default('data')),
+  ...storageOptions,
+  ...serverOptions,
+  ...frontEndOptions,
+  'bookie-port': option(
+    'port',
+    'also serve the bookie protocol, which standalone itself does not need',
+    port().optional(),
+  ),
 });
 export type StandaloneConfig = z.infer<typeof standaloneSchema>;
 
-export const bookieSchema = z.strictObject({
-  metadata: option('url', "the cluster's ZooKeeper, as zk://HOST:PORT[,HOST:PORT]/ROOT", text()),
-  'data-dir': option('dir', 'where entries are stored', directory()),
-  ...common,
-  name: option('name', 'a name for a new bookie; by default a random one', name().optional()),
-  zone: option('zone', 'its failure zone, so that ensembles spread over zones', name().optional()),
-  'bookie-port': option('port', 'for ledger clients; 0 picks a free port', port().default(3181)),
-  'http-port': option('port', 'for /ready and /live', port().default(8000)),
+export const brokerSchema = z.strictObject({
+  ...memberOptions,
+  'read-only': flag('own nothing, and serve readers of any topic straight from the bookies'),
+  ...serverOptions,
+  ...frontEndOptions,
+  'grpc-port': option('port', 'for other brokers, and the health service', port().default(6660)),
 });
-export type BookieConfig = z.infer<typeof bookieSchema>;
+export type BrokerConfig = z.infer<typeof brokerSchema>;

@@ -2,10 +2,10 @@ import { resolve } from 'node:path';
 import { serveBookie } from '@varve/bookie';
 import { Bookie } from '@varve/bookie/node';
 import { serveHttp } from '@varve/broker/http';
-import { clusterIdOf, Records } from '@varve/metadata';
-import { openZooKeeperStore } from '@varve/metadata/zookeeper';
+import { clusterIdOf } from '@varve/metadata';
 import { formatAddress, type Runtime, type Teardown } from '@varve/runtime';
-import type { BookieConfig } from '../config/options.ts';
+import type { BookieConfig } from '../config/bookie-options.ts';
+import { joinMetadata } from './cluster-member.ts';
 import { advertised, listenOn, type RunningRole } from './role.ts';
 
 /** A storage node. While ZooKeeper is away it waits, live but not ready (M1). */
@@ -14,9 +14,7 @@ export async function startBookie(
   config: BookieConfig,
   teardown: Teardown,
 ): Promise<RunningRole> {
-  const store = openZooKeeperStore(runtime, config.metadata);
-  teardown.add(() => store.close());
-  const records = new Records(runtime, store);
+  const records = joinMetadata(runtime, config, teardown);
 
   let ready = false;
   const http = await listenOn(config, 'http-port', (address) =>
@@ -38,11 +36,11 @@ export async function startBookie(
     serveBookie(runtime, address, identity, bookie),
   );
   teardown.add(() => listener.close());
-  const address = advertised(config, listener.address);
+  const address = advertised(config, 'bookie', listener.address);
   await bookie.announce({ address, zone: config.zone });
   ready = true;
 
-  const httpUrl = `http://${formatAddress(advertised(config, http.address))}`;
+  const httpUrl = `http://${formatAddress(advertised(config, 'http', http.address))}`;
   return {
     title: `Varve bookie ${bookie.id.name}`,
     details: { Bookie: formatAddress(address), HTTP: httpUrl, Data: dataDirectory },

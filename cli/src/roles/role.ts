@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { type Address, formatAddress, hasCode, SetupError, toError } from '@varve/runtime';
+import type { PortName } from '../config/options.ts';
 
 /** A started server. */
 export interface RunningRole {
@@ -11,10 +12,13 @@ export interface RunningRole {
 export interface Binding {
   readonly bind: string;
   readonly advertise?: string | undefined;
+  readonly 'advertise-ports'?: Partial<Record<PortName, number>> | undefined;
 }
 
-/** Where others reach a listener that was bound to `port`. */
-export function advertised({ bind, advertise }: Binding, { port }: Address): Address {
+/** Where others reach a listener. */
+export function advertised(binding: Binding, name: PortName, bound: Address): Address {
+  const { bind, advertise } = binding;
+  const port = binding['advertise-ports']?.[name] ?? bound.port;
   const isWildcard = bind === '0.0.0.0' || bind === '::';
   return { host: advertise ?? (isWildcard ? hostname() : bind), port };
 }

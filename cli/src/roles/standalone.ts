@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
 import { LedgerClient, localBookie, serveBookie } from '@varve/bookie';
 import { Bookie } from '@varve/bookie/node';
-import { Broker, DEFAULT_SETTINGS, inherit, quorumsOf, servePulsar, type TopicSettings } from '@varve/broker';
-import { addPulsarRoutes, serveHttp } from '@varve/broker/http';
+import { Broker, DEFAULT_SETTINGS, inherit, quorumsOf, type TopicSettings } from '@varve/broker';
 import { clusterIdOf, Records } from '@varve/metadata';
 import { openEmbeddedStore } from '@varve/metadata/embedded';
 import { formatAddress, type Runtime, SetupError, type Teardown } from '@varve/runtime';
 import type { StandaloneConfig } from '../config/options.ts';
+import { serveClients } from './front-ends.ts';
 import { advertised, listenOn, type RunningRole } from './role.ts';
 
 const NAME = 'standalone';
@@ -29,6 +29,8 @@ export async function startStandalone(
     name: NAME,
     dataDirectory: `${dataDirectory}/bookie`,
     journalDirectory: resolve(config['journal-dir'] ?? `${dataDirectory}/journal`),
+    maxDiskBytes: config['max-disk-bytes'],
+    minFreeBytes: config['min-free-bytes'],
     // There is no other replica, so to start afresh would be to hide that the data is gone.
     whenWiped: 'refuse',
   });
@@ -37,22 +39,7 @@ export async function startStandalone(
 
   const ledgers = new LedgerClient(runtime, records, localBookie(bookie.id, bookie));
   const broker = new Broker(runtime, records, ledgers, { clusterName: NAME, settings });
-  const maxMessageBytes = config['max-message-bytes'];
-  const pulsar = await listenOn(config, 'pulsar-port', (address) =>
-    servePulsar(runtime, address, broker, { maxMessageBytes }),
-  );
-  teardown.add(() => pulsar.close());
-  const http = await listenOn(config, 'http-port', (address) =>
-    serveHttp(address, {
-      logger: runtime.logger,
-      isReady: () => broker.ready,
-      addRoutes: (app) => addPulsarRoutes(app, broker),
-    }),
-  );
-  teardown.add(() => http.close());
-
-  const pulsarUrl = `pulsar://${formatAddress(advertised(config, pulsar.address))}`;
-  const httpUrl = `http://${formatAddress(advertised(config, http.address))}`;
+  const { pulsarUrl, httpUrl } = await serveClients(runtime, config, broker, teardown);
   teardown.add(() => broker.stop());
   await broker.start({ pulsarUrl, httpUrl });
   return {
@@ -84,5 +71,5 @@ async function offerBookie(
     serveBookie(runtime, address, identity, bookie),
   );
   teardown.add(() => listener.close());
-  return { Bookie: formatAddress(advertised(config, listener.address)) };
+  return { Bookie: formatAddress(advertised(config, 'bookie', listener.address)) };
 }

@@ -1,7 +1,7 @@
 import { encodeMessage } from '@varve/protocol/pulsar';
 import { KiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
-import { IDLE_UNLOAD_MS } from '../../src/ownership/owned-bundle.ts';
+import { IDLE_UNLOAD_MS } from '../../src/topics/loaded-partitions.ts';
 import { acknowledge, produce, publish, subscribe, withCluster } from './cluster-rig.ts';
 
 const offsetsAt = ({ client }) => client.inbox.map(({ offset }) => offset);

@@ -3,20 +3,11 @@ import { z } from 'zod';
 import { namespacePath, topicHash } from '../catalog/catalog-records.ts';
 import type { NamespaceName, TopicName } from '../catalog/names.ts';
 
-const listingSchema = z.object({ pulsarUrl: z.string(), httpUrl: z.string() });
-export type BrokerListing = z.infer<typeof listingSchema>;
-
-/** Ephemeral: a running broker, and where clients reach it. Each run of a broker has an id of its own. */
-export const brokerRecord: RecordType<BrokerListing> = { name: 'broker', format: 1, schema: listingSchema };
-
-export function brokerPath(brokerId: string): string {
-  return `/brokers/${brokerId}`;
-}
-
 const bundleSchema = z.object({ owner: z.string(), epoch: z.int().positive() });
+export type BundleRecord = z.infer<typeof bundleSchema>;
 
 /** Replacing it deposes the owner, because each of an owner's commits checks its version. */
-export const bundleRecord: RecordType<z.infer<typeof bundleSchema>> = {
+export const bundleRecord: RecordType<BundleRecord> = {
   name: 'bundle',
   format: 1,
   schema: bundleSchema,

@@ -1,0 +1,121 @@
+import type { Runtime, Timer } from '@varve/runtime';
+import { BrokerError } from '../broker-error.ts';
+import type { PartitionInfo } from '../catalog/catalog.ts';
+import type { NamespaceName, TopicName } from '../catalog/names.ts';
+import type { BrokerListing } from '../peers/broker-records.ts';
+import type { ServedPartition } from './served-partition.ts';
+
+/** How long a partition stays loaded after its last client has left. */
+export const IDLE_UNLOAD_MS = 60_000;
+
+/** Keeps a partition loaded until it is released. Releasing it again does nothing. */
+export interface Lease {
+  readonly partition: ServedPartition;
+  release(): void;
+}
+
+/** @param failed is to be called if the partition becomes useless, then or later */
+export type LoadPartition = (
+  key: string,
+  info: PartitionInfo,
+  failed: (error: Error) => void,
+) => Promise<ServedPartition>;
+
+interface Slot {
+  readonly loaded: Promise<ServedPartition>;
+  leases: number;
+  idleTimer?: Timer | undefined;
+  unloading?: Promise<void>;
+}
+
+/** The partitions that are in use. Each is loaded for its first client, and at most once at a time. */
+export class LoadedPartitions {
+  private readonly slots = new Map<string, Slot>();
+  private closing = false;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly loadPartition: LoadPartition,
+  ) {}
+
+  has(key: string): boolean {
+    return this.slots.has(key);
+  }
+
+  async lease(info: PartitionInfo): Promise<Lease> {
+    const key = partitionKey(info);
+    while (this.slots.get(key)?.unloading) await this.slots.get(key)?.unloading;
+    const slot = this.slots.get(key) ?? this.load(key, info);
+    slot.leases++;
+    slot.idleTimer?.cancel();
+    let released = false;
+    const release = (): void => {
+      if (released) return;
+      released = true;
+      if (--slot.leases > 0 || slot.unloading || this.slots.get(key) !== slot) return;
+      slot.idleTimer = this.runtime.clock.after(IDLE_UNLOAD_MS, () => void this.unload(key, slot));
+    };
+    return { partition: await slot.loaded, release };
+  }
+
+  /** Loads a partition for the sake of its upkeep, and unloads it again unless a client has come. */
+  async visit(info: PartitionInfo): Promise<void> {
+    const key = partitionKey(info);
+    if (this.slots.has(key)) return;
+    const slot = this.load(key, info);
+    await slot.loaded;
+    if (slot.leases === 0) await this.unload(key, slot);
+  }
+
+  /** @param destination is where the clients are to go, if that is known */
+  async close(destination?: BrokerListing): Promise<void> {
+    this.closing = true;
+    await Promise.all([...this.slots].map(([key, slot]) => this.unload(key, slot, destination)));
+  }
+
+  private load(key: string, info: PartitionInfo): Slot {
+    if (this.closing) throw new BrokerError('NOT_HERE', 'the topic is being unloaded');
+    let served: ServedPartition | undefined;
+    let failure: Error | undefined;
+    const failed = (err: Error): void => {
+      if (failure) return;
+      failure = err;
+      this.runtime.logger.warn({ err, topic: info.name }, 'dropped a partition');
+      this.vacate(key, slot);
+      served?.disconnect();
+    };
+    const loaded = this.loadPartition(key, info, failed).then((partition) => {
+      served = partition;
+      if (!failure) return partition;
+      partition.disconnect();
+      throw failure;
+    });
+    loaded.catch(failed);
+    const slot: Slot = { loaded, leases: 0 };
+    this.slots.set(key, slot);
+    return slot;
+  }
+
+  /** A failure has been logged by the time it gets here, and leaves things as a crash would. */
+  private unload(key: string, slot: Slot, destination?: BrokerListing): Promise<void> {
+    slot.idleTimer?.cancel();
+    const vacate = (): void => this.vacate(key, slot);
+    slot.unloading ??= slot.loaded.then((partition) => partition.unload(destination)).then(vacate, vacate);
+    return slot.unloading;
+  }
+
+  private vacate(key: string, slot: Slot): void {
+    slot.idleTimer?.cancel();
+    if (this.slots.get(key) === slot) this.slots.delete(key);
+  }
+}
+
+/** `TOPIC ID/PARTITION/TOPIC`, with no partition for a plain topic. The id makes it unique; the rest finds it. */
+function partitionKey({ topicId, name }: PartitionInfo): string {
+  return `${topicId}/${name.partition ?? ''}/${name.topic}`;
+}
+
+export function topicNameOf({ tenant, namespace }: NamespaceName, key: string): TopicName {
+  const [, partition, topic = ''] = key.split('/');
+  return { tenant, namespace, topic, partition: partition ? Number(partition) : undefined };
+}

@@ -1,0 +1,26 @@
+import { SetupError, toError, VarveError } from '@varve/runtime';
+import { z } from 'zod';
+
+const TIMEOUT_MS = 120_000;
+const refusalSchema = z.object({ reason: z.string() });
+
+/** Calls a broker's HTTP API, and turns any failure into one line. Resolves to the body, if there is one. */
+export async function callBroker(baseUrl: string, method: 'GET' | 'PUT', path: string): Promise<unknown> {
+  let response: Response;
+  try {
+    response = await fetch(baseUrl.replace(/\/+$/, '') + path, {
+      method,
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+  } catch (thrown) {
+    const { message } = toError(toError(thrown).cause ?? thrown);
+    throw new SetupError(
+      `cannot reach a broker at ${baseUrl} (${message})`,
+      'give --url the HTTP address of one',
+    );
+  }
+  const body: unknown = await response.json().catch(() => undefined);
+  if (response.ok) return body;
+  const reason = refusalSchema.safeParse(body).data?.reason ?? `HTTP status ${response.status}`;
+  throw new VarveError('REFUSED', `${baseUrl} refused: ${reason}`);
+}

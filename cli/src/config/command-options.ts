@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { flag, metadataUrl, option, text } from './options.ts';
+
+const brokerUrl = option(
+  'url',
+  "any broker's HTTP address",
+  text()
+    .transform((given) => (given.includes('://') ? given : `http://${given}`))
+    .pipe(z.url({ protocol: /^https?$/, error: 'write it as http://HOST:PORT' }))
+    .default('http://127.0.0.1:8080'),
+);
+
+export const statusSchema = z.strictObject({
+  url: brokerUrl,
+  metadata: option(
+    'url',
+    'ask ZooKeeper at zk://HOST:PORT/ROOT, which needs no broker',
+    metadataUrl().optional(),
+  ),
+  json: flag('print JSON, for scripts'),
+});
+export type StatusConfig = z.infer<typeof statusSchema>;
+
+export const unloadSchema = z.strictObject({
+  url: brokerUrl,
+  to: option(
+    'broker',
+    "the new owner's id or address; by default the least loaded other broker",
+    text().optional(),
+  ),
+});
+export type UnloadConfig = z.infer<typeof unloadSchema>;

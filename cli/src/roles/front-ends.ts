@@ -1,0 +1,35 @@
+import { type Broker, servePulsar } from '@varve/broker';
+import { addPulsarRoutes, type HttpOptions, serveHttp } from '@varve/broker/http';
+import { formatAddress, type Runtime, type Teardown } from '@varve/runtime';
+import type { BrokerConfig, StandaloneConfig } from '../config/options.ts';
+import { advertised, listenOn } from './role.ts';
+
+/** Opens a broker's ports for clients, and resolves to where they are to connect. */
+export async function serveClients(
+  runtime: Runtime,
+  config: BrokerConfig | StandaloneConfig,
+  broker: Broker,
+  teardown: Teardown,
+  moreRoutes?: HttpOptions['addRoutes'],
+): Promise<{ pulsarUrl: string; httpUrl: string }> {
+  const maxMessageBytes = config['max-message-bytes'];
+  const pulsar = await listenOn(config, 'pulsar-port', (address) =>
+    servePulsar(runtime, address, broker, { maxMessageBytes }),
+  );
+  teardown.add(() => pulsar.close());
+  const http = await listenOn(config, 'http-port', (address) =>
+    serveHttp(address, {
+      logger: runtime.logger,
+      isReady: () => broker.ready,
+      addRoutes(app): void {
+        addPulsarRoutes(app, broker);
+        moreRoutes?.(app);
+      },
+    }),
+  );
+  teardown.add(() => http.close());
+  return {
+    pulsarUrl: `pulsar://${formatAddress(advertised(config, 'pulsar', pulsar.address))}`,
+    httpUrl: `http://${formatAddress(advertised(config, 'http', http.address))}`,
+  };
+}
