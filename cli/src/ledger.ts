@@ -57,6 +57,8 @@ export interface LedgerReader {
   read(firstEntryId: number, options?: { lastEntryId?: number; maxBytes?: number }): Promise<LedgerEntry[]>;
   /** Every entry from `firstEntryId` through `lastConfirmed`. */
   entries(firstEntryId?: number): AsyncIterable<LedgerEntry>;
+  /** Every entry from `firstEntryId`, as each is confirmed. It ends with the ledger, or when `signal` aborts. */
+  follow(firstEntryId?: number, options?: { signal?: AbortSignal }): AsyncIterable<LedgerEntry>;
 }
 
 export interface Ledgers {
@@ -84,6 +86,8 @@ export const LedgerError: abstract new (...args: never[]) => LedgerError = Inter
 export interface ConnectOptions {
   /** The cluster's ZooKeeper, as `zk://HOST:PORT[,HOST:PORT]/ROOT`. */
   readonly metadata: string;
+  /** Where this client runs. Reads go first to the bookies that were started with the same `--zone`. */
+  readonly zone?: string;
   /** How long calls wait out an absent ZooKeeper, and for a bookie's answer to any request. Defaults to 10 s. */
   readonly timeoutMs?: number;
 }

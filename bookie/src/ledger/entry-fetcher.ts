@@ -5,7 +5,7 @@ import { zoneOf } from './bookies.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import type { LedgerRecord } from './ledger-record.ts';
 import { unavailable } from './poll.ts';
-import { type ReplicaRead, readReplica, type VerifiedEntry } from './replica-read.ts';
+import { readCopy, type VerifiedEntry } from './replica-read.ts';
 import { writeSetOf } from './striping.ts';
 
 /** A replica that has not answered by now is not given up on, but the next is asked as well (C6). */
@@ -88,16 +88,13 @@ export class EntryFetcher {
       health.failed(bookie);
       overdue();
     });
-    let read: ReplicaRead;
     try {
-      read = await readReplica(this.context.bookies, bookie, request);
+      return await readCopy(this.context.bookies, bookie, request);
     } catch (error) {
       if (hasCode(error, 'UNAVAILABLE')) health.failed(bookie);
       throw error;
     } finally {
       patience.cancel();
     }
-    if (typeof read === 'string') throw new Error(`bookie ${bookie.name} has no copy`);
-    return read;
   }
 }

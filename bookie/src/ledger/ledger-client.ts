@@ -1,4 +1,4 @@
-import { type Change, change, type Records, type Versioned, type Watch } from '@varve/metadata';
+import { type Change, change, type Records, type Watch } from '@varve/metadata';
 import type { Runtime } from '@varve/runtime';
 import { z } from 'zod';
 import type { BookieId } from '../registry/bookie-records.ts';
@@ -10,7 +10,7 @@ import { Invitations } from './invitations.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import { LedgerError } from './ledger-error.ts';
 import { LedgerReader } from './ledger-reader.ts';
-import { type LedgerRecord, ledgerPath, ledgerRecord, loadLedger } from './ledger-record.ts';
+import { holdersOf, type LedgerRecord, ledgerPath, ledgerRecord, loadLedger } from './ledger-record.ts';
 import { LedgerView } from './ledger-view.ts';
 import { LedgerWriter } from './ledger-writer.ts';
 import { isBlockedByFullness, pickEnsemble } from './placement.ts';
@@ -99,14 +99,16 @@ export class LedgerClient {
 
   /** Opens a ledger for reading, and leaves its writer alone. */
   async open(ledgerId: number): Promise<LedgerReader> {
-    const reader = this.readerOf(ledgerId, await loadLedger(this.context.records, ledgerId));
+    const reader = new LedgerReader(this.context, await this.viewOf(ledgerId));
     await reader.refresh();
     return reader;
   }
 
   /** Fences out the writer, closes the ledger after everything that it may have confirmed, and opens it. */
   async recover(ledgerId: number): Promise<LedgerReader> {
-    return this.readerOf(ledgerId, await recoverLedger(this.context, ledgerId));
+    const view = await this.viewOf(ledgerId);
+    await recoverLedger(this.context, view);
+    return new LedgerReader(this.context, view);
   }
 
   /** Restores every missing or damaged copy of a closed ledger's entries. Resolves to how many there were. */
@@ -133,19 +135,17 @@ export class LedgerClient {
   private async deletionOf(ledgerId: number): Promise<Change[]> {
     const ledger = await this.context.records.get(ledgerRecord, ledgerPath(ledgerId));
     if (!ledger) return [];
-    const holders = new Set(
-      ledger.value.fragments.flatMap(({ ensemble }) => ensemble.map(({ name }) => name)),
-    );
     return [
       change.delete(ledgerPath(ledgerId), ledger.version),
-      ...[...holders].map((name) =>
+      ...[...holdersOf(ledger.value)].map((name) =>
         change.create(deletionRecord, deletionPath(name, ledgerId), { ledgerId }),
       ),
     ];
   }
 
-  private readerOf(ledgerId: number, known: Versioned<LedgerRecord>): LedgerReader {
-    return new LedgerReader(this.context, new LedgerView(this.context.records, ledgerId, known));
+  private async viewOf(ledgerId: number): Promise<LedgerView> {
+    const { records } = this.context;
+    return new LedgerView(records, ledgerId, await loadLedger(records, ledgerId));
   }
 
   private async place(quorums: Quorums, essential: boolean): Promise<BookieId[]> {

@@ -12,6 +12,7 @@ import type { VerifiedEntry } from './replica-read.ts';
 
 /** How long a failed read waits for an absent metadata store, to learn whether the entries have moved. */
 const RELOAD_PATIENCE_MS = 2000;
+const FOLLOW_WAIT_MS = 60_000;
 
 export interface LedgerEntry {
   readonly entryId: number;
@@ -102,6 +103,20 @@ export class LedgerReader {
       yield* run;
       next += run.length;
     } while (next <= this.lastConfirmed);
+  }
+
+  /** Every entry from `firstEntryId`, as each is confirmed, until the ledger's end or until `signal` aborts. */
+  async *follow(firstEntryId = 0, signal?: AbortSignal): AsyncGenerator<LedgerEntry> {
+    for (let next = firstEntryId; !signal?.aborted; ) {
+      const run = await this.read(next);
+      for (const entry of run) {
+        if (signal?.aborted) return;
+        yield entry;
+      }
+      next += run.length;
+      if (this.end && next > this.end.lastEntryId) return;
+      await this.waitPast(next - 1, FOLLOW_WAIT_MS, signal);
+    }
   }
 
   /** Any copy of a confirmed entry is good, so a stale record can only make a read fail, never make it wrong. */

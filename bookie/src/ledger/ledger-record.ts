@@ -4,7 +4,7 @@ import { bookieIdSchema } from '../registry/bookie-records.ts';
 import { LedgerError } from './ledger-error.ts';
 import { quorumsSchema } from './quorums.ts';
 
-/** The bookies that hold the entries from `firstEntryId` up to the next fragment. */
+/** The bookies that hold the entries from `firstEntryId` up to the next fragment, which may start at the same one. */
 const fragmentSchema = z.object({
   firstEntryId: z.int().nonnegative(),
   ensemble: z.array(bookieIdSchema).min(1),
@@ -18,6 +18,8 @@ export type LedgerEnd = z.infer<typeof endSchema>;
 const commonSchema = z.object({
   quorums: quorumsSchema,
   fragments: z.tuple([fragmentSchema], fragmentSchema),
+  /** The names of bookies that a recovery may have written to, whether or not a fragment came to name them. */
+  spares: z.array(z.string()).optional(),
   createdAt: z.number(),
   /** Says what the ledger is for. */
   label: z.string(),
@@ -31,6 +33,11 @@ export type LedgerRecord = z.infer<typeof ledgerSchema>;
 export type ClosedLedgerRecord = Extract<LedgerRecord, { state: 'closed' }>;
 
 export const ledgerRecord: RecordType<LedgerRecord> = { name: 'ledger', format: 1, schema: ledgerSchema };
+
+/** The names of all bookies that may hold something of the ledger. */
+export function holdersOf({ fragments, spares = [] }: LedgerRecord): Set<string> {
+  return new Set([...fragments.flatMap(({ ensemble }) => ensemble.map(({ name }) => name)), ...spares]);
+}
 
 export function ledgerPath(ledgerId: number): string {
   if (Number.isSafeInteger(ledgerId) && ledgerId >= 0) return numberedPath('/ledgers', ledgerId);

@@ -1,17 +1,22 @@
-import { change } from '@varve/metadata';
-import { MiB } from '@varve/runtime';
+import type { Watch } from '@varve/metadata';
+import { type Deferred, deferred, MiB, within } from '@varve/runtime';
 import { ENTRY_HEADER_BYTES, encodeEntry, MAX_PAYLOAD_BYTES } from '../ledger-entry.ts';
+import { Ensemble } from './ensemble.ts';
+import { EnsembleKeeper } from './ensemble-keeper.ts';
 import type { Invitations } from './invitations.ts';
+import { closeAsWriter } from './ledger-commits.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import { LedgerError } from './ledger-error.ts';
 import { LedgerReader } from './ledger-reader.ts';
-import { type LedgerEnd, type LedgerRecord, ledgerPath, ledgerRecord, loadLedger } from './ledger-record.ts';
+import type { LedgerEnd } from './ledger-record.ts';
 import type { LedgerView } from './ledger-view.ts';
-import { lastFragment } from './striping.ts';
+import { RollAdviser } from './roll-adviser.ts';
 import { WritePipeline } from './write-pipeline.ts';
 
 export const MAX_UNCONFIRMED_BYTES = 256 * MiB;
 export const MAX_UNCONFIRMED_ENTRIES = 500_000;
+/** How long a close waits for the last copies, which spares a repair. */
+const STRAGGLER_PATIENCE_MS = 50;
 
 export interface WriterOptions {
   /** The writer fails for good when an entry stays unconfirmed this long. */
@@ -26,24 +31,38 @@ export class LedgerWriter {
   /** Sees each entry as soon as it is confirmed. */
   readonly reader: LedgerReader;
   readonly ledgerId: number;
-  private readonly ledger: LedgerRecord;
+  private readonly ensemble: Ensemble;
   private readonly pipeline: WritePipeline;
+  private readonly keeper: EnsembleKeeper;
+  private readonly adviser: RollAdviser | undefined;
+  private readonly bookiesWatch: Watch;
   private nextEntryId = 0;
   private appendedBytes = 0;
   private lastAppend: Promise<unknown> = Promise.resolve();
   private closing: Promise<LedgerEnd> | undefined;
+  private stragglersDone: Deferred<void> | undefined;
 
   constructor(
     private readonly context: LedgerContext,
-    view: LedgerView,
+    private readonly view: LedgerView,
     private readonly options: WriterOptions,
   ) {
-    const { ledgerId, ledger } = view;
-    this.ledgerId = ledgerId;
-    this.ledger = ledger;
-    const { ensemble } = lastFragment(ledger);
-    this.pipeline = new WritePipeline(context, ledgerId, ensemble, ledger.quorums, options.timeoutMs, view);
+    const { timeoutMs, essential, invitations, rollWanted } = options;
+    this.ledgerId = view.ledgerId;
     this.reader = new LedgerReader(context, view);
+    this.ensemble = new Ensemble(context, view);
+    this.pipeline = new WritePipeline(context, view, this.ensemble, timeoutMs, {
+      review: () => this.review(),
+      answered: () => this.checkStragglers(),
+      stopped: () => this.stopWatching(),
+    });
+    this.keeper = new EnsembleKeeper(context, view, this.ensemble, this.pipeline, essential);
+    this.adviser =
+      rollWanted &&
+      new RollAdviser(context, this.ensemble, this.keeper, { essential, invitations, rollWanted });
+    this.bookiesWatch = context.bookies.watch(() => this.bookiesChanged());
+    // The listings may have changed while the ledger was being created.
+    context.runtime.clock.defer(() => this.bookiesChanged());
   }
 
   /** The last entry that is confirmed, as are all before it; or -1. */
@@ -114,17 +133,44 @@ export class LedgerWriter {
     return undefined;
   }
 
-  private async closeAfterAppends(): Promise<LedgerEnd> {
-    await this.lastAppend;
-    this.pipeline.stop(new LedgerError('WRITER_CLOSED', `ledger ${this.ledgerId} is closed`));
-    const end = { lastEntryId: this.lastConfirmed, bytes: this.appendedBytes };
-    const path = ledgerPath(this.ledgerId);
-    const closed = change.put(ledgerRecord, path, { ...this.ledger, state: 'closed', end }, 0);
-    if (await this.context.records.tryCommit(path, [closed])) return end;
+  private review(): void {
+    if (!this.pipeline.failure) this.keeper.review();
+    if (!this.pipeline.failure && !this.closing) this.adviser?.reviewReplicas();
+  }
 
-    // Recovery keeps every confirmed entry, and all are confirmed, so one that has finished agrees.
-    const { value: latest } = await loadLedger(this.context.records, this.ledgerId);
-    if (latest.state === 'closed') return latest.end;
-    throw new LedgerError('LEDGER_FENCED', `ledger ${this.ledgerId} is being recovered by another client`);
+  private bookiesChanged(): void {
+    this.ensemble.countZones();
+    if (!this.pipeline.failure) this.keeper.review();
+    if (!this.pipeline.failure && !this.closing) this.adviser?.review();
+  }
+
+  private stopWatching(): void {
+    this.bookiesWatch.cancel();
+    this.adviser?.stop();
+  }
+
+  /** A bookie that is known to be dead or frozen is not waited for at all (C6). */
+  private checkStragglers(): void {
+    if (!this.stragglersDone) return;
+    const { health } = this.context.bookies;
+    const isDone = this.ensemble.replicas.every(
+      ({ id, unanswered, isRetired }) => unanswered === 0 || isRetired || health.isFailing(id.name),
+    );
+    if (isDone) this.stragglersDone.resolve();
+  }
+
+  private async closeAfterAppends(): Promise<LedgerEnd> {
+    const { runtime, records } = this.context;
+    this.adviser?.stop();
+    await this.lastAppend;
+    this.stragglersDone = deferred();
+    this.checkStragglers();
+    await within(runtime.clock, STRAGGLER_PATIENCE_MS, this.stragglersDone.promise);
+    this.pipeline.stop(new LedgerError('WRITER_CLOSED', `ledger ${this.ledgerId} is closed`));
+
+    const end = { lastEntryId: this.lastConfirmed, bytes: this.appendedBytes };
+    const isWhole =
+      !this.keeper.mayLackCopies && this.ensemble.replicas.every(({ unanswered }) => unanswered === 0);
+    return closeAsWriter(records, this.view, end, isWhole ? undefined : 'a bookie missed writes');
   }
 }

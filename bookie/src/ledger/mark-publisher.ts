@@ -2,18 +2,15 @@ import { Backoff, hasCode, type Timer } from '@varve/runtime';
 import type { BookieId } from '../registry/bookie-records.ts';
 import type { LedgerContext } from './ledger-context.ts';
 
-const QUIET_MS = 100;
+const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 5000;
 
-/**
- * Each entry tells a bookie what was confirmed before it, so the last confirmations of a burst have nothing
- * to travel on. This sends them by themselves (L7), to one bookie, so that a slow one delays no other.
- */
+/** Tells one bookie the last confirmed entry until it has heard (L7), so that a slow one delays no other. */
 export class MarkPublisher {
   private readonly backoff: Backoff;
-  /** Set from when a mark is due until its request has been answered. */
-  private timer: Timer | undefined;
+  private retry: Timer | undefined;
   private lastConfirmed = -1;
+  private isBusy = false;
   private stopped = false;
 
   constructor(
@@ -21,34 +18,34 @@ export class MarkPublisher {
     private readonly ledgerId: number,
     private readonly bookie: BookieId,
   ) {
-    this.backoff = new Backoff(context.runtime.random, QUIET_MS, LONGEST_RETRY_MS);
+    this.backoff = new Backoff(context.runtime.random, FIRST_RETRY_MS, LONGEST_RETRY_MS);
   }
 
-  confirmed(entryId: number): void {
+  publish(entryId: number): void {
+    if (entryId <= this.lastConfirmed) return;
     this.lastConfirmed = entryId;
-    if (!this.timer) this.publishAfter(QUIET_MS);
+    if (!this.isBusy) void this.send();
   }
 
   stop(): void {
     this.stopped = true;
-    this.timer?.cancel();
+    this.retry?.cancel();
   }
 
-  private publishAfter(delayMs: number): void {
-    if (!this.stopped) this.timer = this.context.runtime.clock.after(delayMs, () => void this.publish());
-  }
-
-  private async publish(): Promise<void> {
+  private async send(): Promise<void> {
+    if (this.stopped) return;
     const { ledgerId, lastConfirmed } = this;
     const { name, incarnation } = this.bookie;
+    this.isBusy = true;
     try {
       await this.context.bookies.service(name).publishConfirmed({ incarnation, ledgerId, lastConfirmed });
     } catch (error) {
-      if (hasCode(error, 'UNAVAILABLE')) this.publishAfter(this.backoff.nextDelayMs());
+      if (this.stopped || !hasCode(error, 'UNAVAILABLE')) return;
+      this.retry = this.context.runtime.clock.after(this.backoff.nextDelayMs(), () => void this.send());
       return;
     }
     this.backoff.reset();
-    this.timer = undefined;
-    if (this.lastConfirmed > lastConfirmed) this.publishAfter(QUIET_MS);
+    this.isBusy = false;
+    if (this.lastConfirmed > lastConfirmed) void this.send();
   }
 }

@@ -1,67 +1,79 @@
-import { change, type Versioned, versionAfter } from '@varve/metadata';
 import { MiB } from '@varve/runtime';
-import { EntryFetcher } from './entry-fetcher.ts';
+import { noteSpares, tryUpdate } from './ledger-commits.ts';
 import type { LedgerContext } from './ledger-context.ts';
-import {
-  type ClosedLedgerRecord,
-  type LedgerEnd,
-  type LedgerRecord,
-  ledgerPath,
-  ledgerRecord,
-  loadLedger,
-} from './ledger-record.ts';
+import type { Fragment, LedgerEnd, LedgerRecord } from './ledger-record.ts';
+import type { LedgerView } from './ledger-view.ts';
 import { poll } from './poll.ts';
 import { blockingCount } from './quorums.ts';
-import { type ReplicaRead, readReplica, type VerifiedEntry } from './replica-read.ts';
+import { type ReplicaRead, readCopy, readReplica, type VerifiedEntry } from './replica-read.ts';
 import { lastFragment, stripesOf, writeSetOf } from './striping.ts';
+import { WriteBack } from './write-back.ts';
 
 /**
  * Stops a ledger's writer for good, and closes the ledger after every entry that it may have confirmed.
  * Any number of clients may do this at once: the first to close decides, and the others adopt its end.
  */
-export async function recoverLedger(
-  context: LedgerContext,
-  ledgerId: number,
-): Promise<Versioned<ClosedLedgerRecord>> {
+export async function recoverLedger(context: LedgerContext, view: LedgerView): Promise<void> {
   const { records } = context;
-  const path = ledgerPath(ledgerId);
-  for (;;) {
-    const { value: ledger, version } = await loadLedger(records, ledgerId);
-    if (ledger.state === 'closed') return { value: ledger, version };
-    if (ledger.state === 'open') {
-      // From here on the writer can neither close the ledger nor change its ensemble.
-      await records.tryCommit(path, [
-        change.put(ledgerRecord, path, { ...ledger, state: 'recovering' }, version),
-      ]);
-      continue;
-    }
-    const end = await new Recovery(context, ledgerId, ledger).findEnd();
-    const closed: ClosedLedgerRecord = { ...ledger, state: 'closed', end };
-    if (await records.tryCommit(path, [change.put(ledgerRecord, path, closed, version)]))
-      return { value: closed, version: versionAfter(version) };
+  // From here on the writer can neither close the ledger nor change its ensemble.
+  while (view.ledger.state === 'open')
+    await tryUpdate(records, view, { ...view.ledger, state: 'recovering' });
+  if (view.end) return;
+  const { end, fragments } = await new Recovery(context, view).run();
+  while (!view.end) {
+    const { ledger } = view;
+    const closed: LedgerRecord = {
+      ...ledger,
+      state: 'closed',
+      end,
+      fragments: [...ledger.fragments, ...fragments],
+    };
+    // Only the writer knew which bookies missed which entries.
+    await tryUpdate(records, view, closed, 'it was recovered');
   }
 }
 
 class Recovery {
+  private readonly ledgerId: number;
+  /** As it was when the writer lost it. Only its bookies can say what was written. */
+  private readonly ledger: LedgerRecord;
+
   constructor(
     private readonly context: LedgerContext,
-    private readonly ledgerId: number,
-    private readonly ledger: LedgerRecord,
-  ) {}
+    private readonly view: LedgerView,
+  ) {
+    this.ledgerId = view.ledgerId;
+    this.ledger = view.ledger;
+  }
 
-  async findEnd(): Promise<LedgerEnd> {
-    const lastConfirmed = await this.fence();
+  /** Resolves to the end, and to one more fragment if the last entries had to be written back to spares. */
+  async run(): Promise<{ end: LedgerEnd; fragments: Fragment[] }> {
+    const last = lastFragment(this.ledger);
     // Entries before the last fragment were confirmed when it began (L5).
-    let next = Math.max(lastConfirmed + 1, lastFragment(this.ledger).firstEntryId);
+    const firstEntryId = Math.max((await this.fence()) + 1, last.firstEntryId);
+    const writeBack = new WriteBack(this.context, this.ledger.quorums, last.ensemble);
+    for (;;) {
+      const { ensemble } = writeBack;
+      try {
+        const end = await this.findEnd(firstEntryId, writeBack);
+        return { end, fragments: ensemble === last.ensemble ? [] : [{ firstEntryId, ensemble }] };
+      } catch (error) {
+        if (!writeBack.bringInSpares()) throw error;
+      }
+      await noteSpares(this.context.records, this.view, writeBack.ensemble);
+      if (this.view.end) return { end: this.view.end, fragments: [] };
+    }
+  }
+
+  private async findEnd(firstEntryId: number, writeBack: WriteBack): Promise<LedgerEnd> {
+    let next = firstEntryId;
     let last: VerifiedEntry | undefined;
     for (let run = await this.readRun(next); run.length > 0; run = await this.readRun(next)) {
-      await this.writeBackAll(run);
+      await writeBack.writeAll(run);
       next += run.length;
       last = run.at(-1);
     }
-    if (!last && next > 0) {
-      [last] = await new EntryFetcher(this.context, this.ledgerId).fetch(this.ledger, next - 1, next - 1, 0);
-    }
+    if (!last && next > 0) last = await this.readConfirmed(next - 1);
     return { lastEntryId: next - 1, bytes: last?.ledgerBytes ?? 0 };
   }
 
@@ -113,21 +125,15 @@ class Recovery {
     });
   }
 
-  /** The burst itself may overload a bookie, and would on every attempt, so what fails goes again singly. */
-  private async writeBackAll(run: readonly VerifiedEntry[]): Promise<void> {
-    const outcomes = await Promise.allSettled(run.map((entry) => this.writeBack(entry)));
-    const failed = run.filter((_, index) => outcomes[index]?.status === 'rejected');
-    for (const entry of failed) await this.writeBack(entry);
-  }
-
-  /** An entry that recovery keeps must be as safe as a confirmed one before the ledger closes (L5). */
-  private async writeBack(entry: VerifiedEntry): Promise<void> {
-    await poll({
-      goal: `write back entry ${entry.entryId} of ledger ${this.ledgerId}`,
-      bookies: writeSetOf(this.ledger, entry.entryId),
-      ask: ({ name, incarnation }): Promise<void> =>
-        this.context.bookies.service(name).add({ incarnation, entry: entry.bytes, recovery: true }),
-      decide: (acks) => (acks.size >= this.ledger.quorums.ack ? true : undefined),
+  /** Asks all of its replicas at once, so that a frozen one costs nothing. */
+  private readConfirmed(entryId: number): Promise<VerifiedEntry> {
+    const { ledgerId } = this;
+    const request = { ledgerId, firstEntryId: entryId, lastEntryId: entryId, maxBytes: 0, fence: false };
+    return poll({
+      goal: `read entry ${entryId} of ledger ${ledgerId}`,
+      bookies: writeSetOf(this.ledger, entryId),
+      ask: (bookie): Promise<readonly VerifiedEntry[]> => readCopy(this.context.bookies, bookie, request),
+      decide: (answers) => [...answers.values()][0]?.[0],
     });
   }
 }

@@ -24,3 +24,14 @@ export async function readReplica(
   if (entries[0]?.entryId === request.firstEntryId && entries.every(asked)) return entries;
   throw new BookieError('DAMAGED', `bookie ${name} returned other entries than were asked for`);
 }
+
+/** For a confirmed entry, where a bookie that has no copy is just one more that cannot help. */
+export async function readCopy(
+  bookies: Bookies,
+  bookie: BookieId,
+  request: Omit<ReadRequest, 'incarnation'>,
+): Promise<readonly VerifiedEntry[]> {
+  const read = await readReplica(bookies, bookie, request);
+  if (typeof read === 'string') throw new Error(`bookie ${bookie.name} has no copy`);
+  return read;
+}

@@ -1,33 +1,30 @@
 import { type Deferred, deferred, hasCode, type Timer, toError } from '@varve/runtime';
 import Denque from 'denque';
 import type { BookieId } from '../registry/bookie-records.ts';
+import type { Ensemble } from './ensemble.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import { LedgerError } from './ledger-error.ts';
 import type { LedgerView } from './ledger-view.ts';
-import { MarkPublisher } from './mark-publisher.ts';
+import { MarkSchedule } from './mark-schedule.ts';
 import { unavailable } from './poll.ts';
-import { blockingCount, type Quorums } from './quorums.ts';
-import { stripesOf } from './striping.ts';
-
-const RETRY_INTERVAL_MS = 100;
-
-interface Replica {
-  readonly bookie: BookieId;
-  /** Its bit in `Unconfirmed.toResend`. */
-  readonly bit: number;
-  readonly marks: MarkPublisher;
-  /** Why it will never take another entry of this ledger. */
-  lostTo: string | undefined;
-}
+import { type Replica, TICK_MS } from './replica.ts';
 
 interface Unconfirmed {
   readonly entryId: number;
   readonly entry: Buffer;
   readonly sentAtMs: number;
   readonly confirmed: Deferred<number>;
-  /** A replica has at most one request for an entry under way, so none is counted twice. */
+  /** The bits of the replicas that have fsynced it. */
   acks: number;
-  toResend: number;
+  /** The bits of those that refused it or were skipped. */
+  owed: number;
+}
+
+export interface PipelineEvents {
+  /** There may be something to decide about the ensemble. */
+  review(): void;
+  answered(): void;
+  stopped(): void;
 }
 
 /** Sends entries to their write sets, many at a time, and confirms them in order. */
@@ -38,120 +35,170 @@ export class WritePipeline {
   /** Once set, nothing more is confirmed. */
   failure: LedgerError | undefined;
 
-  private readonly replicas: Replica[];
-  private readonly writeSets: Replica[][];
+  /** Only these are ever sent again: a bookie that lags must not hold memory here (C6). */
   private readonly unconfirmed = new Denque<Unconfirmed>();
-  private retryTimer: Timer | undefined;
-  private lastRefusal = 'no bookie has answered';
+  private readonly marks: MarkSchedule;
+  private ticker: Timer | undefined;
+  private confirmedAtLastTick = -1;
 
   constructor(
     private readonly context: LedgerContext,
-    private readonly ledgerId: number,
-    ensemble: readonly BookieId[],
-    private readonly quorums: Quorums,
-    private readonly timeoutMs: number,
     private readonly view: LedgerView,
+    private readonly ensemble: Ensemble,
+    private readonly timeoutMs: number,
+    private readonly events: PipelineEvents,
   ) {
-    this.replicas = ensemble.map((bookie, position) => ({
-      bookie,
-      bit: 1 << position,
-      marks: new MarkPublisher(context, ledgerId, bookie),
-      lostTo: undefined,
-    }));
-    this.writeSets = stripesOf(this.replicas, quorums.write);
+    this.marks = new MarkSchedule(context.runtime.clock, () => this.publishMark());
   }
 
   /** Entries must come in the order of their ids. */
   send(entryId: number, entry: Buffer): Promise<number> {
     const sentAtMs = this.context.runtime.clock.monotonic();
-    const pending: Unconfirmed = { entryId, entry, sentAtMs, confirmed: deferred(), acks: 0, toResend: 0 };
+    const pending: Unconfirmed = { entryId, entry, sentAtMs, confirmed: deferred(), acks: 0, owed: 0 };
     this.unconfirmed.push(pending);
     this.unconfirmedBytes += entry.length;
-    for (const replica of this.writeSets[entryId % this.writeSets.length] ?? [])
-      this.sendTo(replica, pending);
-    this.scheduleRetries();
+    for (const replica of this.ensemble.writeSetOf(entryId)) {
+      if (replica.accepts(sentAtMs)) this.sendTo(replica, pending);
+      else pending.owed |= replica.bit;
+    }
+    this.marks.busy();
+    this.scheduleTick();
     return pending.confirmed.promise;
+  }
+
+  /**
+   * Begins an ensemble change, and returns its first entry. From there on the leavers' acknowledgements are
+   * forgotten and their successors have none, so what is confirmed is safe whichever way the change goes (L8).
+   */
+  retire(leavers: readonly Replica[]): number {
+    for (const replica of leavers) {
+      replica.isRetired = true;
+      replica.marks.stop();
+      for (const pending of this.unconfirmed.toArray()) {
+        pending.acks &= ~replica.bit;
+        if (this.ensemble.writeSetOf(pending.entryId).includes(replica)) pending.owed |= replica.bit;
+      }
+    }
+    return this.lastConfirmed + 1;
+  }
+
+  /** Ends an ensemble change that is known to be committed. */
+  admit(ids: readonly BookieId[], firstEntryId: number): void {
+    for (const replica of this.ensemble.moveTo(ids)) {
+      replica.hasMissed = this.lastConfirmed >= firstEntryId;
+      replica.marks.publish(this.lastConfirmed);
+    }
+    this.sendOwed();
+    this.scheduleTick();
   }
 
   /** Rejects whatever is unconfirmed, and leaves no timer. */
   stop(failure: LedgerError): void {
     if (this.failure) return;
     this.failure = failure;
-    this.retryTimer?.cancel();
-    for (const replica of this.replicas) replica.marks.stop();
+    this.ticker?.cancel();
+    this.marks.stop();
+    for (const replica of this.ensemble.replicas) replica.marks.stop();
     for (const pending of this.unconfirmed.toArray()) pending.confirmed.reject(failure);
     this.unconfirmed.clear();
     this.unconfirmedBytes = 0;
+    this.events.stopped();
   }
 
   private sendTo(replica: Replica, pending: Unconfirmed): void {
-    if (replica.lostTo !== undefined) return;
-    const { name, incarnation } = replica.bookie;
+    const { name, incarnation } = replica.id;
+    replica.unanswered++;
     this.context.bookies
       .service(name)
       .add({ incarnation, entry: pending.entry, recovery: false })
       .then(
-        () => this.acknowledged(pending),
+        () => this.acknowledged(replica, pending),
         (error: unknown) => this.refused(replica, pending, toError(error)),
       );
   }
 
-  private acknowledged(pending: Unconfirmed): void {
-    pending.acks++;
-    const before = this.lastConfirmed;
-    for (let first = this.unconfirmed.peekFront(); first && first.acks >= this.quorums.ack; ) {
-      this.unconfirmed.shift();
-      this.unconfirmedBytes -= first.entry.length;
-      this.lastConfirmed = first.entryId;
-      first.confirmed.resolve(first.entryId);
-      first = this.unconfirmed.peekFront();
-    }
-    if (this.lastConfirmed === before) return;
-    this.view.confirm(this.lastConfirmed);
-    for (const replica of this.replicas) replica.marks.confirmed(this.lastConfirmed);
+  private acknowledged(replica: Replica, pending: Unconfirmed): void {
+    const isBack = replica.acknowledged(pending.entryId);
+    if (replica.isRetired) return;
+    pending.acks |= replica.bit;
+    if (isBack) this.sendOwed();
+    this.confirmInOrder();
+    this.events.answered();
   }
 
   private refused(replica: Replica, pending: Unconfirmed, error: Error): void {
+    const wasLost = replica.lostTo !== undefined;
+    replica.refused(error);
+    pending.owed |= replica.bit;
+    replica.hasMissed ||= pending.entryId <= this.lastConfirmed;
     if (hasCode(error, 'FENCED')) {
-      const message = `ledger ${this.ledgerId} has been fenced or deleted by another client`;
+      const message = `ledger ${this.view.ledgerId} has been fenced or deleted by another client`;
       this.stop(new LedgerError('LEDGER_FENCED', message, { cause: error }));
-    } else if (hasCode(error, 'SUSPECT', 'WRONG_INCARNATION', 'CLIENT_CLOSED')) {
-      this.lose(replica, error.message);
-    } else {
-      this.lastRefusal = error.message;
-      pending.toResend |= replica.bit;
+    } else if (hasCode(error, 'CLIENT_CLOSED')) {
+      this.stop(unavailable(`go on writing ledger ${this.view.ledgerId}`, [error.message]));
+    }
+    if (!wasLost && replica.lostTo !== undefined) this.events.review();
+    this.events.answered();
+    this.scheduleTick();
+  }
+
+  private confirmInOrder(): void {
+    const { ensemble, unconfirmed } = this;
+    const before = this.lastConfirmed;
+    for (let first = unconfirmed.peekFront(); first; first = unconfirmed.peekFront()) {
+      if (!ensemble.confirms(first.entryId, first.acks)) break;
+      unconfirmed.shift();
+      this.unconfirmedBytes -= first.entry.length;
+      this.lastConfirmed = first.entryId;
+      first.confirmed.resolve(first.entryId);
+      if (first.owed === 0) continue;
+      for (const replica of ensemble.replicas) replica.hasMissed ||= (first.owed & replica.bit) !== 0;
+    }
+    if (this.lastConfirmed === before) return;
+    if (unconfirmed.isEmpty()) this.marks.quiet();
+    this.view.confirm(this.lastConfirmed);
+  }
+
+  private sendOwed(): void {
+    const nowMs = this.context.runtime.clock.monotonic();
+    for (const pending of this.unconfirmed.toArray()) {
+      if (pending.owed === 0) continue;
+      for (const replica of this.ensemble.replicas) {
+        if ((pending.owed & replica.bit) === 0 || !replica.accepts(nowMs)) continue;
+        pending.owed &= ~replica.bit;
+        this.sendTo(replica, pending);
+      }
     }
   }
 
-  private lose(replica: Replica, reason: string): void {
-    replica.lostTo = reason;
-    for (const writeSet of this.writeSets) {
-      const reasons = writeSet.flatMap(({ lostTo }) => lostTo ?? []);
-      if (reasons.length < blockingCount(this.quorums)) continue;
-      this.stop(unavailable(`go on writing ledger ${this.ledgerId}`, reasons));
-    }
+  private publishMark(): void {
+    for (const replica of this.ensemble.replicas) replica.marks.publish(this.lastConfirmed);
   }
 
-  private scheduleRetries(): void {
-    this.retryTimer ??= this.context.runtime.clock.after(RETRY_INTERVAL_MS, () => this.retry());
+  private scheduleTick(): void {
+    if (!this.failure) this.ticker ??= this.context.runtime.clock.after(TICK_MS, () => this.tick());
   }
 
-  /** Only unconfirmed entries are sent again: a bookie that lags must not hold memory here (C6). */
-  private retry(): void {
-    this.retryTimer = undefined;
+  private tick(): void {
+    const { ensemble } = this;
+    this.ticker = undefined;
+    for (const replica of ensemble.replicas) replica.tick(this.lastConfirmed - ensemble.quorums.ensemble);
+    this.confirmInOrder();
+    this.events.review();
     const oldest = this.unconfirmed.peekFront();
-    if (!oldest) return;
-    if (this.context.runtime.clock.monotonic() - oldest.sentAtMs >= this.timeoutMs) {
-      const goal = `confirm entry ${oldest.entryId} of ledger ${this.ledgerId} within ${this.timeoutMs} ms`;
-      this.stop(unavailable(goal, [this.lastRefusal]));
+    if (oldest) this.pressOn(oldest);
+    this.confirmedAtLastTick = this.lastConfirmed;
+    if (oldest || ensemble.replicas.some((replica) => replica.needsWatching)) this.scheduleTick();
+  }
+
+  private pressOn({ entryId, acks, sentAtMs }: Unconfirmed): void {
+    if (this.context.runtime.clock.monotonic() - sentAtMs >= this.timeoutMs) {
+      const goal = `confirm entry ${entryId} of ledger ${this.view.ledgerId} within ${this.timeoutMs} ms`;
+      this.stop(this.ensemble.blame(entryId, acks, goal));
       return;
     }
-    for (const pending of this.unconfirmed.toArray()) {
-      if (pending.toResend === 0) continue;
-      const replicas = this.replicas.filter(({ bit }) => (pending.toResend & bit) !== 0);
-      pending.toResend = 0;
-      for (const replica of replicas) this.sendTo(replica, pending);
-    }
-    this.scheduleRetries();
+    this.sendOwed();
+    // The entries that are stuck may have been sent before the last confirmations (L7).
+    if (this.lastConfirmed === this.confirmedAtLastTick) this.publishMark();
   }
 }

@@ -8,11 +8,23 @@ export async function withPublicErrors<T>(call: () => Promise<T>): Promise<T> {
   try {
     return await call();
   } catch (cause) {
-    if (cause instanceof SetupError) throw new LedgerError('INVALID_ARGUMENT', cause.message, { cause });
-    if (cause instanceof MetadataError)
-      throw new LedgerError('METADATA_UNAVAILABLE', cause.message, { cause });
-    throw cause;
+    throw publicError(cause);
   }
+}
+
+export async function* eachWithPublicErrors<T>(call: () => AsyncIterable<T>): AsyncGenerator<T> {
+  try {
+    yield* call();
+  } catch (cause) {
+    throw publicError(cause);
+  }
+}
+
+function publicError(cause: unknown): unknown {
+  if (cause instanceof SetupError) return new LedgerError('INVALID_ARGUMENT', cause.message, { cause });
+  if (cause instanceof MetadataError)
+    return new LedgerError('METADATA_UNAVAILABLE', cause.message, { cause });
+  return cause;
 }
 
 export function checked<T>(schema: z.ZodType<T>, given: unknown): T {

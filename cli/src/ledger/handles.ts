@@ -1,11 +1,12 @@
 import type * as internal from '@varve/bookie';
 import { z } from 'zod';
 import type { LedgerReader, LedgerWriter } from '../ledger.ts';
-import { checked, withPublicErrors } from './errors.ts';
+import { checked, eachWithPublicErrors, withPublicErrors } from './errors.ts';
 
 // These expose what the public types promise and nothing else, so that no program comes to rely on the rest.
 
 const readSchema = z.strictObject({ lastEntryId: z.number().optional(), maxBytes: z.number().optional() });
+const followSchema = z.strictObject({ signal: z.instanceof(AbortSignal).optional() });
 const entryIdSchema = z.int('an entry id is a whole number').nonnegative('entry ids start at 0');
 
 export function publicWriter(writer: internal.LedgerWriter): LedgerWriter {
@@ -34,8 +35,11 @@ export function publicReader(reader: internal.LedgerReader): LedgerReader {
     refresh: () => withPublicErrors(() => reader.refresh()),
     read: (firstEntryId, options = {}) =>
       withPublicErrors(() => reader.read(firstEntryId, checked(readSchema, options))),
-    async *entries(firstEntryId = 0) {
-      yield* reader.entries(checked(entryIdSchema, firstEntryId));
-    },
+    entries: (firstEntryId = 0) =>
+      eachWithPublicErrors(() => reader.entries(checked(entryIdSchema, firstEntryId))),
+    follow: (firstEntryId = 0, options = {}) =>
+      eachWithPublicErrors(() =>
+        reader.follow(checked(entryIdSchema, firstEntryId), checked(followSchema, options).signal),
+      ),
   };
 }
