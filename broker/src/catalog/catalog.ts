@@ -50,10 +50,14 @@ export class Catalog {
     await this.records.getOrCreate(namespaceRecord, namespacePath(DEFAULT_NAMESPACE), initial);
   }
 
+  /** It reads each one's record, so that any topic can then be looked up during an outage. */
   async *namespaces(): AsyncGenerator<NamespaceName> {
     for (const tenant of (await this.records.children(TENANTS_PATH)).map(decodeName)) {
       for (const segment of await this.records.children(tenantPath(tenant))) {
-        yield { tenant, namespace: decodeName(segment) };
+        const name = { tenant, namespace: decodeName(segment) };
+        const stored = await this.records.get(namespaceRecord, namespacePath(name));
+        this.lastRead.set(namespacePath(name), stored?.value);
+        yield name;
       }
     }
   }

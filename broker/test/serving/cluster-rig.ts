@@ -9,10 +9,14 @@ import { parseTopicName } from '../../src/catalog/names.ts';
 import { Broker, DEFAULT_SETTINGS, inherit } from '../../src/index.ts';
 import { EARLIEST } from '../../src/subscriptions/position.ts';
 
+const BUNDLES = '/tenants/public/default/bundles';
 const ONE_COPY = { 'ledger.ensemble': 1, 'ledger.write.quorum': 1, 'ledger.ack.quorum': 1 };
 
 /** A simulated metadata service and bookie, and brokers to taste. */
 class ClusterRig {
+  /** By broker id. */
+  hosts = new Map();
+
   constructor(sim) {
     this.sim = sim;
     this.metadata = new SimulatedMetadata(sim);
@@ -45,6 +49,7 @@ class ClusterRig {
       readOnly,
     };
     const broker = new Broker(runtime, records, ledgers, options);
+    this.hosts.set(broker.id, host);
     const { address: controlAddress } = await rpc.serve({ host, port: 6660 }, broker.control);
     await broker.start({ pulsarUrl: `pulsar://${host}`, httpUrl: `http://${host}`, controlAddress });
     return Object.assign(broker, { process: runtime, host, store: records.store });
@@ -52,6 +57,18 @@ class ClusterRig {
 
   pass(ms) {
     return sleep(this.sim.clock, ms);
+  }
+
+  /** By host: how many bundles the metadata store gives it. */
+  async bundleCounts() {
+    await this.records.sync();
+    const { store } = this.records;
+    const counts = {};
+    for (const number of await store.children(BUNDLES)) {
+      const host = this.hosts.get(JSON.parse((await store.get(`${BUNDLES}/${number}`)).value).data.owner);
+      counts[host] = (counts[host] ?? 0) + 1;
+    }
+    return counts;
   }
 
   /** The states of the ledgers that hold partitions. */

@@ -46,41 +46,44 @@ test('Shared goes round the highest priority that has permits, and passes over a
 test.each(range(12))(
   'Key_Shared keeps each key at one consumer and in order, through joins, leaves and nacks (seed %d)',
   (seed) =>
-    withCluster(async (rig) => {
-      const { random } = rig.sim;
-      const broker = await rig.startBroker('a');
-      const producer = await produce(broker, 't');
-      const keys = range(600).map(() => `key-${random.below(12)}`);
-      await Promise.all(keys.map((key) => publish(producer, '', key)));
+    withCluster(
+      async (rig) => {
+        const { random } = rig.sim;
+        const broker = await rig.startBroker('a');
+        const producer = await produce(broker, 't');
+        const keys = range(600).map(() => `key-${random.below(12)}`);
+        await Promise.all(keys.map((key) => publish(producer, '', key)));
 
-      const remaining = new Set(keys.keys());
-      const consumers = [];
-      while (remaining.size > 0) {
-        const roll = random.below(100);
-        if (consumers.length === 0 || (roll < 6 && consumers.length < 5)) {
-          consumers.push(await subscribe(broker, 't', 'keyShared'));
-          consumers.at(-1).grant(1 + random.below(8));
+        const remaining = new Set(keys.keys());
+        const consumers = [];
+        while (remaining.size > 0) {
+          const roll = random.below(100);
+          if (consumers.length === 0 || (roll < 6 && consumers.length < 5)) {
+            consumers.push(await subscribe(broker, 't', 'keyShared'));
+            consumers.at(-1).grant(1 + random.below(8));
+          }
+          const consumer = consumers[random.below(consumers.length)];
+          const { inbox } = consumer.client;
+          if (roll > 95) {
+            consumers.splice(consumers.indexOf(consumer), 1);
+            consumer.close();
+          } else if (roll > 90) {
+            consumer.grant(inbox.splice(0).length);
+            consumer.subscription.redeliver(consumer, []);
+          } else if (inbox.length > 0) {
+            const { offset, key } = inbox.shift();
+            expect(offset, `the oldest of ${key}`).toBe([...remaining].find((other) => keys[other] === key));
+            remaining.delete(offset);
+            await acknowledge(consumer, offset);
+            consumer.grant(1);
+          }
+          await rig.pass(1);
+          const held = consumers.flatMap(({ client }) => [...new Set(client.inbox.map(({ key }) => key))]);
+          expect(new Set(held).size, 'keys that are out, counted once for each consumer').toBe(held.length);
         }
-        const consumer = consumers[random.below(consumers.length)];
-        const { inbox } = consumer.client;
-        if (roll > 95) {
-          consumers.splice(consumers.indexOf(consumer), 1);
-          consumer.close();
-        } else if (roll > 90) {
-          consumer.grant(inbox.splice(0).length);
-          consumer.subscription.redeliver(consumer, []);
-        } else if (inbox.length > 0) {
-          const { offset, key } = inbox.shift();
-          expect(offset, `the oldest of ${key}`).toBe([...remaining].find((other) => keys[other] === key));
-          remaining.delete(offset);
-          await acknowledge(consumer, offset);
-          consumer.grant(1);
-        }
-        await rig.pass(1);
-        const held = consumers.flatMap(({ client }) => [...new Set(client.inbox.map(({ key }) => key))]);
-        expect(new Set(held).size, 'keys that are out, counted once for each consumer').toBe(held.length);
-      }
-    }, { seed }),
+      },
+      { seed },
+    ),
 );
 
 test('a key that has moved is blocked until its old consumer is done, and no other key is', () =>
