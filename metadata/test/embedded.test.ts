@@ -141,11 +141,13 @@ test('opening reads no nodes, and a listing reads only the names that it gives',
       },
     }));
     const store = await openEmbeddedStore(counting, DIRECTORY);
-    expect(keysRead).toBe(1);
+    // The format, and the two commit markers.
+    expect(keysRead).toBe(3);
+    keysRead = 0;
     expect(await store.children('/top')).toEqual(['wide']);
-    expect(keysRead).toBe(2);
+    expect(keysRead).toBe(1);
     await expect(store.commit([remove('/top/wide', 0)])).rejects.toMatchObject(conflictAt('/top/wide'));
-    expect(keysRead).toBe(4);
+    expect(keysRead).toBe(3);
     expect(await store.children('/top/wide')).toEqual(names);
   }));
 

@@ -13,6 +13,7 @@ import { Draft } from '../tree/draft.ts';
 import { planCommit } from '../tree/plan-commit.ts';
 import { copyForReader, type NodeChange, pathsAffectedBy } from '../tree/tree.ts';
 import { commitBytes, validateCommit, validatePath } from '../validation.ts';
+import { ChainedStore } from './commit-chain.ts';
 import { readExcerpt } from './excerpt.ts';
 import { settleFormat } from './format.ts';
 import { StoredTree } from './stored-tree.ts';
@@ -30,8 +31,9 @@ interface WaitingCommit {
 
 /** Opens or creates the store in `directory`. The caller must hold the lock of its data directory. */
 export async function openEmbeddedStore(runtime: EmbeddedRuntime, directory: string): Promise<MetadataStore> {
-  const keyValues = await runtime.disk.openKeyValueStore(directory);
+  let keyValues = await runtime.disk.openKeyValueStore(directory);
   try {
+    keyValues = await ChainedStore.over(keyValues, runtime.disk, directory);
     await settleFormat(keyValues, directory);
   } catch (error) {
     await keyValues.close();

@@ -6,6 +6,7 @@ import { nameOf, parentOf } from '../tree/node-paths.ts';
 // `format`                     format version (u32)
 // `n` path                     CRC-32C of the key and the rest (u32), node version (u32), the node's bytes
 // `c` parent path, 0x00, name  nothing
+// `m` commit number (i64)      nothing; see commit-chain.ts
 //
 // Names have keys of their own, so that a listing reads neither values nor grandchildren.
 
