@@ -1,4 +1,4 @@
-import { LedgerClient, localBookie } from '@varve/bookie';
+import { BookieError, LedgerClient, localBookie } from '@varve/bookie';
 import { Bookie } from '@varve/bookie/node';
 import { change, Records, versionAfter } from '@varve/metadata';
 import { openEmbeddedStore } from '@varve/metadata/embedded';
@@ -24,6 +24,9 @@ export const KEEP_ALL = {
 export class MachineRig {
   /** Reads that reached the bookie. */
   bookieReads = 0;
+  bookieReadBytes = 0;
+  /** Entry ids that the bookie cannot read, in every ledger. */
+  damagedIds = [];
   /** The partitions whose deadlines came while they were unloaded. */
   visits = [];
   settings = KEEP_ALL;
@@ -49,10 +52,19 @@ export class MachineRig {
       add: (request) => bookie.add(request),
       lastConfirmed: (request) => bookie.lastConfirmed(request),
       publishConfirmed: (request) => bookie.publishConfirmed(request),
-      read: (request) => {
+      read: async (request) => {
         this.bookieReads++;
-        return bookie.read(request);
+        const damagedId = Math.min(...this.damagedIds.filter((id) => id >= request.firstEntryId));
+        if (damagedId === request.firstEntryId) throw new BookieError('DAMAGED', 'the entry is damaged');
+        const reply = await bookie.read({
+          ...request,
+          lastEntryId: Math.min(request.lastEntryId, damagedId - 1),
+        });
+        for (const entry of reply.entries ?? []) this.bookieReadBytes += entry.length;
+        return reply;
       },
+      space: bookie.space,
+      watchSpace: (changed) => bookie.watchSpace(changed),
     };
     const ledgers = new LedgerClient(runtime, records, localBookie(bookie.id, counted));
     this.context = { runtime, records, ledgers };
@@ -65,6 +77,7 @@ export class MachineRig {
     const { version } = (await records.get(bundleRecord, BUNDLE_PATH)) ?? {};
     await records.commit([change.put(bundleRecord, BUNDLE_PATH, {}, version)]);
     const loaded = new Set();
+    let visiting = Promise.resolve();
     const storage = await BundleStorage.open(
       { ...this.context, cache: new LogCache(this.cacheSizes) },
       {
@@ -76,12 +89,16 @@ export class MachineRig {
         visit: async (key) => {
           if (loaded.has(key)) return;
           this.visits.push(key);
-          await (await storage.load({ key, settings: this.settings, failed: () => {} })).unload();
+          visiting = storage
+            .load({ key, settings: this.settings, failed: () => {} })
+            .then((visited) => visited.unload());
+          await visiting;
         },
       },
     );
-    this.load = (key = 'p') => {
+    this.load = async (key = 'p') => {
       loaded.add(key);
+      await visiting;
       return storage.load({ key, settings: this.settings, failed: () => {} });
     };
     this.unload = async (partition) => {

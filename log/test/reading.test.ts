@@ -74,7 +74,7 @@ test.each(['unloaded', 'crashed'])(
       const timestampOf = (number) =>
         number * 10 + (number % 37 === 5 ? 400 : 0) - (number % 11 === 3 ? 25 : 0);
       const written = await rig.load();
-      await appendEach(written.log, 500, (number) => ({
+      await appendEach(written.log, 700, (number) => ({
         bytes: 400,
         recordCount: 2,
         timestamp: timestampOf(number),
@@ -84,13 +84,13 @@ test.each(['unloaded', 'crashed'])(
 
       const { log } = await rig.load();
       expect((await rig.ledgers()).length).toBeGreaterThan(2 * SEGMENTS_PER_PAGE);
-      expect(await textsFrom(log, 0)).toEqual(numbers(0, 500));
-      for (let offset = 999; offset >= 0; offset -= 7) {
+      expect(await textsFrom(log, 0)).toEqual(numbers(0, 700));
+      for (let offset = 1399; offset >= 0; offset -= 7) {
         expect((await log.read(offset))[0].firstOffset).toBe(offset - (offset % 2));
       }
-      for (let timestamp = 0; timestamp < 5600; timestamp += 53) {
-        const first = numbers(0, 500).findIndex((number) => timestampOf(Number(number)) >= timestamp);
-        expect(await log.offsetAt(timestamp)).toBe(first < 0 ? 1000 : 2 * first);
+      for (let timestamp = 0; timestamp < 7600; timestamp += 53) {
+        const first = numbers(0, 700).findIndex((number) => timestampOf(Number(number)) >= timestamp);
+        expect(await log.offsetAt(timestamp)).toBe(first < 0 ? 1400 : 2 * first);
       }
     }),
 );
@@ -134,3 +134,31 @@ test('a deposed owner confirms nothing more, and its successor goes on from what
     expect(await append(log, 'after')).toBe(1);
     expect(await textsFrom(log, 0)).toEqual(['before', 'after']);
   }));
+
+test.each([10, 20 * KiB])('damaged blocks of %i bytes hide nothing on either side of them', (bytes) =>
+  withRig({}, async (rig) => {
+    const written = await rig.load();
+    await appendEach(written.log, 60, (number) => ({ bytes, timestamp: number }));
+    await rig.unload(written);
+    rig.damagedIds = [29, 30, 31];
+    for (const offset of [28, 32, 33, 45, 59]) {
+      const partition = await rig.load();
+      expect((await partition.log.read(offset))[0].firstOffset).toBe(offset);
+      await expect(partition.log.read(30)).rejects.toThrow('damaged');
+      expect(await partition.log.offsetAt(40)).toBe(40);
+      await rig.unload(partition);
+    }
+  }),
+);
+
+test('many partitions that catch up at once do not push each other out of memory', () =>
+  withRig(
+    { cacheSizes: { tailBytes: KiB, historyBytes: 1024 * KiB, windowBytes: 128 * KiB } },
+    async (rig) => {
+      const [partitions, entries, bytes] = [16, 48, 4 * KiB];
+      const logs = await Promise.all(numbers(0, partitions).map(async (key) => (await rig.load(key)).log));
+      await Promise.all(logs.map((log) => appendEach(log, entries, () => ({ bytes }))));
+      for (let offset = 0; offset < entries; offset++) await Promise.all(logs.map((log) => log.read(offset)));
+      expect(rig.bookieReadBytes).toBeLessThan(1.5 * partitions * entries * bytes);
+    },
+  ));

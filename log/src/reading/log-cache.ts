@@ -18,7 +18,7 @@ export interface CacheSizes {
   readonly tailBytes: number;
   /** For entries read back from bookies. */
   readonly historyBytes: number;
-  /** How much one read from bookies asks for. */
+  /** The most that one read from bookies asks for. */
   readonly windowBytes: number;
 }
 
@@ -31,6 +31,10 @@ export const DEFAULT_CACHE_SIZES: CacheSizes = {
 const ENTRY_OVERHEAD_BYTES = KiB / 4;
 const RUN_OVERHEAD_BYTES = KiB / 2;
 const MAX_READS_AT_ONCE = 16;
+/** A log has one window in use and one read ahead, and needs as much again for those it has finished with. */
+const WINDOWS_PER_LOG = 4;
+const LEAST_WINDOW_BYTES = 16 * KiB;
+const CATCHING_UP_MS = 10_000;
 
 /** Runs that share a budget, each with the function that makes its holder forget it. */
 export type RunBudget = LRUCache<Run, () => void>;
@@ -39,16 +43,35 @@ export type RunBudget = LRUCache<Run, () => void>;
 export class LogCache {
   readonly tail: RunBudget;
   readonly history: RunBudget;
-  readonly windowBytes: number;
   readonly pages = new LRUCache<string, Page>({ max: 128 });
   readonly closedLedgers = new LRUCache<number, LedgerReader>({ max: 1024 });
   /** Bounds the memory of reads under way. */
   readonly reads: LimitFunction = pLimit(MAX_READS_AT_ONCE);
+  /** When each log last asked for history, oldest first. */
+  private readonly catchingUp = new Map<object, number>();
 
-  constructor(sizes: CacheSizes = DEFAULT_CACHE_SIZES) {
+  constructor(private readonly sizes: CacheSizes = DEFAULT_CACHE_SIZES) {
     this.tail = budgetOf(sizes.tailBytes);
     this.history = budgetOf(sizes.historyBytes);
-    this.windowBytes = sizes.windowBytes;
+  }
+
+  /** Smaller while many logs are catching up, or they would push out each other's windows unread. */
+  get windowBytes(): number {
+    const share = Math.floor(this.sizes.historyBytes / (WINDOWS_PER_LOG * this.catchingUp.size));
+    return Math.min(this.sizes.windowBytes, Math.max(share, LEAST_WINDOW_BYTES));
+  }
+
+  noteCatchingUp(log: object, nowMs: number): void {
+    this.forget(log);
+    this.catchingUp.set(log, nowMs);
+    for (const [other, atMs] of this.catchingUp) {
+      if (nowMs - atMs < CATCHING_UP_MS) break;
+      this.forget(other);
+    }
+  }
+
+  forget(log: object): void {
+    this.catchingUp.delete(log);
   }
 }
 

@@ -80,6 +80,7 @@ export class LogReader {
     this.closed = true;
     this.tail.clear();
     this.history.clear();
+    this.context.cache.forget(this);
   }
 
   private runInMemory(offset: number): Run | undefined {
@@ -105,6 +106,7 @@ export class LogReader {
   private fetch(offset: number): Promise<Window> {
     let window = this.fetching.get(offset);
     if (!window) {
+      this.context.cache.noteCatchingUp(this, this.context.runtime.clock.monotonic());
       window = this.context.cache
         .reads(() => this.readWindow(offset))
         .finally(() => this.fetching.delete(offset));

@@ -1,10 +1,11 @@
-import type { LedgerReader } from '@varve/bookie';
+import type { LedgerEntry, LedgerReader } from '@varve/bookie';
 import { firstIndexByReading, invariant, KiB } from '@varve/runtime';
 import { type Block, readBlock } from '../block.ts';
 import { type LedgerCopy, ledgerCopyOf, type Segment } from './segment.ts';
 
 /** A search stops when reading the rest costs less than another look. */
 const SEARCH_SLACK_BYTES = 64 * KiB;
+const LOOK_AHEAD_BLOCKS = 8;
 
 /** A property of blocks that, once true, stays true through the segment. */
 export type Reached = (block: Pick<Block, 'endOffset' | 'greatestTimestamp'>) => boolean;
@@ -29,7 +30,13 @@ export class LedgerSegment {
   async readFrom(reached: Reached, maxBytes: number, hint?: number): Promise<BlockRun> {
     let nextBlockId = hint ?? (await this.approach(reached));
     for (;;) {
-      const entries = await this.ledger.read(nextBlockId, { lastEntryId: this.copy.blocks - 1, maxBytes });
+      let entries: LedgerEntry[];
+      try {
+        entries = await this.ledger.read(nextBlockId, { lastEntryId: this.copy.blocks - 1, maxBytes });
+      } catch (error) {
+        if (await this.mayHaveReached(nextBlockId++, reached)) throw error;
+        continue;
+      }
       invariant(entries.length > 0, 'a segment holds what its index says');
       nextBlockId += entries.length;
       const blocks = entries.map(({ payload }) => readBlock(payload));
@@ -47,7 +54,19 @@ export class LedgerSegment {
       else low = blockId + 1;
     }
     const slack = (SEARCH_SLACK_BYTES * this.copy.blocks) / this.segment.bytes;
-    return firstIndexByReading(low, high, async (id) => reached(await blockAt(this.ledger, id)), slack);
+    const look = (blockId: number): Promise<boolean> =>
+      blockAt(this.ledger, blockId).then(reached, () => this.mayHaveReached(blockId, reached));
+    return firstIndexByReading(low, high, look, slack);
+  }
+
+  /** Judges a block that cannot be read by a later one, so that damage does not hide what lies past it. */
+  private async mayHaveReached(blockId: number, reached: Reached): Promise<boolean> {
+    const lastId = Math.min(blockId + LOOK_AHEAD_BLOCKS, this.copy.blocks - 1);
+    for (let laterId = blockId + 1; laterId <= lastId; laterId++) {
+      const later = await blockAt(this.ledger, laterId).catch(() => undefined);
+      if (later) return reached({ endOffset: later.firstOffset, greatestTimestamp: later.greatestTimestamp });
+    }
+    return true;
   }
 }
 
