@@ -61,8 +61,12 @@ export class Consumers {
     if (command.txnidMostBits !== undefined) throw unsupported('transactions');
     const { subscription } = this.consumerOf(consumerId);
     const acks = command.messageIds.map((id) => ackOf(subscription.partition.topicId, id));
-    await subscription.acknowledge(acks, command.ackType === 'cumulative');
-    if (requestId === undefined) return undefined;
+    const applying = subscription.acknowledge(acks, command.ackType === 'cumulative');
+    if (requestId === undefined) {
+      if (applying) await this.handles.get(consumerId)?.remember(applying);
+      return undefined;
+    }
+    await applying;
     await subscription.flush();
     return { type: 'ackResponse', consumerId, requestId };
   }
@@ -123,7 +127,9 @@ export class Consumers {
 
   /** Success means that the consumer's acks are durable, whether or not it asked for receipts. */
   async close({ consumerId, requestId }: CommandOf<'closeConsumer'>): Promise<OutgoingCommand> {
-    await this.handles.close(consumerId)?.consumer.subscription.flush();
+    const link = this.handles.close(consumerId);
+    await link?.consumer.subscription.flush();
+    if (link?.lostAcks) throw link.lostAcks;
     return { type: 'success', requestId };
   }
 

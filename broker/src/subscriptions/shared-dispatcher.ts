@@ -64,10 +64,10 @@ export class SharedDispatcher implements Dispatcher {
   }
 
   redeliver(consumer: Consumer, offsets: readonly number[]): void {
-    const asked =
-      offsets.length > 0 ? offsets.map((offset) => this.tracked.get(offset)) : this.heldBy(consumer);
+    const named = offsets.flatMap((offset) => this.tracked.get(offset) ?? []);
+    const asked = offsets.length > 0 ? this.withFellowChunks(named, consumer) : this.heldBy(consumer);
     for (const tracked of asked) {
-      if (tracked?.holder !== consumer) continue;
+      if (tracked.holder !== consumer) continue;
       this.redeliveries.set(tracked.firstOffset, (this.redeliveries.get(tracked.firstOffset) ?? 0) + 1);
       this.takeBack(tracked);
     }
@@ -120,6 +120,16 @@ export class SharedDispatcher implements Dispatcher {
     if (deliverAt === undefined) this.router.enqueue(tracked);
     else this.delayed.hold(tracked, deliverAt);
     return true;
+  }
+
+  /** The C++ client asks for a chunked message by its last chunk, which is of no use without the others. */
+  private withFellowChunks(named: Tracked[], consumer: Consumer): Tracked[] {
+    const messages = new Set(named.flatMap(({ chunk }) => chunk?.messageUuid ?? []));
+    if (messages.size === 0) return named;
+    return [
+      ...this.heldBy(consumer).filter(({ chunk }) => chunk && messages.has(chunk.messageUuid)),
+      ...named,
+    ];
   }
 
   private heldBy(consumer: Consumer): Tracked[] {

@@ -2,6 +2,7 @@ import { decodeFrame, encodeCommand, encodeCommandHead, encodeMessage } from '@v
 import { FrameReader, MiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
 import { servePulsar } from '../../src/index.ts';
+import { IDLE_UNLOAD_MS } from '../../src/topics/loaded-partitions.ts';
 import { produce, publish, withCluster } from './cluster-rig.ts';
 
 const ADDRESS = { host: 'a', port: 6650 };
@@ -37,6 +38,7 @@ async function dial(rig, host, ...commands) {
         const { command } = decodeFrame(frame);
         peer.heard.push(command.error ?? command.type);
         if (command.type === 'message') peer.deliveredTo.push(command.consumerId);
+        if (command.type === 'closeConsumer') peer.onClose?.();
         if (command.type === 'ping') connection.write(encodeCommand({ type: 'pong' }));
       }
     },
@@ -116,4 +118,40 @@ test('consumers that share a full connection take turns at it', () =>
     await rig.pass(20_000);
     expect(peer.deliveredTo).toHaveLength(36);
     expect(new Set(peer.deliveredTo.slice(0, 9)).size).toBe(3);
+  }));
+
+test('closing a consumer fails if acks that asked for no receipt could not be applied', () =>
+  withServer(async (rig, broker) => {
+    const producer = await produce(broker, 't');
+    await publish(producer, 'no longer in memory');
+    producer.close();
+    await rig.pass(2 * IDLE_UNLOAD_MS);
+    const peer = await dial(rig, 'client', CONNECT, { ...SUBSCRIBE, initialPosition: 'earliest' });
+    rig.bookie.kill();
+    const messageIds = [{ ledgerId: producer.partition.topicId, entryId: 0 }];
+    peer.connection.write(encodeCommand({ type: 'ack', consumerId: 1, ackType: 'individual', messageIds }));
+    peer.connection.write(encodeCommand({ type: 'closeConsumer', consumerId: 1, requestId: 2 }));
+    await rig.pass(15_000);
+    expect(peer.heard).toEqual(['connected', 'success', 'persistenceError']);
+  }));
+
+test('a consumer that is sent to the next owner has its last acks taken, and is told only once', () =>
+  withServer(async (rig, broker) => {
+    const producer = await produce(broker, 't');
+    await publish(producer, 'acknowledged as it leaves');
+    const peer = await dial(rig, 'client', CONNECT, { ...SUBSCRIBE, initialPosition: 'earliest' });
+    await rig.startBroker('b');
+    await rig.pass(1000);
+    const messageIds = [{ ledgerId: producer.partition.topicId, entryId: 0 }];
+    const ack = encodeCommand({
+      type: 'ack',
+      consumerId: 1,
+      ackType: 'individual',
+      messageIds,
+      requestId: 2,
+    });
+    peer.onClose = () => peer.connection.write(ack);
+    await broker.stop();
+    await rig.pass(1000);
+    expect(peer.heard).toEqual(['connected', 'success', 'closeConsumer', 'ping', 'ackResponse']);
   }));

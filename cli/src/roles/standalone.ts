@@ -19,6 +19,7 @@ export async function startStandalone(
 ): Promise<RunningRole> {
   const settings = settingsOf(config);
   const dataDirectory = resolve(config['data-dir']);
+  const journalDirectory = resolve(config['journal-dir'] ?? dataDirectory);
   const lock = await runtime.disk.lock(dataDirectory);
   teardown.add(() => lock.release());
   const store = await openEmbeddedStore(runtime, `${dataDirectory}/metadata`);
@@ -28,7 +29,7 @@ export async function startStandalone(
   const bookie = await Bookie.open(runtime, records, {
     name: NAME,
     dataDirectory: `${dataDirectory}/bookie`,
-    journalDirectory: resolve(config['journal-dir'] ?? `${dataDirectory}/journal`),
+    journalDirectory: journalDirectory === dataDirectory ? `${dataDirectory}/journal` : journalDirectory,
     maxDiskBytes: config['max-disk-bytes'],
     minFreeBytes: config['min-free-bytes'],
     // There is no other replica, so to start afresh would be to hide that the data is gone.

@@ -41,6 +41,15 @@ def a_negative_acknowledgement_brings_back_that_message_and_counts_it(stage, kin
     expect_sequence(stage.rest_of(consumer), [], "what came after that")
 
 
+@scenario(SHARED_TYPES)
+def a_negative_acknowledgement_brings_back_every_chunk_of_a_message(stage, kind):
+    payload = stage.random.randbytes(11 * 2**20)
+    stage.producer(chunking_enabled=True).send(payload)
+    consumer = stage.subscribe(kind, **SOON)
+    consumer.negative_acknowledge(receive_one(consumer))
+    expect_equal(receive_one(consumer).data(), payload, "the payload")
+
+
 @scenario()
 def a_negative_acknowledgement_brings_back_only_the_unacknowledged_part_of_a_batch(stage):
     stage.publish(range(20), batch=10)
