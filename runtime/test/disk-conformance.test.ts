@@ -59,6 +59,29 @@ describe.each([
   const test = (name: string, scenario: (disk: Disk, directory: string) => Promise<void>) =>
     it(name, () => world(({ disk }, directory) => scenario(disk, directory)));
 
+  describe('space', () => {
+    test('counts a file, or all below a directory, stores included', async (disk, directory) => {
+      await disk.makeDirectory(`${directory}/a/b`);
+      await createFile(disk, `${directory}/a/one`, 'abc');
+      await createFile(disk, `${directory}/a/b/two`, 'defgh');
+      await createFile(disk, `${directory}/apart`, 'ij');
+      expect((await disk.space(`${directory}/a/one`)).usedBytes).toBe(3);
+      expect((await disk.space(`${directory}/a`)).usedBytes).toBe(8);
+      const store = await disk.openKeyValueStore(`${directory}/a/store`);
+      await store.commit([put('key', 'x'.repeat(1000))]);
+      expect((await disk.space(`${directory}/a`)).usedBytes).toBeGreaterThan(1000);
+      await store.close();
+    });
+
+    test('tells what the file system has left, and refuses a missing path', async (disk, directory) => {
+      await createFile(disk, `${directory}/file`, 'abc');
+      const { freeBytes, totalBytes } = await disk.space(directory);
+      expect(freeBytes).toBeGreaterThan(MiB);
+      expect(totalBytes).toBeGreaterThanOrEqual(freeBytes);
+      await expectCode(disk.space(`${directory}/missing`), 'ENOENT');
+    });
+  });
+
   describe('files', () => {
     test('reads the latest write to each byte, and zeros in a hole', async (disk, directory) => {
       const file = await disk.open(`${directory}/file`, { create: true });

@@ -226,6 +226,7 @@ describe('disk faults', () => {
 
   test('a full disk takes overwrites, and no growth', async ({ machine, file }) => {
     machine.disk.capacityBytes = machine.disk.usedBytes();
+    expect(machine.disk.space('/').freeBytes).toBe(0);
     await file.write(sectors('b'), 0);
     await expect(file.write(sectors('c'), 1)).rejects.toMatchObject({ code: 'ENOSPC' });
   });

@@ -11,68 +11,45 @@ import {
   type ReadRequest,
 } from '../bookie-service.ts';
 import type { BookieId } from '../registry/bookie-records.ts';
-import { Checkpointer } from './checkpointer.ts';
-import { Collector } from './collector.ts';
-import { directoriesOf } from './directories.ts';
-import { Fuse } from './fuse.ts';
-import { establishIdentity, type IdentityOptions } from './identity/establish-identity.ts';
 import type { Doubt } from './index-store/doubt-record.ts';
-import { IndexStore } from './index-store/index-store.ts';
-import { Journal } from './journal/journal.ts';
-import { JournalWriter } from './journal/journal-writer.ts';
 import { Listing, type Whereabouts } from './listing.ts';
-import { formatIndex, recover } from './recovery.ts';
-import { RequestHandler } from './request-handler.ts';
+import type { RequestHandler } from './request-handler.ts';
+import type { ScrubReport } from './scrub/scrub-pass.ts';
+import type { Space } from './space/space-keeper.ts';
+import { type BookieOptions, type BookieParts, startParts } from './start-parts.ts';
 import type { Holdings } from './storage/holdings.ts';
-import { LedgerStorage } from './storage/ledger-storage.ts';
-import { type BookieTuning, resolveTuning } from './tuning.ts';
 
-export interface BookieOptions extends IdentityOptions {
-  readonly dataDirectory: string;
-  /** May be on another device. The default is `journal` in the data directory. */
-  readonly journalDirectory?: string;
-  readonly tuning?: Partial<BookieTuning>;
-  /** A cap on all that the bookie stores in its data directory (D8). */
-  readonly maxDiskBytes?: number;
-  /** What ordinary adds must leave free on the data directory's file system, besides the bookie's reserve. */
-  readonly minFreeBytes?: number;
-  /** Told when damage to a ledger is found, once `holdings` shows it, and again by each scrub that meets it. */
-  readonly damaged?: (ledgerId: number) => void;
-}
-
-export interface Space {
-  readonly full: boolean;
-  readonly freeBytes: number;
-  readonly usedBytes: number;
-}
-
-export interface ScrubReport {
-  readonly entries: number;
-  readonly bytes: number;
-  readonly damagedLedgerIds: readonly number[];
-}
-
-/** A storage node. This class starts, connects and stops the parts; docs/bookie-storage.md describes them. */
+/** A storage node. docs/bookie-storage.md describes its parts. */
 export class Bookie implements BookieService {
+  readonly id: BookieId;
+  /** Ledgers below these horizons may have lost an entry or a fence here (D5). */
+  readonly doubt: Doubt;
+  /** This start found empty disks under a name that the cluster knew, and took a new incarnation (D7). */
+  readonly startedWiped: boolean;
+  private readonly handler: RequestHandler;
   private closed = false;
 
   private constructor(
-    readonly id: BookieId,
-    /** Ledgers below these horizons may have lost an entry or a fence here (D5). */
-    readonly doubt: Doubt,
-    /** This start found empty disks under a name that the cluster knew, and took a new incarnation (D7). */
-    readonly startedWiped: boolean,
-    readonly space: Space,
-    private readonly handler: RequestHandler,
+    private readonly parts: BookieParts,
     private readonly listing: Listing,
     private readonly teardown: Teardown,
-  ) {}
+  ) {
+    this.id = parts.id;
+    this.doubt = parts.doubt;
+    this.startedWiped = parts.wiped;
+    this.handler = parts.handler;
+    parts.keeper.watch(() => listing.spaceChanged());
+  }
 
-  /** Waits for the metadata store if it is away. Rejects with `SetupError` when the operator must step in. */
+  /**
+   * Waits for the metadata store if it is away, and for space if the file system has none. Rejects with
+   * `SetupError` when the operator must step in.
+   */
   static async open(runtime: Runtime, records: Records, options: BookieOptions): Promise<Bookie> {
     const teardown = new Teardown();
     try {
-      return await Bookie.start(runtime, records, options, teardown);
+      const parts = await startParts(runtime, records, options, teardown);
+      return new Bookie(parts, new Listing(runtime, records, parts.id, parts.keeper), teardown);
     } catch (error) {
       await teardown
         .run()
@@ -81,67 +58,8 @@ export class Bookie implements BookieService {
     }
   }
 
-  private static async start(
-    runtime: Runtime,
-    records: Records,
-    options: BookieOptions,
-    teardown: Teardown,
-  ): Promise<Bookie> {
-    const { clock, disk, logger } = runtime;
-    const tuning = resolveTuning(options.tuning);
-    const directories = directoriesOf(options.dataDirectory, options.journalDirectory);
-    for (const directory of [directories.data, directories.journal]) {
-      const lock = await disk.lock(directory);
-      teardown.add(() => lock.release());
-    }
-    const format = (): Promise<void> => formatIndex(runtime, directories.index);
-    const { id, wiped } = await establishIdentity(runtime, records, directories, options, format);
-
-    const fuse = new Fuse(runtime);
-    const store = await IndexStore.open(disk, directories.index);
-    teardown.add(() => store.close());
-    const storage = await LedgerStorage.open(runtime, directories.entryLogs, store, fuse, tuning);
-    teardown.add(() => storage.close());
-    const { runNumber, run, doubt } = await recover({
-      runtime,
-      records,
-      fuse,
-      store,
-      storage,
-      journalDirectory: directories.journal,
-      journalFileCount: tuning.journalFileCount,
-    });
-
-    const writer = new JournalWriter(disk, directories.journal, run, tuning.journalFileBytes);
-    teardown.add(() => writer.close());
-    const idle = (): void => {
-      writer.releaseMemory();
-      storage.releaseMemory();
-    };
-    const intervalMs = tuning.checkpointIntervalMs;
-    const checkpointer = new Checkpointer(clock, storage, { runNumber, run, intervalMs, idle });
-    teardown.add(() => checkpointer.close());
-    storage.releaseMemory();
-    storage.startCompacting();
-
-    const collector = new Collector(logger, records, storage, id.name);
-    teardown.add(() => collector.stop());
-    const handler = new RequestHandler(
-      logger,
-      fuse,
-      new Journal(clock, fuse, writer, checkpointer),
-      storage,
-      {
-        incarnation: id.incarnation,
-        doubt,
-        maxWaitingBytes: tuning.maxWaitingBytes,
-      },
-    );
-    teardown.add(() => handler.stop());
-    const { freeBytes, usedBytes } = await disk.space(directories.data);
-    const space = { full: false, freeBytes, usedBytes };
-    const listing = new Listing(runtime, records, id, { space });
-    return new Bookie(id, doubt, wiped, space, handler, listing, teardown);
+  get space(): Space {
+    return this.parts.keeper.space;
   }
 
   /** Lists the bookie as running, until its metadata session ends. Resolves once the listing is visible. */
@@ -156,8 +74,8 @@ export class Bookie implements BookieService {
   }
 
   /** Calls back when `space.full` flips or `space.freeBytes` has moved materially. */
-  watchSpace(_changed: () => void): Watch {
-    return { cancel: () => {} };
+  watchSpace(changed: () => void): Watch {
+    return this.parts.keeper.watch(changed);
   }
 
   /** The entries that are here and not known to be damaged. It reads none of them. May reject with `COLLECTED`. */
@@ -172,7 +90,7 @@ export class Bookie implements BookieService {
 
   /** Verifies every entry in the entry logs now, at the scrub's rate. */
   scrub(): Promise<ScrubReport> {
-    return Promise.reject(new BookieError('UNAVAILABLE', 'the bookie has no scrub yet'));
+    return this.parts.scrubber.scrub();
   }
 
   add(request: AddRequest): Promise<void> {

@@ -9,6 +9,8 @@ export interface CheckpointerOptions {
   readonly runNumber: number;
   readonly run: JournalRun;
   readonly intervalMs: number;
+  /** Called after each checkpoint, before the files of earlier generations can be reused. */
+  readonly covered: (generation: number) => Promise<void>;
   /** Called when a checkpoint has left nothing more to do. */
   readonly idle: () => void;
 }
@@ -69,9 +71,10 @@ export class Checkpointer implements JournalConsumer {
   }
 
   private async flushApplied(): Promise<void> {
-    const { runNumber, run, idle } = this.options;
+    const { runNumber, run, covered, idle } = this.options;
     const position = this.applied;
     await this.storage.flush([putCheckpoint({ runNumber, journal: { run, position } })]);
+    await covered(position.generation);
     this.covered = position;
     this.running = undefined;
     if (this.applied === position) idle();

@@ -50,7 +50,7 @@ export class Collector {
         await this.collectFolder(folder);
       } catch (err) {
         if (err instanceof ConflictError) this.changedFolders.add(folder);
-        else if (!hasCode(err, 'METADATA_CLOSED'))
+        else if (!this.stopped && !hasCode(err, 'METADATA_CLOSED'))
           this.logger.error({ err, folder }, 'could not collect ledgers');
       }
     }

@@ -1,3 +1,4 @@
+import { relative, sep } from 'node:path';
 import { SetupError } from '@varve/runtime';
 
 export const INDEX_FOLDER = 'index';
@@ -8,6 +9,10 @@ export interface Directories {
   readonly journal: string;
   readonly index: string;
   readonly entryLogs: string;
+}
+
+export function isWithin(directory: string, path: string): boolean {
+  return relative(directory, path).split(sep)[0] !== '..';
 }
 
 export function directoriesOf(data: string, journal = `${data}/journal`): Directories {

@@ -8,6 +8,7 @@ import { type Doubt, NO_DOUBT, putDoubt, readDoubt } from './index-store/doubt-r
 import { IndexStore, remove } from './index-store/index-store.ts';
 import {
   createJournalFiles,
+  emptyLargeJournalFiles,
   type JournalRun,
   RUN_SECRET_BYTES,
   removeSpareJournalFiles,
@@ -50,6 +51,7 @@ export interface RecoveryParts {
   readonly storage: LedgerStorage;
   readonly journalDirectory: string;
   readonly journalFileCount: number;
+  readonly journalFileBytes: number;
 }
 
 export interface Recovered {
@@ -80,6 +82,8 @@ export async function recover(parts: RecoveryParts): Promise<Recovered> {
   const lastRun = await readJsonFile(runtime.disk, journalDirectory, lastRunFile);
   const lastRunNumber = typeof lastRun === 'string' ? 0 : lastRun.runNumber;
 
+  // Replays that crashes cut short must not pile up their copies on a full disk (D8).
+  await storage.removeDeadLogs();
   const { journal } = checkpoint;
   const findings =
     journal &&
@@ -110,6 +114,7 @@ async function beginRun(parts: RecoveryParts, runNumber: number): Promise<Journa
   const run: JournalRun = { secret: runtime.random.bytes(RUN_SECRET_BYTES), fileCount: journalFileCount };
   await fuse.guard(async () => {
     await removeSpareJournalFiles(runtime.disk, journalDirectory, run.fileCount);
+    await emptyLargeJournalFiles(runtime.disk, journalDirectory, parts.journalFileBytes);
     await createJournalFiles(runtime.disk, journalDirectory, run.fileCount);
     await storage.commit([putCheckpoint({ runNumber, journal: { run, position: START_OF_RUN } })]);
     await writeJsonFile(runtime.disk, journalDirectory, lastRunFile, { runNumber });

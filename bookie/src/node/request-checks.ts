@@ -1,5 +1,5 @@
 import { hasCode, toError } from '@varve/runtime';
-import { BookieError, type ReadRequest } from '../bookie-service.ts';
+import { BookieError, type LastConfirmedRequest, MAX_WAIT_MS, type ReadRequest } from '../bookie-service.ts';
 import { type EntryHeader, MAX_ENTRY_BYTES, verifyEntry } from '../ledger-entry.ts';
 import type { JournalRecord } from './journal/journal-record.ts';
 import type { BoundedRange } from './storage/entry-range.ts';
@@ -12,13 +12,22 @@ export function checkId(name: string, value: number, lowest = 0): void {
   throw new BookieError('BAD_REQUEST', `${name} cannot be ${value}`);
 }
 
+export type CheckedEntry = Extract<JournalRecord, { kind: 'entry' }> & { readonly essential: boolean };
+
 /** Verifies an entry on its way in (D3). */
-export function checkedEntry(entry: Buffer): JournalRecord {
-  const { ledgerId, entryId, lastConfirmed } = verifiedHeader(entry);
+export function checkedEntry(entry: Buffer): CheckedEntry {
+  const { ledgerId, entryId, lastConfirmed, essential } = verifiedHeader(entry);
   checkId('a ledger id', ledgerId);
   checkId('an entry id', entryId);
   checkId('a last confirmed entry', lastConfirmed, -1);
-  return { kind: 'entry', ledgerId, entryId, lastConfirmed, entry };
+  return { kind: 'entry', ledgerId, entryId, lastConfirmed, entry, essential };
+}
+
+export function checkedWait({ wait }: LastConfirmedRequest): LastConfirmedRequest['wait'] {
+  if (!wait) return undefined;
+  checkId('the entry to wait past', wait.pastEntryId, -1);
+  if (!(wait.timeoutMs >= 0)) throw new BookieError('BAD_REQUEST', `a wait cannot last ${wait.timeoutMs} ms`);
+  return { pastEntryId: wait.pastEntryId, timeoutMs: Math.min(wait.timeoutMs, MAX_WAIT_MS) };
 }
 
 export function checkSpan(firstEntryId: number, lastEntryId: number): void {

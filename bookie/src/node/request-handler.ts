@@ -12,7 +12,15 @@ import type { Fuse } from './fuse.ts';
 import type { Doubt } from './index-store/doubt-record.ts';
 import type { Journal } from './journal/journal.ts';
 import type { JournalRecord } from './journal/journal-record.ts';
-import { checkedEntry, checkedRange, checkId, checkSpan } from './request-checks.ts';
+import {
+  type CheckedEntry,
+  checkedEntry,
+  checkedRange,
+  checkedWait,
+  checkId,
+  checkSpan,
+} from './request-checks.ts';
+import type { SpaceKeeper } from './space/space-keeper.ts';
 import type { EntryRange } from './storage/entry-range.ts';
 import type { Holdings } from './storage/holdings.ts';
 import type { LedgerStorage } from './storage/ledger-storage.ts';
@@ -26,6 +34,8 @@ export interface HandlerOptions {
 /** The rules by which a bookie answers. Each request is admitted, or fences, before its call returns. */
 export class RequestHandler implements BookieService {
   private readonly lookups = new Set<Promise<unknown>>();
+  /** Made once, since a full bookie may refuse a great many adds. */
+  private readonly fullError = new BookieError('FULL', "the bookie's disk is full");
   private stopping = false;
 
   constructor(
@@ -33,6 +43,7 @@ export class RequestHandler implements BookieService {
     private readonly fuse: Fuse,
     private readonly journal: Journal,
     private readonly storage: LedgerStorage,
+    private readonly space: SpaceKeeper,
     private readonly options: HandlerOptions,
   ) {}
 
@@ -44,13 +55,13 @@ export class RequestHandler implements BookieService {
       const { ledgerId } = record;
       const { states } = this.storage;
       if (states.isCollected(ledgerId)) throw new BookieError('FENCED', `ledger ${ledgerId} was deleted`);
-      if (recovery) return this.append(record);
+      if (recovery) return this.store(record, true);
       if (states.isFenced(ledgerId)) return this.refuseAsFenced(ledgerId);
       const { cutHorizon, damageHorizon } = this.options.doubt;
       if (ledgerId < Math.max(cutHorizon, damageHorizon)) {
         throw new BookieError('SUSPECT', `this bookie may have lost a fence of ledger ${ledgerId}`);
       }
-      return this.append(record);
+      return this.store(record, record.essential);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -72,7 +83,23 @@ export class RequestHandler implements BookieService {
 
   async lastConfirmed(request: LastConfirmedRequest): Promise<number> {
     this.checkLedgerRequest(request);
-    return this.lookUp(request, () => this.storage.lastConfirmed(request.ledgerId));
+    const { ledgerId } = request;
+    const wait = checkedWait(request);
+    const lookUpMark = (): Promise<number> =>
+      this.lookUp(request, () => this.storage.lastConfirmed(ledgerId));
+    if (!wait || request.fence || this.storage.states.isFenced(ledgerId)) return lookUpMark();
+
+    // The wait begins first, so that a mark which comes during the lookup is not missed.
+    const waiting = this.storage.waiters.begin(ledgerId, wait.pastEntryId, wait.timeoutMs);
+    try {
+      const mark = await lookUpMark();
+      if (mark > wait.pastEntryId) return mark;
+      const newMark = await waiting.over;
+      this.checkNotCollected(ledgerId);
+      return Math.max(mark, newMark);
+    } finally {
+      waiting.end();
+    }
   }
 
   async publishConfirmed(request: PublishConfirmedRequest): Promise<void> {
@@ -99,7 +126,14 @@ export class RequestHandler implements BookieService {
   /** Refuses new requests, and resolves once those in flight have their answers. */
   async stop(): Promise<void> {
     this.stopping = true;
+    this.storage.waiters.release();
     await Promise.allSettled([this.journal.caughtUp(), ...this.lookups]);
+  }
+
+  /** Fences and marks do not come this way: they take next to no space, and are never refused for it (D8). */
+  private store(record: CheckedEntry, mayUseReserve: boolean): Promise<void> {
+    if (!this.space.admits(record.entry.length, mayUseReserve)) throw this.fullError;
+    return this.append(record);
   }
 
   private append(record: JournalRecord): Promise<void> {

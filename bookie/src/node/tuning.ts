@@ -23,7 +23,15 @@ export interface BookieTuning {
   readonly compactionThreshold: number;
 }
 
-export const DEFAULT_TUNING: BookieTuning = {
+export interface ScrubTuning {
+  readonly scrubBytesPerSecond: number;
+  /** From the start of one pass to the start of the next. */
+  readonly scrubIntervalMs: number;
+}
+
+export type Tuning = BookieTuning & ScrubTuning;
+
+export const DEFAULT_TUNING: Tuning = {
   journalFileBytes: 16 * MiB,
   journalFileCount: 6,
   maxWaitingBytes: 64 * MiB,
@@ -35,10 +43,12 @@ export const DEFAULT_TUNING: BookieTuning = {
   indexPageEntries: 256,
   checkpointIntervalMs: 5000,
   compactionThreshold: 0.5,
+  scrubBytesPerSecond: 16 * MiB,
+  scrubIntervalMs: 7 * 24 * 3600 * 1000,
 };
 
 const positive = z.int().positive();
-const tuningSchema: z.ZodType<BookieTuning> = z.object({
+const tuningSchema: z.ZodType<Tuning> = z.object({
   journalFileBytes: positive.min(BLOCK_BYTES).max(1024 * MiB),
   // The file that holds the checkpoint cannot be reused, so there must be another to write to.
   journalFileCount: positive.min(2),
@@ -51,9 +61,11 @@ const tuningSchema: z.ZodType<BookieTuning> = z.object({
   indexPageEntries: positive,
   checkpointIntervalMs: z.number().nonnegative(),
   compactionThreshold: z.number().min(0).max(1),
+  scrubBytesPerSecond: positive,
+  scrubIntervalMs: positive,
 });
 
-export function resolveTuning(overrides: Partial<BookieTuning> = {}): BookieTuning {
+export function resolveTuning(overrides: Partial<Tuning> = {}): Tuning {
   const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
   const parsed = tuningSchema.safeParse({ ...DEFAULT_TUNING, ...Object.fromEntries(given) });
   if (parsed.success) return parsed.data;

@@ -10,7 +10,7 @@ import {
   type Timer,
   toError,
 } from '@varve/runtime';
-import { BookieError } from '../bookie-service.ts';
+import { BookieError, type BookieErrorCode } from '../bookie-service.ts';
 import {
   type Call,
   decodeReply,
@@ -25,6 +25,8 @@ import {
 const CONNECTION_CALL_ID = 0;
 const MAX_CALL_ID = 2 ** 32 - 1;
 const CALL_OVERHEAD_BYTES = KiB / 2;
+/** TCP backs off its own attempts, and would notice only after seconds that a partition has healed. */
+const REDIAL_MS = 500;
 
 interface OpenCall {
   readonly reply: Deferred<Reply>;
@@ -45,6 +47,8 @@ export class CallChannel {
   private beforeConnect: Buffer[];
   private lastCallId = CONNECTION_CALL_ID;
   private deadline: Timer | undefined;
+  private redial: Timer | undefined;
+  private lastRefusal: BookieError | undefined;
 
   constructor(
     private readonly runtime: Runtime,
@@ -53,10 +57,7 @@ export class CallChannel {
     private readonly timeoutMs: number,
   ) {
     this.beforeConnect = encodeRequest(CONNECTION_CALL_ID, { kind: 'hello', ...hello });
-    runtime.network.connect(address, timeoutMs).then(
-      (connection) => this.connected(connection),
-      (error: unknown) => this.fail(toError(error).message),
-    );
+    this.dial();
   }
 
   call(request: Request): Promise<Reply> {
@@ -79,20 +80,36 @@ export class CallChannel {
     const error = new BookieError('UNAVAILABLE', `bookie ${this.hello.bookieName} is unavailable: ${reason}`);
     this.failure = { error, atMs: this.runtime.clock.monotonic() };
     this.deadline?.cancel();
+    this.redial?.cancel();
     this.connection?.destroy();
     this.beforeConnect = [];
     for (const call of this.calls.values()) call.reply.reject(error);
     this.calls.clear();
   }
 
+  /** Attempts overlap, so that a slow one is not cut short. The first to end, either way, decides. */
+  private dial(): void {
+    this.redial = this.runtime.clock.after(REDIAL_MS, () => this.dial());
+    this.runtime.network.connect(this.address, this.timeoutMs).then(
+      (connection) => this.connected(connection),
+      (error: unknown) => {
+        if (!this.connection) this.fail(toError(error).message);
+      },
+    );
+  }
+
   private connected(connection: Connection): void {
+    if (this.connection || this.failure) {
+      connection.destroy();
+      return;
+    }
+    this.redial?.cancel();
     this.connection = connection;
     connection.start({
       data: (chunk) => this.receive(chunk),
       drained: () => {},
       closed: (error) => this.fail(error?.message ?? 'it closed the connection'),
     });
-    if (this.failure) connection.destroy();
     for (const piece of this.beforeConnect) connection.write(piece);
     this.beforeConnect = [];
   }
@@ -115,8 +132,16 @@ export class CallChannel {
     }
     this.calls.delete(callId);
     this.unansweredBytes -= call.bytes;
-    if (message.kind === 'error') call.reply.reject(new BookieError(message.code, message.message));
+    if (message.kind === 'error') call.reply.reject(this.refusal(message.code, message.message));
     else call.reply.resolve(message);
+  }
+
+  /** Refusals come in floods, which share one error. */
+  private refusal(code: BookieErrorCode, message: string): BookieError {
+    if (this.lastRefusal?.code !== code || this.lastRefusal.message !== message) {
+      this.lastRefusal = new BookieError(code, message);
+    }
+    return this.lastRefusal;
   }
 
   private checkOldestCall(): void {

@@ -69,8 +69,11 @@ export function encodeRequest(callId: number, request: Request): Buffer[] {
       const { incarnation, ledgerId, firstEntryId, lastEntryId, maxBytes, fence } = request;
       return frame(kind, callId, [incarnation, ledgerId, firstEntryId, lastEntryId, maxBytes, Number(fence)]);
     }
-    case 'lastConfirmed':
-      return frame(kind, callId, [request.incarnation, request.ledgerId, Number(request.fence)]);
+    case 'lastConfirmed': {
+      const { incarnation, ledgerId, fence, wait } = request;
+      const waitNumbers = wait ? [wait.pastEntryId, Math.ceil(wait.timeoutMs)] : [];
+      return frame(kind, callId, [incarnation, ledgerId, Number(fence), ...waitNumbers]);
+    }
     case 'publishConfirmed':
       return frame(kind, callId, [request.incarnation, request.ledgerId, request.lastConfirmed]);
   }
@@ -100,8 +103,11 @@ function readRequest(body: Body): Request {
         maxBytes: Math.min(body.number(), MAX_READ_BYTES),
         fence: body.flag(),
       };
-    case 'lastConfirmed':
-      return { kind, incarnation: body.number(), ledgerId: body.number(), fence: body.flag() };
+    case 'lastConfirmed': {
+      const request = { kind, incarnation: body.number(), ledgerId: body.number(), fence: body.flag() };
+      if (!body.hasMore) return request;
+      return { ...request, wait: { pastEntryId: body.number(-1), timeoutMs: body.number() } };
+    }
     case 'publishConfirmed':
       return { kind, incarnation: body.number(), ledgerId: body.number(), lastConfirmed: body.number(-1) };
   }
@@ -179,6 +185,10 @@ class Body {
     const version = bytes.readUInt8(0);
     if (version !== VERSION) throw unknownVersion('a bookie protocol frame', version, VERSION);
     this.callId = bytes.readUInt32BE(2);
+  }
+
+  get hasMore(): boolean {
+    return this.position < this.bytes.length;
   }
 
   kindAmong<Kind>(kinds: readonly Kind[]): Kind {

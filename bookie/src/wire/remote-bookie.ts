@@ -4,6 +4,7 @@ import {
   BookieError,
   type BookieService,
   type LastConfirmedRequest,
+  MAX_WAIT_MS,
   type PublishConfirmedRequest,
   type ReadReply,
   type ReadRequest,
@@ -18,14 +19,18 @@ const RECONNECT_DELAY_MS = 100;
 /** A bookie across the network. It connects on first use, and again after a failure. */
 export class RemoteBookie implements BookieService {
   private channel: CallChannel | undefined;
-  private closed = false;
+  /** Made once: capturing a stack for each refused call would cost more than the call. */
+  private readonly tooFarBehind: BookieError;
+  private closed: BookieError | undefined;
 
   constructor(
     private readonly runtime: Runtime,
     private readonly hello: Hello,
     private address: Address,
     private readonly timeoutMs: number,
-  ) {}
+  ) {
+    this.tooFarBehind = new BookieError('UNAVAILABLE', `bookie ${hello.bookieName} is too far behind`);
+  }
 
   async add(request: AddRequest): Promise<void> {
     const reply = await this.call({ kind: 'add', ...request });
@@ -39,7 +44,13 @@ export class RemoteBookie implements BookieService {
   }
 
   async lastConfirmed(request: LastConfirmedRequest): Promise<number> {
-    const reply = await this.call({ kind: 'lastConfirmed', ...request });
+    // A wait must never look like a bookie that has stopped answering.
+    const longestMs = Math.min(MAX_WAIT_MS, this.timeoutMs / 2);
+    const wait = request.wait && {
+      ...request.wait,
+      timeoutMs: Math.min(Math.max(0, request.wait.timeoutMs), longestMs),
+    };
+    const reply = await this.call({ kind: 'lastConfirmed', ...request, wait });
     if (reply.kind !== 'mark') throw this.unexpected(reply);
     return reply.lastConfirmed;
   }
@@ -57,18 +68,18 @@ export class RemoteBookie implements BookieService {
   }
 
   close(): void {
-    this.closed = true;
+    this.closed ??= new BookieError('CLIENT_CLOSED', 'the ledger client is closed');
     this.channel?.fail('the ledger client is closed');
   }
 
   private call(request: Request): Promise<Reply> {
-    if (this.closed) throw new BookieError('CLIENT_CLOSED', 'the ledger client is closed');
+    if (this.closed) throw this.closed;
     const failedAtMs = this.channel?.failure?.atMs ?? Number.POSITIVE_INFINITY;
     if (!this.channel || this.runtime.clock.monotonic() >= failedAtMs + RECONNECT_DELAY_MS) {
       this.channel = new CallChannel(this.runtime, this.address, this.hello, this.timeoutMs);
     }
     if (!this.channel.failure && this.channel.unansweredBytes >= MAX_UNANSWERED_BYTES) {
-      throw new BookieError('UNAVAILABLE', `bookie ${this.hello.bookieName} is too far behind`);
+      throw this.tooFarBehind;
     }
     return this.channel.call(request);
   }

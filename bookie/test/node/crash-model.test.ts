@@ -8,5 +8,5 @@ test('random requests and crashes break no promise', { timeout: 30_000 + SEEDS *
 });
 
 test('a seed replays exactly', async () => {
-  expect(await runCrashModel(7)).toBe(await runCrashModel(7));
+  expect(await runCrashModel(4)).toBe(await runCrashModel(4));
 });

@@ -24,8 +24,8 @@ export const JOURNAL_ONLY: Partial<BookieTuning> = {
 };
 
 /** The same arguments always give the same bytes. The entry confirms the one before it. */
-export function entryOf(ledgerId: number, entryId: number, payloadBytes = 100): Buffer {
-  const header = { ledgerId, entryId, lastConfirmed: entryId - 1, ledgerBytes: 0, essential: false };
+export function entryOf(ledgerId: number, entryId: number, payloadBytes = 100, essential = false): Buffer {
+  const header = { ledgerId, entryId, lastConfirmed: entryId - 1, ledgerBytes: 0, essential };
   return encodeEntry(header, payloadBytes, (payload) => payload.fill(`<${ledgerId}:${entryId}>`));
 }
 

@@ -1,8 +1,9 @@
-import { change } from '@varve/metadata';
+import { change, Records } from '@varve/metadata';
 import { SimulatedMetadata } from '@varve/metadata/simulated';
 import { SetupError } from '@varve/runtime';
 import { describe, expect, test } from 'vitest';
-import { identityPath, listingPath, listingRecord } from '../../src/registry/bookie-records.ts';
+import { identityPath, listingPath, listingRecord, retireBookie } from '../../src/registry/bookie-records.ts';
+import { deletionPath, deletionRecord } from '../../src/registry/deletion-records.ts';
 import { atEveryCrashPoint } from './crash-points.ts';
 import { entryOf } from './fixtures.ts';
 import { NAME, outcomeOf, type Rig, story } from './rig.ts';
@@ -44,7 +45,7 @@ describe('D7: identity', () => {
       rig.disk.wipe('/data');
       rig.disk.wipe('/journal');
       const bookie = await rig.start();
-      expect(bookie.id).toEqual({ name: NAME, incarnation: 2 });
+      expect([bookie.id, bookie.startedWiped]).toEqual([{ name: NAME, incarnation: 2 }, true]);
       const old = { incarnation: 1, ledgerId: 1 };
       const requests = [
         bookie.add({ ...old, entry: entryOf(1, 1), recovery: false }),
@@ -76,15 +77,62 @@ describe('D7: identity', () => {
     }),
   );
 
-  test(
-    "another cluster's disks are refused",
+  test.each(['empty', "another cluster's"])('%s metadata is refused, and its deletions ignored', (kind) =>
     story(async (rig) => {
       await useAndStop(rig);
-      await expectRefusal(
-        rig,
-        () => rig.start({}, new SimulatedMetadata(rig.simulation)),
-        /belongs to cluster/,
-      );
+      const foreign = new SimulatedMetadata(rig.simulation);
+      if (kind !== 'empty') {
+        await rig.start({ dataDirectory: '/other', journalDirectory: undefined }, foreign);
+        await rig.stop();
+        const broker = rig.simulation.machine('foreign broker').start();
+        const deletion = change.create(deletionRecord, deletionPath(NAME, 1), { ledgerId: 1 });
+        await new Records(broker, foreign.connect(broker)).commit([deletion]);
+      }
+      await expectRefusal(rig, () => rig.start({}, foreign), /belongs to cluster.*point --metadata/);
+      await rig.start();
+      expect(await rig.verdicts(1, [0])).toEqual(['found']);
+    })(),
+  );
+
+  test(
+    'a bookie at a new address is the same bookie',
+    story(async (rig) => {
+      await (await rig.start()).announce({ address: { host: 'old', port: 1 } });
+      await rig.add(1, 0);
+      await rig.restartAfter('power cut');
+      const address = { host: 'new', port: 2 };
+      await rig.bookie.announce({ address });
+      await rig.sleep(60_000);
+      expect(await rig.listing()).toMatchObject({ address, incarnation: 1 });
+      expect([rig.bookie.startedWiped, await rig.verdicts(1, [0])]).toEqual([false, ['found']]);
+    }),
+  );
+
+  test.each([
+    ['/journal', '/data'],
+    ['/data', '/journal'],
+  ])('with only %s wiped it refuses, since that is how a missing mount looks', (wiped, other) =>
+    story(async (rig) => {
+      await useAndStop(rig);
+      rig.disk.wipe(wiped);
+      await expectRefusal(rig, () => rig.start(), /has no identity.*empty both directories/);
+      rig.disk.wipe(other);
+      expect((await rig.start()).id.incarnation).toBe(2);
+    })(),
+  );
+
+  test(
+    'retired disks are refused, and their name goes on with the next incarnation',
+    story(async (rig) => {
+      await useAndStop(rig);
+      const { id } = rig.bookie;
+      expect(await retireBookie(rig.records, id)).toBe(true);
+      await expectRefusal(rig, () => rig.start(), /incarnation 1 of bookie b1, which was decommissioned/);
+      const fresh = { dataDirectory: '/new', journalDirectory: undefined };
+      expect((await rig.start(fresh)).id.incarnation).toBe(2);
+      await rig.stop();
+      expect(await retireBookie(rig.records, id)).toBe(false);
+      expect((await rig.start(fresh)).id.incarnation).toBe(2);
     }),
   );
 

@@ -1,10 +1,12 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { Records } from '@varve/metadata';
+import { change, Records } from '@varve/metadata';
 import { openEmbeddedStore } from '@varve/metadata/embedded';
+import { MiB, sleep } from '@varve/runtime';
 import { createDisk, createLogger, createRuntime } from '@varve/runtime/real';
 import { expect, onTestFinished, test } from 'vitest';
 import { Bookie } from '../../src/node/index.ts';
+import { deletionPath, deletionRecord } from '../../src/registry/deletion-records.ts';
 import { entryOf, idsBelow, TINY } from './fixtures.ts';
 import { outcomeOf } from './rig.ts';
 
@@ -45,3 +47,37 @@ test.each([true, false])(
     expect(lateAdd).toBe('FENCED');
   },
 );
+
+test('D8: on the real disk a bookie fills its cap, restarts, and collects its way back', {
+  timeout: 60_000,
+}, async () => {
+  const directory = await mkdtemp(`${tmpdir()}/varve-bookie-`);
+  const runtime = createRuntime({ logger: createLogger({ level: 'error' }) });
+  const store = await openEmbeddedStore(runtime, `${directory}/metadata`);
+  onTestFinished(async () => {
+    await store.close();
+    await rm(directory, { recursive: true });
+  });
+  const records = new Records(runtime, store);
+  const options = {
+    dataDirectory: `${directory}/bookie`,
+    whenWiped: 'refuse',
+    maxDiskBytes: 16 * MiB,
+  } as const;
+  const add = (bookie: Bookie, ledgerId: number, id: number) =>
+    outcomeOf(bookie.add({ incarnation: 1, entry: entryOf(ledgerId, id, 10_000), recovery: false }));
+
+  const first = await Bookie.open(runtime, records, options);
+  const outcomes = await Promise.all(idsBelow(2000).map((id) => add(first, id % 3 === 0 ? 2 : 1, id)));
+  await first.close();
+  expect(new Set(outcomes)).toEqual(new Set(['ok', 'FULL']));
+  expect((await runtime.disk.space(options.dataDirectory)).usedBytes).toBeLessThan(options.maxDiskBytes);
+
+  const second = await Bookie.open(runtime, records, options);
+  onTestFinished(() => second.close());
+  expect(second.space.full).toBe(true);
+  await records.commit([change.create(deletionRecord, deletionPath(second.id.name, 2), { ledgerId: 2 })]);
+  while (second.space.full) await sleep(runtime.clock, 10);
+  expect(await add(second, 3, 0)).toBe('ok');
+  expect((await second.scrub()).damagedLedgerIds).toEqual([]);
+});

@@ -14,7 +14,8 @@ import {
   type ReadRequest,
 } from '../../src/bookie-service.ts';
 import { headerOf } from '../../src/ledger-entry.ts';
-import { Bookie, type BookieOptions, type BookieTuning } from '../../src/node/index.ts';
+import { Bookie, type BookieOptions, type BookieTuning, type ScrubTuning } from '../../src/node/index.ts';
+import { type BookieListing, listingPath, listingRecord } from '../../src/registry/bookie-records.ts';
 import { deletionPath, deletionRecord } from '../../src/registry/deletion-records.ts';
 import { LedgerIds } from '../../src/registry/ledger-ids.ts';
 import { entryOf, TINY } from './fixtures.ts';
@@ -29,12 +30,15 @@ export class Rig {
   readonly records: Records;
   /** Lets a story watch or upset the disk calls of the bookies that it starts from now on. */
   wrapDisk: (disk: Disk) => Disk = (disk) => disk;
+  limits: Pick<BookieOptions, 'maxDiskBytes' | 'minFreeBytes'> = {};
+  /** Each ledger that any of its bookies has reported as damaged, in order. */
+  readonly reported: number[] = [];
   private latestProcess: SimulatedProcess | undefined;
   private latestBookie: Bookie | undefined;
 
   constructor(
     readonly simulation: Simulation,
-    public tuning: Partial<BookieTuning>,
+    public tuning: Partial<BookieTuning & ScrubTuning>,
   ) {
     this.metadata = new SimulatedMetadata(simulation);
     this.machine = simulation.machine('bookie');
@@ -66,6 +70,8 @@ export class Rig {
       name: NAME,
       whenWiped: 'rejoin',
       tuning: { ...TINY, ...this.tuning },
+      damaged: (ledgerId) => this.reported.push(ledgerId),
+      ...this.limits,
       ...options,
     });
     return this.latestBookie;
@@ -100,8 +106,12 @@ export class Rig {
     return this.records.commit([change.create(deletionRecord, deletionPath(NAME, ledgerId), { ledgerId })]);
   }
 
-  add(ledgerId: number, entryId: number, { recovery = false, payloadBytes = 100 } = {}): Promise<void> {
-    const entry = entryOf(ledgerId, entryId, payloadBytes);
+  add(
+    ledgerId: number,
+    entryId: number,
+    { recovery = false, payloadBytes = 100, essential = false } = {},
+  ): Promise<void> {
+    const entry = entryOf(ledgerId, entryId, payloadBytes, essential);
     return this.bookie.add({ incarnation: this.bookie.id.incarnation, entry, recovery });
   }
 
@@ -170,6 +180,23 @@ export class Rig {
     });
   }
 
+  /** Another program takes all that is free, in one instant. */
+  hog(): void {
+    const bytes = Buffer.alloc(this.disk.space('/').freeBytes);
+    this.disk.namespace.makeDirectory('/hog');
+    const file = this.disk.namespace.findOrCreate('/hog/file');
+    file.persist([file.write(bytes, file.size)]);
+    this.disk.namespace.syncDirectory('/hog');
+  }
+
+  removeHog(): void {
+    this.disk.wipe('/hog');
+  }
+
+  async listing(): Promise<BookieListing | undefined> {
+    return (await this.records.getLatest(listingRecord, listingPath(NAME)))?.value;
+  }
+
   tamperWithIndex<T>(action: (store: KeyValueStore) => Promise<T>): Promise<T> {
     return this.tamper(async (disk) => action(await disk.openKeyValueStore('/data/index')));
   }
@@ -185,7 +212,7 @@ export function outcomeOf(request: Promise<unknown>): Promise<BookieErrorCode | 
 }
 
 export interface StoryOptions {
-  readonly tuning?: Partial<BookieTuning>;
+  readonly tuning?: Partial<BookieTuning & ScrubTuning>;
   /** Repeats the story, for those that depend on timing or on what a power cut spares. */
   readonly seeds?: number;
 }

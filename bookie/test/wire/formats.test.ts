@@ -46,6 +46,13 @@ const request: fc.Arbitrary<Request> = fc.oneof(
     fence: fc.boolean(),
   }),
   fc.record({ kind: fc.constant('lastConfirmed'), incarnation: id, ledgerId: id, fence: fc.boolean() }),
+  fc.record({
+    kind: fc.constant('lastConfirmed'),
+    incarnation: id,
+    ledgerId: id,
+    fence: fc.boolean(),
+    wait: fc.record({ pastEntryId: mark, timeoutMs: id }),
+  }),
   fc.record({ kind: fc.constant('publishConfirmed'), incarnation: id, ledgerId: id, lastConfirmed: mark }),
 );
 

@@ -1,4 +1,4 @@
-import { deferred, MiB } from '@varve/runtime';
+import { type Connection, deferred, MiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
 import { BookieError } from '../../src/index.ts';
 import { encodeReply } from '../../src/wire/messages.ts';
@@ -86,7 +86,47 @@ test('C6: a bookie that is far behind is skipped, and not queued for', () =>
     const remote = stage.remote();
     const request = { incarnation: 1, recovery: false, entry: Buffer.alloc(16 * MiB) };
     const queued = Array.from({ length: 6 }, () => remote.add(request));
-    await expect(remote.add(request)).rejects.toThrow(/too far behind/);
+    const refusal = await remote.add(request).catch((error: unknown) => error);
+    expect(String(refusal)).toMatch(/too far behind/);
+    await expect(remote.add(request)).rejects.toBe(refusal);
     remote.close();
     await Promise.allSettled(queued);
+  }));
+
+test('calls to a bookie that is dead or refusing share one error', () =>
+  story(async (stage) => {
+    const remote = stage.remote();
+    const failure = () => remote.lastConfirmed(ASK_MARK).catch((error: unknown) => error);
+    expect(await failure()).toBe(await failure());
+    stage.bookie.lastConfirmed = () => Promise.reject(new BookieError('FULL', 'it is full'));
+    await stage.serve();
+    await stage.wait(200);
+    const refusal = await failure();
+    expect(refusal).toMatchObject({ code: 'FULL' });
+    expect(await failure()).toBe(refusal);
+  }));
+
+test('a call gets through once a partition heals, though the first attempt to connect was lost', () =>
+  story(async (stage) => {
+    await stage.serve();
+    const { network } = stage.client;
+    const connect = network.connect.bind(network);
+    network.connect = () => deferred<Connection>().promise;
+    const call = stage.remote().lastConfirmed(ASK_MARK);
+    await stage.wait(700);
+    network.connect = connect;
+    expect(await call).toBe(MARK);
+  }));
+
+test('a long poll is cut to fit the call timeout, and holds up no other call', () =>
+  story(async (stage) => {
+    stage.bookie.lastConfirmed = async ({ wait }) => {
+      await stage.wait(wait?.timeoutMs ?? 0);
+      return wait?.pastEntryId ?? MARK;
+    };
+    await stage.serve();
+    const remote = stage.remote();
+    const polling = remote.lastConfirmed({ ...ASK_MARK, wait: { pastEntryId: -1, timeoutMs: 60_000 } });
+    expect(await Promise.race([polling, remote.lastConfirmed(ASK_MARK)])).toBe(MARK);
+    expect(await polling).toBe(-1);
   }));

@@ -1,3 +1,4 @@
+import { ClockSkew } from './clock.ts';
 import { ProcessDisk } from './disk/process-disk.ts';
 import { SimulatedDisk } from './disk/simulated-disk.ts';
 import { Lifetime } from './lifetime.ts';
@@ -8,6 +9,7 @@ import type { Scheduler } from './scheduler.ts';
 
 export class SimulatedMachine {
   readonly disk: SimulatedDisk;
+  readonly clock: ClockSkew;
   private readonly running = new Set<Lifetime>();
   private startedCount = 0;
 
@@ -17,6 +19,7 @@ export class SimulatedMachine {
     private readonly fabric: Fabric,
   ) {
     this.disk = new SimulatedDisk(scheduler.random);
+    this.clock = new ClockSkew(scheduler);
   }
 
   /** Starts a process, and the machine first if it is off. */
@@ -26,7 +29,8 @@ export class SimulatedMachine {
     this.running.add(lifetime);
     lifetime.atEnd(() => this.running.delete(lifetime));
     const disk = new ProcessDisk(this.disk, lifetime);
-    return new SimulatedProcess(lifetime, disk, new ProcessNetwork(this.fabric, this.host, lifetime));
+    const network = new ProcessNetwork(this.fabric, this.host, lifetime);
+    return new SimulatedProcess(lifetime, disk, network, this.clock);
   }
 
   /** Ends its processes without a word to their peers, and leaves to chance all that was not synced. */

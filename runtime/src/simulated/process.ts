@@ -5,7 +5,7 @@ import type { Logger } from '../logger.ts';
 import type { Network } from '../network.ts';
 import type { Random } from '../random.ts';
 import type { Runtime } from '../runtime.ts';
-import { simulatedClock } from './clock.ts';
+import { type ClockSkew, simulatedClock } from './clock.ts';
 import type { Lifetime } from './lifetime.ts';
 import { type LogRecord, simulatedLogger } from './logger.ts';
 
@@ -22,8 +22,9 @@ export class SimulatedProcess implements Runtime {
     private readonly lifetime: Lifetime,
     readonly disk: Disk,
     readonly network: Network,
+    skew: ClockSkew,
   ) {
-    this.clock = simulatedClock(lifetime.scheduler, lifetime);
+    this.clock = simulatedClock(lifetime.scheduler, lifetime, skew);
     this.random = lifetime.scheduler.random.fork();
     this.logger = simulatedLogger(lifetime, this.logs);
   }

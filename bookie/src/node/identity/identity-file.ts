@@ -15,6 +15,10 @@ export type DiskIdentity = z.infer<typeof diskIdentitySchema>;
 
 const identityFile: JsonFile<DiskIdentity> = { name: 'identity.json', format: 1, schema: diskIdentitySchema };
 
+export function identityFilePath(directory: string): string {
+  return `${directory}/${identityFile.name}`;
+}
+
 export async function readIdentity(
   disk: Disk,
   directory: string,
@@ -24,7 +28,7 @@ export async function readIdentity(
   if (identity === 'missing') return undefined;
   if (identity === 'damaged') {
     throw new SetupError(
-      `${directory}/${identityFile.name} is damaged`,
+      `${identityFilePath(directory)} is damaged`,
       'restore it, or empty both directories to rejoin as a new incarnation',
     );
   }

@@ -19,6 +19,7 @@ export const KEY_KIND = {
   /** Ledger id, last entry id. */
   page: 9,
   lastLogId: 10,
+  scrub: 11,
 } as const;
 
 export type KeyKind = keyof typeof KEY_KIND;

@@ -45,6 +45,27 @@ export async function createJournalFiles(disk: Disk, directory: string, fileCoun
   await disk.syncDirectory(directory);
 }
 
+/** Gives back the space of a file that no checkpoint needs. There is a file of that name at every moment. */
+export async function emptyJournalFile(disk: Disk, directory: string, slot: number): Promise<void> {
+  const draftPath = `${directory}/empty.new`;
+  const draft = await disk.open(draftPath, { create: true });
+  await draft.close();
+  await disk.rename(draftPath, `${directory}/${fileName(slot)}`);
+  await disk.syncDirectory(directory);
+}
+
+/** Empties the files that an earlier run left larger than they now should be. No checkpoint may name them. */
+export async function emptyLargeJournalFiles(
+  disk: Disk,
+  directory: string,
+  fileBytes: number,
+): Promise<void> {
+  for (const name of (await disk.list(directory)).filter(isJournalFileName)) {
+    const { usedBytes } = await disk.space(`${directory}/${name}`);
+    if (usedBytes > fileBytes) await emptyJournalFile(disk, directory, Number.parseInt(name, 10));
+  }
+}
+
 /** Removes what is left of a larger ring, which no checkpoint may name any more. */
 export async function removeSpareJournalFiles(
   disk: Disk,

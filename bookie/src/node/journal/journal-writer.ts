@@ -1,6 +1,12 @@
 import { BLOCK_BYTES, type Disk, type File, KiB, MiB } from '@varve/runtime';
 import { AlignedBuffer } from '../aligned-buffer.ts';
-import { type JournalPosition, type JournalRun, journalFilePath, START_OF_RUN } from './journal-files.ts';
+import {
+  emptyJournalFile,
+  type JournalPosition,
+  type JournalRun,
+  journalFilePath,
+  START_OF_RUN,
+} from './journal-files.ts';
 import { groupBytes, writeGroup } from './journal-group.ts';
 import type { JournalRecord } from './journal-record.ts';
 
@@ -20,6 +26,8 @@ export class JournalWriter {
   readonly usualGroupBytes: number;
   private readonly fileBytes: number;
   private readonly buffer: AlignedBuffer;
+  /** By generation, how far a large entry has taken its file past the usual size. */
+  private readonly stretches = new Map<number, number>();
   private end = START_OF_RUN;
   private current: OpenFile | undefined;
 
@@ -32,6 +40,25 @@ export class JournalWriter {
     this.fileBytes = fileBytes - (fileBytes % BLOCK_BYTES);
     this.usualGroupBytes = Math.min(LARGEST_USUAL_GROUP_BYTES, this.fileBytes);
     this.buffer = new AlignedBuffer(disk, this.usualGroupBytes);
+  }
+
+  get stretchedBytes(): number {
+    let bytes = 0;
+    for (const stretch of this.stretches.values()) bytes += stretch;
+    return bytes;
+  }
+
+  stretchFor(bodyBytes: number): number {
+    return Math.max(0, groupBytes(bodyBytes) - this.fileBytes);
+  }
+
+  /** Gives back stretched files. A checkpoint must cover them, and they must not be free for reuse yet (D6). */
+  async shrinkBefore(firstNeeded: number): Promise<void> {
+    for (const generation of this.stretches.keys()) {
+      if (generation >= firstNeeded) return;
+      await emptyJournalFile(this.disk, this.directory, generation % this.run.fileCount);
+      this.stretches.delete(generation);
+    }
   }
 
   /** Where the next group would go. One that is larger than a file has a file to itself, and stretches it. */
@@ -55,6 +82,7 @@ export class JournalWriter {
     blocks.fill(0, bytes);
     await target.file.write(blocks, offset);
 
+    if (bytes > this.fileBytes) this.stretches.set(generation, bytes - this.fileBytes);
     target.bytes = Math.max(target.bytes, offset + writeBytes);
     this.end = { generation, offset: offset + bytes, sequence: sequence + 1 };
     return this.end;

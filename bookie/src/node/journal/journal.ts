@@ -23,6 +23,7 @@ interface WaitingGroup {
 export class Journal {
   private readonly waiting: WaitingGroup[] = [];
   private unwrittenBytes = 0;
+  private unwrittenStretchBytes = 0;
   private newestGroup: Promise<void> = Promise.resolve();
   private writing = false;
 
@@ -38,6 +39,20 @@ export class Journal {
     return this.unwrittenBytes;
   }
 
+  /** How far large entries have taken the ring past its size. */
+  get stretchedBytes(): number {
+    return this.writer.stretchedBytes;
+  }
+
+  /** How much further those that are waiting will. */
+  get waitingStretchBytes(): number {
+    return this.unwrittenStretchBytes;
+  }
+
+  stretchFor(bytes: number): number {
+    return this.writer.stretchFor(bytes);
+  }
+
   /** Resolves once the record is durable (D1) and the consumer has it. A whole group shares the promise. */
   append(record: JournalRecord): Promise<void> {
     const bytes = recordBytes(record);
@@ -45,6 +60,7 @@ export class Journal {
     group.records.push(record);
     group.bodyBytes += bytes;
     this.unwrittenBytes += bytes;
+    this.unwrittenStretchBytes += this.stretchFor(bytes);
     if (!this.writing) {
       this.writing = true;
       this.clock.defer(() => void this.writeWaiting());
@@ -83,5 +99,6 @@ export class Journal {
       durable.reject(error);
     }
     this.unwrittenBytes -= bodyBytes;
+    this.unwrittenStretchBytes -= this.stretchFor(bodyBytes);
   }
 }

@@ -1,18 +1,11 @@
-import { type Logger, MiB } from '@varve/runtime';
-import type { IndexStore } from '../index-store/index-store.ts';
-import { keysUnder } from '../index-store/keys.ts';
-import type { BookieTuning } from '../tuning.ts';
-import { entryWithin, extentsOf } from './entry-log-reader.ts';
-import type { EntryRange, LedgerEntries, StoredEntry } from './entry-range.ts';
+import type { Logger } from '@varve/runtime';
+import { type CompactionSpace, chooseLog } from './compaction-choice.ts';
+import type { DamageRecorder } from './damage-recorder.ts';
+import { checkCopies, isMisflagged } from './entry-check.ts';
+import { type LedgerEntries, overlay, type StoredEntry } from './entry-range.ts';
 import type { EntryStore } from './entry-store.ts';
 import type { Location } from './index-page.ts';
-import type { LedgerStates } from './ledger-states.ts';
-import { decodeManifest, type Manifest } from './manifest.ts';
-
-// A flush may have to wait for one step, so steps are kept short.
-const LARGEST_STEP_BYTES = 4 * MiB;
-const STEP_RANGES = 4096;
-const MANIFESTS_PER_FETCH = 64;
+import type { LedgerInStep, LogSurvey, Step } from './log-survey.ts';
 
 /** What is known so far about the log being emptied. */
 interface Evacuation {
@@ -30,45 +23,59 @@ interface Evacuation {
 export class Compactor {
   /** Logs that could not be emptied. They wait until more of the bookie's entries have died. */
   private readonly stuck = new Set<number>();
-  private readonly stepBytes: number;
+  private readonly miscounted = new Set<number>();
+  /** Set while it runs. */
+  private space: CompactionSpace | undefined;
   private working: Promise<void> | undefined;
   private woken = false;
-  private stopped = true;
+  private entriesHaveDied = false;
 
   constructor(
     private readonly logger: Logger,
-    private readonly store: IndexStore,
     private readonly entries: EntryStore,
-    private readonly states: LedgerStates,
-    private readonly tuning: BookieTuning,
-  ) {
-    this.stepBytes = Math.min(LARGEST_STEP_BYTES, tuning.writeCacheBytes / 2);
-  }
+    private readonly survey: LogSurvey,
+    private readonly damage: DamageRecorder,
+    private readonly threshold: number,
+  ) {}
 
-  start(): void {
-    this.stopped = false;
+  /** Begins with whatever an earlier run left undone. */
+  start(space: CompactionSpace): void {
+    this.space = space;
     this.wake();
   }
 
-  /** To be called whenever entries have died. */
+  /** To be called when the disk has become full, or may have more room. */
   wake(): void {
-    if (this.stopped) return;
+    if (!this.space) return;
     this.woken = true;
     this.working ??= this.work();
   }
 
+  entriesDied(): void {
+    this.entriesHaveDied = true;
+    this.wake();
+  }
+
+  /** Compacts a log whatever its count says, because the index points to less of it than that. */
+  rebuild(logId: number): void {
+    this.miscounted.add(logId);
+    this.wake();
+  }
+
   async stop(): Promise<void> {
-    this.stopped = true;
+    this.space = undefined;
     await this.working;
   }
 
   private async work(): Promise<void> {
     try {
-      while (this.woken && !this.stopped) {
+      while (this.woken && this.space) {
         this.woken = false;
-        this.stuck.clear();
+        if (this.entriesHaveDied) this.stuck.clear();
+        this.entriesHaveDied = false;
         for (let logId = await this.pickLog(); logId !== undefined; logId = await this.pickLog()) {
           await this.compact(logId);
+          await this.space?.measure();
         }
       }
     } catch (err) {
@@ -77,34 +84,38 @@ export class Compactor {
     this.working = undefined;
   }
 
-  /** Seals and returns the sparsest log that is worth compacting, be it the current one. */
+  /** Seals and returns the next log to compact, be it the current one. */
   private pickLog(): Promise<number | undefined> {
     return this.entries.exclusively(async () => {
-      let sparsest: { logId: number; liveShare: number } | undefined;
-      for (const [logId, { liveBytes, storedBytes }] of this.entries.catalog.usage) {
-        const liveShare = liveBytes === 0 ? 0 : liveBytes / storedBytes;
-        const worthwhile = liveShare === 0 || liveShare < this.tuning.compactionThreshold;
-        if (!worthwhile || this.stuck.has(logId)) continue;
-        if (!sparsest || liveShare < sparsest.liveShare) sparsest = { logId, liveShare };
-      }
-      if (!sparsest || this.stopped) return undefined;
-      await this.entries.sealLog(sparsest.logId);
-      return sparsest.logId;
+      const candidates = [...this.entries.catalog.usage]
+        .filter(([logId]) => !this.stuck.has(logId))
+        .map(([logId, usage]) => ({ logId, ...usage, miscounted: this.miscounted.has(logId) }));
+      const logId = this.space && chooseLog(candidates, this.threshold, this.space);
+      if (logId !== undefined) await this.entries.sealLog(logId);
+      return logId;
     });
   }
 
   private async compact(logId: number): Promise<void> {
     const evacuation: Evacuation = { logId, examinedBytes: 0, leftBehind: false };
-    for await (const manifests of this.steps(logId)) {
-      if (this.stopped) return;
-      await this.entries.exclusively(() => this.moveLiveEntries(evacuation, manifests));
+    for await (const step of this.survey.steps(logId)) {
+      if (this.isEmptied(evacuation)) break;
+      // Another program may have taken the room. The log is then left for later, and for sparser ones.
+      if (!this.space || !(await this.entries.volume.makeRoom(this.mostLiveBytes(logId, step)))) return;
+      await this.entries.exclusively(() => this.moveLiveEntries(evacuation, step));
     }
     if (this.isEmptied(evacuation)) {
       await this.entries.exclusively(() => this.entries.removeLog(logId));
+      this.miscounted.delete(logId);
     } else {
       this.stuck.add(logId);
       this.logger.warn({ logId }, 'keeping a sparse entry log, which damage prevents from being emptied');
     }
+  }
+
+  private mostLiveBytes(logId: number, step: Step): number {
+    const stepBytes = step.reduce((sum, { entryBytes }) => sum + entryBytes, 0);
+    return Math.min(stepBytes, this.entries.catalog.usage.get(logId)?.liveBytes ?? 0);
   }
 
   /** Either proof will do, since a damaged index page spoils the count, and a damaged manifest the search. */
@@ -113,78 +124,36 @@ export class Compactor {
     return usage?.liveBytes === 0 || (!leftBehind && examinedBytes === usage?.storedBytes);
   }
 
-  /** The log's intact manifests, in order, as many at a time as make a step. */
-  private async *steps(logId: number): AsyncGenerator<Manifest[]> {
-    let step: Manifest[] = [];
-    let bytes = 0;
-    let ranges = 0;
-    for await (const records of this.store.scan(keysUnder('manifest', logId), MANIFESTS_PER_FETCH)) {
-      for (const record of records) {
-        const manifest = decodeManifest(logId, record);
-        if (!manifest) continue;
-        step.push(manifest);
-        bytes += manifest.entryBytes;
-        ranges += manifest.ranges.length;
-        if (bytes < this.stepBytes && ranges < STEP_RANGES) continue;
-        yield step;
-        [step, bytes, ranges] = [[], 0, 0];
-      }
-    }
-    if (step.length > 0) yield step;
-  }
-
-  private async moveLiveEntries(evacuation: Evacuation, manifests: readonly Manifest[]): Promise<void> {
-    const startOffset = manifests[0]?.startOffset ?? 0;
-    const endOffset = manifests.at(-1)?.endOffset ?? 0;
-    const isInStep = ({ logId, offset }: Location): boolean =>
-      logId === evacuation.logId && startOffset <= offset && offset < endOffset;
-
+  private async moveLiveEntries(evacuation: Evacuation, step: Step): Promise<void> {
     const ledgers: LedgerEntries[] = [];
-    for (const range of rangesByLedger(manifests)) {
-      if (this.states.isCollected(range.ledgerId)) continue;
-      const live: Location[] = [];
-      for await (const page of this.entries.index.pages(range)) {
-        if (!page.complete) evacuation.leftBehind = true;
-        for (const location of page.locations) if (isInStep(location)) live.push(location);
-      }
-      const entries = await this.readAsTheyAre(live);
-      if (entries.length < live.length) evacuation.leftBehind = true;
-      if (entries.length > 0) ledgers.push({ ledgerId: range.ledgerId, entries, lastConfirmed: -1 });
+    const newlyDamaged = new Set<number>();
+    for await (const ledger of this.survey.ledgersIn(step)) {
+      const listed = await this.readAsTheyAre(ledger, newlyDamaged);
+      const lost = ledger.incompletePages.length > 0 ? await this.survey.salvage(step, ledger) : [];
+      if (!lost || listed.length < ledger.live.length) evacuation.leftBehind = true;
+      const entries = overlay(lost ?? [], listed);
+      if (entries.length > 0) ledgers.push({ ledgerId: ledger.ledgerId, entries, lastConfirmed: -1 });
     }
     if (ledgers.length > 0) await this.entries.write(ledgers, []);
-    for (const manifest of manifests) evacuation.examinedBytes += manifest.entryBytes;
+    for (const manifest of step) evacuation.examinedBytes += manifest.entryBytes;
+    for (const ledgerId of newlyDamaged) this.damage.report(ledgerId);
   }
 
-  /** An entry that fails its checksum moves like any other, and is still reported as damaged afterwards. */
-  private async readAsTheyAre(locations: readonly Location[]): Promise<StoredEntry[]> {
+  /** An entry that fails its checksum moves like any other, flagged. One that cannot be read stays. */
+  private async readAsTheyAre(
+    { ledgerId, live }: LedgerInStep,
+    newlyDamaged: Set<number>,
+  ): Promise<StoredEntry[]> {
     const entries: StoredEntry[] = [];
-    for (const extent of extentsOf(locations)) {
-      try {
-        const bytes = await this.entries.reader.read(extent);
-        for (const location of extent.locations) {
-          const entry = entryWithin(extent, bytes, location);
-          // A copy, so that a small entry does not keep a whole chunk of the read cache alive.
-          if (entry.length === location.bytes)
-            entries.push({ entryId: location.entryId, entry: Buffer.from(entry) });
-        }
-      } catch (err) {
-        this.logger.warn({ err, logId: extent.logId }, 'could not read entries to compact them');
-      }
+    const unreadable: Location[] = [];
+    for (const copy of await checkCopies(this.entries.reader, ledgerId, live)) {
+      const { location, entry, damaged } = copy;
+      if (entry) entries.push({ entryId: location.entryId, entry, damaged });
+      if (!damaged || !isMisflagged(copy)) continue;
+      newlyDamaged.add(ledgerId);
+      if (!entry) unreadable.push({ ...location, damaged });
     }
+    if (unreadable.length > 0) await this.entries.flag(ledgerId, unreadable);
     return entries;
   }
-}
-
-/** One range for each ledger, spanning all that the manifests list for it, in order of ledger id. */
-function rangesByLedger(manifests: readonly Manifest[]): EntryRange[] {
-  const spans = new Map<number, EntryRange>();
-  for (const range of manifests.flatMap((manifest) => manifest.ranges)) {
-    const span = spans.get(range.ledgerId) ?? range;
-    spans.set(range.ledgerId, {
-      ledgerId: range.ledgerId,
-      firstEntryId: Math.min(span.firstEntryId, range.firstEntryId),
-      lastEntryId: Math.max(span.lastEntryId, range.lastEntryId),
-    });
-  }
-  return [...spans.values()].sort((a, b) => a.ledgerId - b.ledgerId);
 }

@@ -4,7 +4,17 @@ import { LRUCache } from 'lru-cache';
 import { type IndexStore, put, remove } from '../index-store/index-store.ts';
 import { firstIdOf, keyOf, keysUnder, lastIdOf } from '../index-store/keys.ts';
 import { type BoundedRange, type EntryRange, overlay } from './entry-range.ts';
-import { decodePage, encodePage, type IndexPage, type Location, lostPage, splitPage } from './index-page.ts';
+import type { IndexEdit } from './index-edit.ts';
+import {
+  decodePage,
+  encodePage,
+  type IndexPage,
+  isSamePlace,
+  isStandIn,
+  type Location,
+  lostPage,
+  splitPage,
+} from './index-page.ts';
 
 const PAGES_PER_FETCH = 16;
 const PAGES_PER_DROP = 256;
@@ -15,14 +25,6 @@ const PAGE_WEIGHT = 4;
 export interface LedgerSummary {
   readonly highestEntryId: number;
   readonly lastConfirmed: number;
-}
-
-/** Changes to the index that are to be committed together. It may touch each ledger once. */
-export class IndexEdit {
-  readonly changes: KeyValueChange[] = [];
-  readonly ledgerIds: number[] = [];
-  /** Copies that the index will no longer point to. */
-  readonly displaced: Location[] = [];
 }
 
 /** Where each flushed entry is. Reads may overlap anything; edits must be built and committed one at a time. */
@@ -142,8 +144,8 @@ export class EntryIndex {
     });
     for (const { key, fields } of records) {
       edit.changes.push(remove(key));
-      if (!fields) continue;
-      for (const location of decodePage(lastIdOf(key), fields).locations) edit.displaced.push(location);
+      if (fields) edit.displaced.push(...decodePage(lastIdOf(key), fields).locations);
+      else edit.spoilsCounts = true;
     }
     edit.ledgerIds.push(ledgerId);
     const lastOfFullBatch = records[PAGES_PER_DROP - 1];
@@ -178,7 +180,7 @@ export class EntryIndex {
     }
   }
 
-  /** For entries that came late, came again, or were moved by compaction. */
+  /** For entries that came late, came again, were moved by compaction, or were found damaged. */
   private async amendPages(edit: IndexEdit, ledgerId: number, locations: readonly Location[]): Promise<void> {
     const first = locations[0];
     const last = locations.at(-1);
@@ -192,8 +194,9 @@ export class EntryIndex {
       const end = firstIndexWhere(locations, ({ entryId }) => entryId > page.lastEntryId);
       if (end === start) continue;
       const amended = overlay(page.locations, locations.slice(start, end));
-      const kept = new Set(amended);
-      for (const location of page.locations) if (!kept.has(location)) edit.displaced.push(location);
+      const kept = new Map(amended.map((location) => [location.entryId, location]));
+      edit.displaced.push(...page.locations.filter((old) => !isSamePlace(old, kept.get(old.entryId))));
+      edit.spoilsCounts ||= isStandIn(page);
       this.putPage(edit, ledgerId, { ...page, locations: amended });
       start = end;
     }

@@ -3,7 +3,7 @@ import { type IndexStore, put, remove } from '../index-store/index-store.ts';
 import { keyOf, keysUnder, lastIdOf } from '../index-store/keys.ts';
 import { entryLogPath, logIdOf } from './entry-log-format.ts';
 import type { Location } from './index-page.ts';
-import { type Manifest, putManifest } from './manifest.ts';
+import { decodeManifest, fileBytesOf, type Manifest, putManifest } from './manifest.ts';
 
 /** Both count entries alone, without lengths or padding. */
 export interface LogUsage {
@@ -18,6 +18,7 @@ export interface LogUsage {
 export class EntryLogCatalog {
   private readonly logs = new Map<number, LogUsage>();
   private nextLogId = 1;
+  private sizeOfFiles = 0;
 
   private constructor(
     private readonly disk: Disk,
@@ -31,18 +32,28 @@ export class EntryLogCatalog {
       for (const { key, fields } of records) {
         const logId = lastIdOf(key);
         catalog.skipPast(logId);
-        // A log whose record is damaged stays readable, and stays for ever.
         if (fields) catalog.logs.set(logId, { storedBytes: fields.next(), liveBytes: fields.next() });
+        else await catalog.recount(logId);
       }
     }
     for (const name of await disk.list(directory)) catalog.skipPast(logIdOf(name) ?? 0);
     // Ids are never reused: the pages of a half-dropped ledger may still name a log that is gone.
     catalog.skipPast((await store.get(keyOf('lastLogId')))?.fields?.next() ?? 0);
+    catalog.sizeOfFiles = (await disk.space(directory)).usedBytes;
     return catalog;
   }
 
   get usage(): ReadonlyMap<number, Readonly<LogUsage>> {
     return this.logs;
+  }
+
+  /** The size of all the logs' files. */
+  get fileBytes(): number {
+    return this.sizeOfFiles;
+  }
+
+  async fileBytesOf(logId: number): Promise<number> {
+    return (await this.disk.space(entryLogPath(this.directory, logId))).usedBytes;
   }
 
   async create(): Promise<{ logId: number; file: File }> {
@@ -66,13 +77,16 @@ export class EntryLogCatalog {
       changed.set(logId, usage);
     };
     for (const { logId, entryBytes } of written) adjust(logId, entryBytes, entryBytes);
+    for (const manifest of written) this.sizeOfFiles += fileBytesOf(manifest);
     for (const { logId, bytes } of displaced) adjust(logId, 0, -bytes);
     return [...written.map(putManifest), ...Array.from(changed, ([logId, usage]) => putUsage(logId, usage))];
   }
 
   async remove(logId: number): Promise<void> {
     try {
+      const bytes = await this.fileBytesOf(logId);
       await this.disk.remove(entryLogPath(this.directory, logId));
+      this.sizeOfFiles -= bytes;
     } catch (error) {
       if (!hasCode(error, 'ENOENT')) throw error;
     }
@@ -83,6 +97,19 @@ export class EntryLogCatalog {
     }
     await this.store.commit(changes);
     this.logs.delete(logId);
+  }
+
+  /** Takes all as live, which a scrub corrects. With a manifest damaged too, the log is kept for ever. */
+  private async recount(logId: number): Promise<void> {
+    let storedBytes = 0;
+    for await (const records of this.store.scan(keysUnder('manifest', logId))) {
+      for (const record of records) {
+        const manifest = decodeManifest(logId, record);
+        if (!manifest) return;
+        storedBytes += manifest.entryBytes;
+      }
+    }
+    if (storedBytes > 0) this.logs.set(logId, { storedBytes, liveBytes: storedBytes });
   }
 
   private skipPast(logId: number): void {

@@ -29,6 +29,22 @@ export function encodeLogHeader(logId: number): Buffer {
   return header;
 }
 
+/** The unverified entries of the write that `bytes` starts with, or undefined if its lengths make no sense. */
+export function splitWrite(
+  bytes: Buffer,
+  startOffset: number,
+): { entries: Buffer[]; endOffset: number } | undefined {
+  const entries: Buffer[] = [];
+  let position = startOffset === 0 ? LOG_HEADER_BYTES : 0;
+  while (position + LENGTH_BYTES <= bytes.length) {
+    const length = bytes.readUInt32BE(position);
+    if (length === 0) return { entries, endOffset: startOffset + position };
+    position += LENGTH_BYTES + length;
+    entries.push(bytes.subarray(position - length, position));
+  }
+  return undefined;
+}
+
 /** Reads a log with no help from the index. The entries are not verified yet. Throws `FormatError`. */
 export function* scanEntryLog(log: Buffer): Generator<Buffer> {
   if (log.length < LOG_HEADER_BYTES || !log.subarray(0, MAGIC.length).equals(MAGIC)) {

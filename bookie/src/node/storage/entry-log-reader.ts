@@ -66,6 +66,12 @@ export class EntryLogReader {
     return Buffer.concat([chunk.subarray(start), nextChunk.subarray(0, spilledBytes)]);
   }
 
+  /** Like `read`, but it neither uses the cache nor disturbs it. */
+  async readFile(logId: number, offset: number, bytes: number): Promise<Buffer> {
+    const target = Buffer.allocUnsafe(bytes);
+    return target.subarray(0, await this.files.read(entryLogPath(this.directory, logId), target, offset));
+  }
+
   forget(logId: number): Promise<void> {
     return this.files.forget(entryLogPath(this.directory, logId));
   }
@@ -85,10 +91,5 @@ export class EntryLogReader {
     );
     this.chunks.set(key, chunk);
     return chunk;
-  }
-
-  private async readFile(logId: number, offset: number, bytes: number): Promise<Buffer> {
-    const target = Buffer.allocUnsafe(bytes);
-    return target.subarray(0, await this.files.read(entryLogPath(this.directory, logId), target, offset));
   }
 }

@@ -41,7 +41,8 @@ export class EntryLogWriter {
       const locations: Location[] = [];
       for (const entry of entries) {
         append ??= new EntryLogAppend(await this.logWithRoom(), this.buffer);
-        locations.push(append.tryAdd(ledgerId, entry) ?? (await append.add(ledgerId, entry)));
+        const location = append.tryAdd(ledgerId, entry) ?? (await append.add(ledgerId, entry));
+        locations.push(entry.damaged ? { ...location, damaged: true } : location);
         if (append.endOffset < this.logBytes) continue;
         manifests.push(await append.finish());
         append = undefined;

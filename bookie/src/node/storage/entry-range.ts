@@ -12,6 +12,8 @@ export interface BoundedRange extends EntryRange {
 export interface StoredEntry {
   readonly entryId: number;
   readonly entry: Buffer;
+  /** Set by compaction, for a copy that fails its checksum. */
+  readonly damaged?: boolean;
 }
 
 /** What one write adds to a ledger. */

@@ -1,12 +1,16 @@
 import { type Disk, type KeyValueChange, SerialQueue } from '@varve/runtime';
+import { BookieError } from '../../bookie-service.ts';
 import type { Fuse } from '../fuse.ts';
+import type { Volume } from '../space/volume.ts';
 import type { BookieTuning } from '../tuning.ts';
-import { type EntryIndex, IndexEdit } from './entry-index.ts';
+import type { EntryIndex } from './entry-index.ts';
 import type { EntryLogCatalog } from './entry-log-catalog.ts';
 import { EntryLogReader } from './entry-log-reader.ts';
 import { EntryLogWriter } from './entry-log-writer.ts';
 import type { LedgerEntries } from './entry-range.ts';
-import type { Manifest } from './manifest.ts';
+import { IndexEdit } from './index-edit.ts';
+import type { Location } from './index-page.ts';
+import { fileBytesOf, type Manifest } from './manifest.ts';
 
 const CONCURRENT_INDEX_LOOKUPS = 32;
 /** Dropping ledgers commits whenever its edit has gathered this many records and locations. */
@@ -17,15 +21,19 @@ const DROP_EDIT_SIZE = 32 * 1024;
  * method that changes something must run inside `exclusively`.
  */
 export class EntryStore {
+  /** Called when a lost index page has left some log counting dead entries as live. */
+  onCountsSpoilt = (): void => {};
   readonly reader: EntryLogReader;
   private readonly writer: EntryLogWriter;
   private readonly turns = new SerialQueue();
+  private closed = false;
 
   constructor(
     disk: Disk,
     directory: string,
     readonly index: EntryIndex,
     readonly catalog: EntryLogCatalog,
+    readonly volume: Volume,
     private readonly fuse: Fuse,
     tuning: BookieTuning,
   ) {
@@ -35,6 +43,7 @@ export class EntryStore {
 
   /** Flushes, collections and compaction steps take turns. If one fails, the process halts. */
   exclusively<T>(task: () => Promise<T>): Promise<T> {
+    if (this.closed) return Promise.reject(new BookieError('UNAVAILABLE', 'the bookie is stopping'));
     return this.turns.run(() => this.fuse.guard(task));
   }
 
@@ -70,6 +79,13 @@ export class EntryStore {
     await this.commit(edit);
   }
 
+  /** Records which of these copies are damaged. They must be where the index has them, in rising order. */
+  async flag(ledgerId: number, locations: readonly Location[]): Promise<void> {
+    const edit = new IndexEdit();
+    await this.index.record(edit, ledgerId, locations, -1);
+    await this.commit(edit);
+  }
+
   sealLog(logId: number): Promise<void> {
     return this.writer.seal(logId);
   }
@@ -85,17 +101,20 @@ export class EntryStore {
   }
 
   close(): Promise<void> {
+    this.closed = true;
     return this.turns.run(async () => {
       await this.reader.close();
       await this.writer.close();
     });
   }
 
-  private commit(
+  private async commit(
     edit: IndexEdit,
     written: readonly Manifest[] = [],
     alongside: readonly KeyValueChange[] = [],
   ): Promise<void> {
-    return this.index.commit(edit, [...this.catalog.account(written, edit.displaced), ...alongside]);
+    for (const manifest of written) this.volume.spend(fileBytesOf(manifest));
+    await this.index.commit(edit, [...this.catalog.account(written, edit.displaced), ...alongside]);
+    if (edit.spoilsCounts) this.onCountsSpoilt();
   }
 }

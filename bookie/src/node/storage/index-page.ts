@@ -24,8 +24,20 @@ export interface IndexPage {
   readonly locations: readonly Location[];
 }
 
+const COMPLETE = 1;
+const LISTS_DAMAGE = 2;
+
 export function lostPage(firstEntryId: number, lastEntryId: number): IndexPage {
   return { firstEntryId, lastEntryId, complete: false, locations: [] };
+}
+
+/** Whether the page stands in for one that is lost, and nothing has been written over it since. */
+export function isStandIn(page: IndexPage): boolean {
+  return !page.complete && page.locations.length === 0;
+}
+
+export function isSamePlace(a: Location, b: Location | undefined): boolean {
+  return a.logId === b?.logId && a.offset === b.offset;
 }
 
 export function directlyFollows(location: Location, previous: Location | undefined): boolean {
@@ -35,11 +47,15 @@ export function directlyFollows(location: Location, previous: Location | undefin
 }
 
 /**
- * The first entry id and completeness; then for each entry, the ids skipped before it and twice its size. The
- * size is odd, and followed by a log id and an offset, unless the entry directly follows the one before.
+ * The first entry id and flags; any damaged entries, as a count and ids; then for each entry, the ids skipped
+ * before it and twice its size. The size is odd, and followed by a log id and an offset, unless the entry
+ * directly follows the one before.
  */
 export function encodePage(page: IndexPage): number[] {
-  const numbers = [page.firstEntryId, page.complete ? 1 : 0];
+  const damagedIds = page.locations.filter(({ damaged }) => damaged).map(({ entryId }) => entryId);
+  const flags = (page.complete ? COMPLETE : 0) | (damagedIds.length > 0 ? LISTS_DAMAGE : 0);
+  const numbers = [page.firstEntryId, flags];
+  if (damagedIds.length > 0) numbers.push(damagedIds.length, ...damagedIds);
   let previous: Location | undefined;
   for (const location of page.locations) {
     numbers.push(location.entryId - (previous ? previous.entryId + 1 : page.firstEntryId));
@@ -52,7 +68,11 @@ export function encodePage(page: IndexPage): number[] {
 
 export function decodePage(lastEntryId: number, fields: Fields): IndexPage {
   const firstEntryId = fields.next();
-  const complete = fields.next() === 1;
+  const flags = fields.next();
+  const complete = (flags & COMPLETE) !== 0;
+  const damagedCount = flags & LISTS_DAMAGE ? fields.next() : 0;
+  const damagedIds = new Set<number>();
+  for (let read = 0; read < damagedCount; read++) damagedIds.add(fields.next());
   const locations: Location[] = [];
   let entryId = firstEntryId;
   let logId = 0;
@@ -65,7 +85,8 @@ export function decodePage(lastEntryId: number, fields: Fields): IndexPage {
       offset = fields.next();
     }
     const bytes = Math.floor(size / 2);
-    locations.push({ entryId, logId, offset, bytes });
+    const location = { entryId, logId, offset, bytes };
+    locations.push(damagedCount > 0 && damagedIds.has(entryId) ? { ...location, damaged: true } : location);
     entryId++;
     offset += bytes + LENGTH_BYTES;
   }

@@ -1,6 +1,8 @@
 import type { KeyValueChange } from '@varve/runtime';
+import { roundUpToBlock } from '../aligned-buffer.ts';
 import { type IndexRecord, put } from '../index-store/index-store.ts';
 import { keyOf, lastIdOf } from '../index-store/keys.ts';
+import { LENGTH_BYTES } from './entry-log-format.ts';
 import type { EntryRange } from './entry-range.ts';
 
 /**
@@ -14,6 +16,11 @@ export interface Manifest {
   /** The size of the entries alone. */
   readonly entryBytes: number;
   readonly ranges: readonly EntryRange[];
+}
+
+/** What the write added to its file, with lengths and padding. */
+export function fileBytesOf({ startOffset, endOffset }: Manifest): number {
+  return roundUpToBlock(endOffset + LENGTH_BYTES) - startOffset;
 }
 
 export function putManifest(manifest: Manifest): KeyValueChange {

@@ -1,10 +1,11 @@
 import { FormatError, hasCode } from '@varve/runtime';
 import { BookieError } from '../../bookie-service.ts';
 import { verifyEntry } from '../../ledger-entry.ts';
+import { isSignOfDamage } from './entry-check.ts';
 import { entryWithin, extentsOf } from './entry-log-reader.ts';
 import { type BoundedRange, overlay, type StoredEntry, takeWithin } from './entry-range.ts';
 import type { EntryStore } from './entry-store.ts';
-import type { Location } from './index-page.ts';
+import { isSamePlace, type Location } from './index-page.ts';
 
 /** An entry that is in hand, or where to get it. */
 type Source = StoredEntry | Location;
@@ -18,19 +19,21 @@ export async function readRange(
   store: EntryStore,
   range: BoundedRange,
   cached: readonly StoredEntry[],
+  suspect: (entryId: number) => void,
 ): Promise<Buffer[]> {
-  let sources = await findSources(store, range, cached);
+  let sources = await findSources(store, range, cached, suspect);
   for (;;) {
     const entries: Buffer[] = [];
     try {
       await fetchInto(entries, store, range.ledgerId, sources);
       return entries;
     } catch (cause) {
+      const failed = sources[entries.length];
+      if (failed && isSignOfDamage(cause)) suspect(failed.entryId);
       if (entries.length > 0) return entries;
       // Compaction may have moved the entry, and removed its log, since it was looked up.
-      const failed = sources[0];
-      sources = await findSources(store, range, cached);
-      if (!isSamePlace(failed, sources[0])) continue;
+      sources = await findSources(store, range, cached, suspect);
+      if (!isSameSource(failed, sources[0])) continue;
       if (!(cause instanceof FormatError) && !hasCode(cause, 'ENOENT')) throw cause;
       throw new BookieError('DAMAGED', `${nameOfFirst(range)} is damaged on this bookie`, { cause });
     }
@@ -41,6 +44,7 @@ async function findSources(
   store: EntryStore,
   range: BoundedRange,
   cached: readonly StoredEntry[],
+  suspect: (entryId: number) => void,
 ): Promise<Source[]> {
   const lastCachedId = cached.at(-1)?.entryId;
   if (lastCachedId === range.firstEntryId + cached.length - 1) return [...cached];
@@ -49,6 +53,7 @@ async function findSources(
   const sources = overlay<Source>(locations, cached);
   if (sources[0]?.entryId === range.firstEntryId) return takeWithin(sources, range.maxBytes, bytesOf);
   if (complete) return [];
+  suspect(range.firstEntryId);
   throw new BookieError('DAMAGED', `the index that would list ${nameOfFirst(range)} is damaged`);
 }
 
@@ -92,8 +97,8 @@ function isLocation(source: Source | undefined): source is Location {
   return source !== undefined && 'logId' in source;
 }
 
-function isSamePlace(a: Source | undefined, b: Source | undefined): boolean {
-  return isLocation(a) && isLocation(b) ? a.logId === b.logId && a.offset === b.offset : a === b;
+function isSameSource(a: Source | undefined, b: Source | undefined): boolean {
+  return isLocation(a) && isLocation(b) ? isSamePlace(a, b) : a === b;
 }
 
 function bytesOf(source: Source): number {

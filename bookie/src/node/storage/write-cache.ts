@@ -34,6 +34,11 @@ export class WriteCache {
     return this.heldBytes >= this.capacityBytes;
   }
 
+  /** With the bookkeeping, which also covers what the entries will add to the index. */
+  get bytes(): number {
+    return this.heldBytes;
+  }
+
   add(record: JournalRecord): void {
     const ledger = this.ledgers.get(record.ledgerId) ?? this.addLedger(record.ledgerId);
     if (record.kind === 'fence') ledger.fenced = true;
