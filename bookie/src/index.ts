@@ -11,4 +11,5 @@ export { couldSpanMoreZones, pickReplacement } from './ledger/placement.ts';
 export * from './ledger/quorums.ts';
 export * from './ledger-entry.ts';
 export type { BookieId } from './registry/bookie-records.ts';
+export { repairRequestPath } from './registry/repair-requests.ts';
 export { serveBookie } from './wire/bookie-server.ts';

@@ -2,6 +2,7 @@ import type { LogEntry, NewEntry } from '@varve/log';
 import { describe, expect, test } from 'vitest';
 import { BookieChecker } from '../src/simulation/checker/bookie-checker.ts';
 import { CursorChecker, type CursorState } from '../src/simulation/checker/cursor-checker.ts';
+import type { ClosedRecord } from '../src/simulation/checker/ensemble-checker.ts';
 import { LedgerChecker } from '../src/simulation/checker/ledger-checker.ts';
 import { AppendStream, type Attempt, LogChecker } from '../src/simulation/checker/log-checker.ts';
 import type { Report } from '../src/simulation/checker/violation.ts';
@@ -78,9 +79,19 @@ describe('a 3/3/2 ledger with entry 0 confirmed and entry 1 on one bookie', () =
   const ENSEMBLE = ['a', 'b', 'c'];
   const [ZERO, ONE] = [Buffer.from('0'), Buffer.from('1')];
   const endAt = (lastEntryId: number) => ({ lastEntryId, bytes: lastEntryId + 1 });
+  const quorums = { ensemble: 3, write: 3, ack: 2 };
+  const recordOf = (lastEntryId: number, names = ENSEMBLE): ClosedRecord => {
+    const fragment = { firstEntryId: 0, ensemble: names.map((name) => ({ name, incarnation: 1 })) };
+    const end = endAt(lastEntryId);
+    return {
+      ledger: { state: 'closed', end, quorums, fragments: [fragment], createdAt: 0, label: '' },
+      written: [fragment],
+      isRepairRequested: true,
+    };
+  };
   const start = (report: Report) => {
     const bookies = new BookieChecker(report);
-    const ledger = new LedgerChecker(report, bookies, 1, { ensemble: 3, write: 3, ack: 2 });
+    const ledger = new LedgerChecker(report, bookies, 1, quorums);
     ledger.submitted(ZERO);
     ledger.submitted(ONE);
     bookies.added('a', FIRST, 'writer');
@@ -102,8 +113,27 @@ describe('a 3/3/2 ledger with entry 0 confirmed and entry 1 on one bookie', () =
         ledger.rejected(1, 'unknown');
         ledger.closed(endAt(1));
         ledger.read(1, [{ entryId: 1, payload: ONE }]);
-        ledger.settled(ENSEMBLE);
+        ledger.ensembles.recorded(recordOf(1));
+        ledger.ensembles.settled(recordOf(1));
       },
+    ],
+    [
+      'counted a bookie that it replaced, whose successor got the entry later',
+      'L8',
+      ({ bookies, ledger }) => {
+        bookies.added('d', FIRST, 'writer');
+        ledger.ensembles.settled(recordOf(0, ['d', 'b', 'c']));
+      },
+    ],
+    [
+      'names bookies that lack the entry',
+      'L5 or L8',
+      ({ ledger }) => ledger.ensembles.recorded(recordOf(0, ['d', 'b', 'c'])),
+    ],
+    [
+      'closes a copy short, and asks for no repair',
+      'repair',
+      ({ ledger }) => ledger.ensembles.recorded({ ...recordOf(0), isRepairRequested: false }),
     ],
     ['confirms entry 1', 'L7', ({ ledger }) => ledger.confirmed(1, 1)],
     ['confirms entry 0 again', 'L7', ({ ledger }) => ledger.confirmed(0, 0)],
@@ -136,7 +166,7 @@ describe('a 3/3/2 ledger with entry 0 confirmed and entry 1 on one bookie', () =
       ({ bookies, ledger }) => {
         ledger.closed(endAt(0));
         bookies.added('b', SECOND, 'writer');
-        ledger.settled(ENSEMBLE);
+        ledger.ensembles.settled(recordOf(0));
       },
     ],
     [
@@ -150,7 +180,7 @@ describe('a 3/3/2 ledger with entry 0 confirmed and entry 1 on one bookie', () =
           bookies.reading(name, SECOND)('absent');
         }
         ledger.closed(endAt(0));
-        ledger.settled(ENSEMBLE);
+        ledger.ensembles.settled(recordOf(0));
       },
     ],
     [

@@ -21,6 +21,7 @@ export const CLUSTER_PATHS = [
   'read refused as DAMAGED',
   'reply garbled',
   'client killed',
+  'bookie drained',
   'process paused',
   'network partitioned',
   'connections cut',
@@ -40,6 +41,14 @@ export const LEDGER_PATHS = [
   'recovery dropped an unconfirmed entry',
   'recovery failed',
   'copy repaired',
+  'ledger created degraded',
+  'ensemble changed',
+  'ensemble change in doubt or refused',
+  'changed ensemble recovered',
+  'recovery wrote to a spare',
+  'writer asked for repair',
+  'roll wanted',
+  'tail woken',
 ] as const;
 
 export const LOG_PATHS = [

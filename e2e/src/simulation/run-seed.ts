@@ -70,7 +70,7 @@ export async function runScenario(scenario: Scenario, seed: number, coverage: Co
   const world: World = { simulation, dice, coverage, quorums, report };
 
   const play = async (): Promise<void> => {
-    const cluster = new Cluster(world, ensemble + dice.pick([0, 0, 1]));
+    const cluster = new Cluster(world, ensemble + dice.pick([0, 1, 1, 2]), dice.pick([1, 1, 2, 3]));
     await cluster.allServing();
     await scenario(world, cluster);
   };

@@ -81,12 +81,12 @@ export class BookieChecker {
     return this.pledges.get(bookie) ?? new Map();
   }
 
-  copiesOf({ ledgerId, entryId }: EntryName): number {
-    return this.bookiesWhere(ledgerId, (pledge) => pledge.entryIds.has(entryId)).length;
+  holdersOf({ ledgerId, entryId }: EntryName): string[] {
+    return this.bookiesWhere(ledgerId, (pledge) => pledge.entryIds.has(entryId));
   }
 
-  copiesFromWriterOf({ ledgerId, entryId }: EntryName): number {
-    return this.bookiesWhere(ledgerId, (pledge) => pledge.fromWriter.has(entryId)).length;
+  takersFromWriterOf({ ledgerId, entryId }: EntryName): string[] {
+    return this.bookiesWhere(ledgerId, (pledge) => pledge.fromWriter.has(entryId));
   }
 
   isFencedAnywhere(ledgerId: number): boolean {

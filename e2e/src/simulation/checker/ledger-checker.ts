@@ -1,11 +1,13 @@
 import type { LedgerEnd, LedgerEntry, Quorums } from '@varve/bookie';
 import type { BookieChecker } from './bookie-checker.ts';
+import { EnsembleChecker } from './ensemble-checker.ts';
 import type { Report } from './violation.ts';
 
 /** Judges all that the writer, the readers and the recoverers of one ledger are told. */
 export class LedgerChecker {
   lastConfirmed = -1;
   end: LedgerEnd | undefined;
+  readonly ensembles: EnsembleChecker;
   private readonly payloads: Buffer[] = [];
   private firstNotWritten = Number.POSITIVE_INFINITY;
 
@@ -14,7 +16,9 @@ export class LedgerChecker {
     private readonly bookies: BookieChecker,
     readonly ledgerId: number,
     private readonly quorums: Quorums,
-  ) {}
+  ) {
+    this.ensembles = new EnsembleChecker((rule, story) => this.broke(rule, story), bookies, ledgerId);
+  }
 
   get submittedCount(): number {
     return this.payloads.length;
@@ -32,6 +36,7 @@ export class LedgerChecker {
     }
     this.lastConfirmed = entryId;
     this.checkCopies('L7', entryId);
+    this.ensembles.confirmed(entryId);
     this.checkEnd();
   }
 
@@ -73,25 +78,8 @@ export class LedgerChecker {
     this.checkEnd();
   }
 
-  /** For when the ledger is closed, and no request for it is still under way. */
-  settled(ensemble: readonly string[]): void {
-    const { ledgerId, quorums } = this;
-    const entryId = (this.end?.lastEntryId ?? -1) + 1;
-    // Whether the writer hears these acknowledgements before it hears of the fence is mere luck.
-    if (this.bookies.copiesFromWriterOf({ ledgerId, entryId }) >= quorums.ack) {
-      this.broke('L1, L3, L4 or D5', `it was closed before entry ${entryId}, which reached an ack quorum`);
-    }
-    const fenced = this.bookies.fencedBeforeRecoveryReads(ledgerId);
-    if (!fenced) return;
-    const twiceRound = [...ensemble, ...ensemble];
-    for (const start of ensemble.keys()) {
-      const unfenced = twiceRound.slice(start, start + quorums.write).filter((name) => !fenced.has(name));
-      if (unfenced.length >= quorums.ack) this.broke('L2', `recovery read with ${unfenced} unfenced`);
-    }
-  }
-
   private checkCopies(rule: string, entryId: number): void {
-    const copies = this.bookies.copiesOf({ ledgerId: this.ledgerId, entryId });
+    const copies = this.bookies.holdersOf({ ledgerId: this.ledgerId, entryId }).length;
     if (copies < this.quorums.ack) this.broke(rule, `entry ${entryId} is final with only ${copies} copies`);
   }
 

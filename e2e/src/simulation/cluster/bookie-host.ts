@@ -41,6 +41,7 @@ export class BookieHost {
     private readonly metadata: SimulatedMetadata,
     private readonly checker: BookieChecker,
     readonly name: string,
+    private readonly zone?: string,
   ) {
     this.machine = world.simulation.machine(name);
     this.machine.disk.supportsDirectIo = world.dice.chance(0.7);
@@ -49,6 +50,11 @@ export class BookieHost {
 
   get serving(): boolean {
     return this.bookie !== undefined;
+  }
+
+  /** A restart forgets it. */
+  setDraining(draining: boolean): void {
+    this.bookie?.setDraining(draining);
   }
 
   async stopCleanly(): Promise<void> {
@@ -108,7 +114,7 @@ export class BookieHost {
     const identity = { clusterId: await clusterIdOf(records, process.random), bookieName: name };
     const flaky = new FlakyBookie(world, process.clock, watched, this.flakiness);
     const { address } = await serveBookie(process, { host: name, port: PORT }, identity, flaky);
-    await bookie.announce({ address });
+    await bookie.announce({ address, zone: this.zone });
     if (!process.alive) return;
     this.bookie = bookie;
     await this.audit();

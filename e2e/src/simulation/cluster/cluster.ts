@@ -38,12 +38,14 @@ export class Cluster {
   constructor(
     private readonly world: World,
     bookieCount: number,
+    private readonly zoneCount = 1,
   ) {
     this.metadata = new SimulatedMetadata(world.simulation, { sessionTimeoutMs: SESSION_TIMEOUT_MS });
     this.checker = new BookieChecker(world.report);
     this.hosts = Array.from(
       { length: bookieCount },
-      (_, index) => new BookieHost(world, this.metadata, this.checker, `bookie-${index}`),
+      (_, index) =>
+        new BookieHost(world, this.metadata, this.checker, `bookie-${index}`, `zone-${index % zoneCount}`),
     );
   }
 
@@ -74,6 +76,7 @@ export class Cluster {
     const watched = watchedMetadata(store, (operations, outcome) => this.committing(operations, outcome));
     const records = new Records(process, watched);
     const bookies = await BookieDirectory.open(process, records, {
+      zone: `zone-${this.world.dice.below(this.zoneCount)}`,
       requestTimeoutMs: this.world.dice.pick([300, 1000]),
     });
     return { process, records, ledgers: new LedgerClient(process, records, bookies) };

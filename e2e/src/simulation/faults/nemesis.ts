@@ -1,3 +1,4 @@
+import type { Operation } from '@varve/metadata';
 import { sleep } from '@varve/runtime';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { World } from '../world.ts';
@@ -48,6 +49,7 @@ export class Nemesis {
       () => this.disks.rot(),
       () => void dice.pick(hosts).stopCleanly(),
       () => void dice.pick(hosts).startSecondProcess(),
+      () => this.drain(),
       () => this.slowDisk(),
       () => this.slowIndex(),
       () => this.pause(),
@@ -64,6 +66,20 @@ export class Nemesis {
     metadata.faults = { lostReplyRate: dice.pick([0, 0.05, 0.2]), staleReadRate: dice.pick([0, 0.3, 0.8]) };
     const shared = dice.chance(0.7) ? mildFlakiness(dice) : undefined;
     for (const host of hosts) Object.assign(host.flakiness, shared ?? lopsidedFlakiness(dice));
+    this.cluster.commitWatchers.add((operations) => {
+      if (this.active && operations.some(isEnsembleChange) && dice.chance(0.5)) this.strandCommit();
+    });
+  }
+
+  /** Takes the metadata away with a commit on its way there or back, which chance would seldom do (L8). */
+  private strandCommit(): void {
+    const { dice, simulation } = this.world;
+    const { metadata } = this.cluster;
+    simulation.clock.after(dice.spread(0.01, 3), () => {
+      if (!this.active) return;
+      metadata.setAvailable(false);
+      this.cureLater(() => metadata.setAvailable(true));
+    });
   }
 
   private heal(): void {
@@ -73,6 +89,13 @@ export class Nemesis {
     this.cures.clear();
     this.cluster.metadata.faults = { lostReplyRate: 0, staleReadRate: 0 };
     for (const host of this.cluster.hosts) Object.assign(host.flakiness, STEADY);
+  }
+
+  private drain(): void {
+    const host = this.world.dice.pick(this.cluster.hosts);
+    this.world.coverage.count('bookie drained');
+    host.setDraining(true);
+    this.cureLater(() => host.setDraining(false));
   }
 
   private slowDisk(): void {
@@ -148,4 +171,9 @@ export class Nemesis {
       if (this.cures.delete(cure)) cure();
     });
   }
+}
+
+function isEnsembleChange(operation: Operation): boolean {
+  const isUpdate = operation.kind === 'set' && operation.path.startsWith('/ledgers/');
+  return isUpdate && operation.value.includes('"state":"open"');
 }

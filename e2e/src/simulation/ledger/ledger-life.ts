@@ -1,9 +1,11 @@
 import { type LedgerWriter, ledgerPath, ledgerRecord } from '@varve/bookie';
 import type { Change } from '@varve/metadata';
 import { deferred, sleep } from '@varve/runtime';
+import type { ClosedRecord } from '../checker/ensemble-checker.ts';
 import { LedgerChecker } from '../checker/ledger-checker.ts';
 import type { Client, Cluster, Job } from '../cluster/cluster.ts';
 import type { World } from '../world.ts';
+import { LedgerHistory } from './ledger-history.ts';
 import { append, persist, readOn, tail, tolerate } from './ledger-users.ts';
 
 /** What becomes of the writer when its rivals come. */
@@ -12,13 +14,14 @@ const FATES = ['writes on', 'writes on', 'writes on', 'closes', 'dies', 'sleeps'
 /** A ledger that has been closed, and is waiting for the final checks. */
 export interface ClosedLedger {
   readonly checker: LedgerChecker;
-  readonly ensemble: readonly string[];
+  readonly record: ClosedRecord;
   readonly deleted: boolean;
 }
 
 /** One ledger from creation to closing: a writer, readers that tail it, and rivals that take it away. */
 export class LedgerLife {
   private checker: LedgerChecker | undefined;
+  private history: LedgerHistory | undefined;
   private readonly created = deferred();
   private onBurst = (): void => {};
   private closeWanted = false;
@@ -34,9 +37,8 @@ export class LedgerLife {
     const { dice, simulation } = this.world;
     const writer = this.cluster.startJob('writer', (client) => this.write(client));
     await Promise.race([this.created.promise, writer.ended]);
-    const { checker } = this;
-    const ensemble = checker && (await this.ensembleOf(checker.ledgerId));
-    if (!checker || !ensemble) return undefined;
+    const { checker, history } = this;
+    if (!checker || !history || !(await this.exists(checker.ledgerId))) return undefined;
 
     const readers = ['reader-0', 'reader-1']
       .slice(dice.below(3))
@@ -51,7 +53,8 @@ export class LedgerLife {
       }),
     );
 
-    await sleep(simulation.clock, dice.spread(10, 800));
+    // It takes a second of trouble for a bookie to be replaced.
+    await sleep(simulation.clock, dice.chance(0.3) ? dice.between(1000, 3500) : dice.spread(10, 800));
     await Promise.race([this.nextBurst(), writer.ended]);
     if (fate === 'closes') {
       this.closeWanted = true;
@@ -65,12 +68,15 @@ export class LedgerLife {
     if (recoveries > 1) this.world.coverage.count('rivals both recovered');
 
     await this.readBack(checker);
+    const record = await history.closedRecord(this.steward);
+    checker.ensembles.recorded(record);
+    if (dice.chance(0.2)) await this.repair(checker.ledgerId);
     await Promise.all(readers.map(({ ended }) => ended));
     const deleted = dice.chance(0.5);
     if (deleted) await this.delete(checker.ledgerId, writer);
     if (fate === 'sleeps') writer.process.resume();
     await writer.ended;
-    return { checker, ensemble, deleted };
+    return { checker, record, deleted };
   }
 
   /** Rivals that come with a burst find entries in flight. */
@@ -81,23 +87,28 @@ export class LedgerLife {
   }
 
   /** A writer that was killed may have had its commit on the way. */
-  private async ensembleOf(ledgerId: number): Promise<string[] | undefined> {
+  private async exists(ledgerId: number): Promise<boolean> {
     const { records, process } = this.steward;
     let ledger = await records.getLatest(ledgerRecord, ledgerPath(ledgerId));
     if (!ledger) {
       await sleep(process.clock, 200);
       ledger = await records.getLatest(ledgerRecord, ledgerPath(ledgerId));
     }
-    return ledger?.value.fragments[0].ensemble.map(({ name }) => name);
+    return ledger !== undefined;
   }
 
   private async write(client: Client): Promise<void> {
-    const { dice, quorums, report } = this.world;
+    const { dice, quorums, report, coverage } = this.world;
     const noteId = (ledgerId: number): Change[] => {
       this.checker = new LedgerChecker(report, this.cluster.checker, ledgerId, quorums);
+      this.history = new LedgerHistory(this.world, this.cluster, ledgerId);
       return [];
     };
-    const options = { quorums, timeoutMs: dice.pick([1000, 30_000]), alongWith: noteId };
+    const rollWanted = (): void => {
+      coverage.count('roll wanted');
+      this.closeWanted ||= dice.chance(0.5);
+    };
+    const options = { quorums, rollWanted, timeoutMs: dice.pick([1000, 30_000]), alongWith: noteId };
     const writer = await persist(client, () => client.ledgers.create(options));
     this.created.resolve();
     if (this.checker) await this.writeBursts(client, writer, this.checker);
@@ -142,7 +153,7 @@ export class LedgerLife {
 
   /** The rivals may all have failed or died, so the steward sees the recovery through. */
   private async readBack(checker: LedgerChecker): Promise<void> {
-    const { dice, coverage } = this.world;
+    const { coverage } = this.world;
     const { ledgers } = this.steward;
     const reader = await persist(this.steward, () => ledgers.recover(checker.ledgerId));
     if (reader.end) checker.closed(reader.end);
@@ -151,8 +162,11 @@ export class LedgerLife {
     // The writer's last append is one that it knows will be refused.
     if (last < checker.submittedCount - 2) coverage.count('recovery dropped an unconfirmed entry');
     await readOn(this.world, reader, checker, 0).catch(tolerate);
-    if (!dice.chance(0.2)) return;
-    coverage.count('copy repaired', (await ledgers.repair(checker.ledgerId).catch(tolerate)) ?? 0);
+  }
+
+  private async repair(ledgerId: number): Promise<void> {
+    const copies = await this.steward.ledgers.repair(ledgerId).catch(tolerate);
+    this.world.coverage.count('copy repaired', copies ?? 0);
   }
 
   private async delete(ledgerId: number, writer: Job): Promise<void> {

@@ -60,11 +60,14 @@ export async function readOn(
 
 /** Follows the ledger until it has been read to its end. */
 export async function tail(world: World, client: Client, checker: LedgerChecker): Promise<void> {
+  // The wait is longer than the run's patience, so a tail that sleeps through news is reported.
+  const waits = world.dice.chance(0.6);
   let reader: LedgerReader | undefined;
   for (let next = 0; next <= (reader?.end?.lastEntryId ?? next); ) {
     try {
-      if (reader) await reader.refresh();
-      else reader = await client.ledgers.open(checker.ledgerId);
+      if (!reader) reader = await client.ledgers.open(checker.ledgerId);
+      else if (!waits) await reader.refresh();
+      else if ((await reader.waitPast(next - 1, 600_000)) >= next) world.coverage.count('tail woken');
       next = await readOn(world, reader, checker, next);
     } catch (error) {
       tolerate(error);

@@ -22,7 +22,7 @@ export async function runLedgerWorkload(world: World, cluster: Cluster): Promise
   }
   await demand(world, "a quiet writer's entries to be seen (L7)", writeAndFallQuiet(world, cluster, steward));
   await demandNoLeaks(world, cluster, steward.records);
-  for (const { checker, ensemble } of ledgers) checker.settled(ensemble);
+  for (const { checker, record } of ledgers) checker.ensembles.settled(record);
 }
 
 async function liveWhile(
