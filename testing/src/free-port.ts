@@ -1,11 +1,30 @@
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 
 export const LOOPBACK = '127.0.0.1';
 
+/** Below the ports that Linux and macOS hand out by themselves. */
+const LASTING_PORTS = { from: 10_000, to: 32_000 };
+const givenOut = new Set<number>();
+
 /** A loopback port that was free a moment ago. Prefer port 0 wherever a program takes it. */
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, LOOPBACK);
+export function freePort(): Promise<number> {
+  return tryPort(0);
+}
+
+/** A free port for a server that will restart on it. No outgoing connection can take it meanwhile. */
+export async function lastingPort(): Promise<number> {
+  for (;;) {
+    const port = randomInt(LASTING_PORTS.from, LASTING_PORTS.to);
+    if (givenOut.has(port)) continue;
+    givenOut.add(port);
+    if (await tryPort(port).catch(() => undefined)) return port;
+  }
+}
+
+async function tryPort(wanted: number): Promise<number> {
+  const server = createServer().listen(wanted, LOOPBACK);
   await once(server, 'listening');
   const { port } = server.address() as AddressInfo;
   await once(server.close(), 'close');

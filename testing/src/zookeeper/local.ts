@@ -38,12 +38,6 @@ const LOG_WARNINGS_ONLY = `<configuration>
 const PORT_ATTEMPTS = 3;
 
 export async function startLocalZooKeeper(): Promise<RunningServer> {
-  if (!(await succeeds('java', ['-version']))) {
-    throw new ProvisionError(
-      'there is no Java to run ZooKeeper',
-      'install Java 17 and Maven, or start Docker',
-    );
-  }
   const classpath = await zooKeeperClasspath();
   let output = '';
   for (let attempt = 0; attempt < PORT_ATTEMPTS; attempt++) {
@@ -62,7 +56,13 @@ export async function startLocalZooKeeper(): Promise<RunningServer> {
   throw new ProvisionError('ZooKeeper did not start', 'see its output in the cause of this error', output);
 }
 
-async function zooKeeperClasspath(): Promise<string> {
+export async function zooKeeperClasspath(): Promise<string> {
+  if (!(await succeeds('java', ['-version']))) {
+    throw new ProvisionError(
+      'there is no Java to run ZooKeeper',
+      'install Java 17 and Maven, or start Docker',
+    );
+  }
   try {
     return await mavenClasspath(ARTIFACTS);
   } catch (error) {
@@ -73,7 +73,13 @@ async function zooKeeperClasspath(): Promise<string> {
   }
 }
 
-async function launch(classpath: string, directory: string, port: number): Promise<TetheredProcess> {
+/** @param ensembleSettings make it a member of an ensemble */
+export async function launch(
+  classpath: string,
+  directory: string,
+  port: number,
+  ensembleSettings: readonly string[] = [],
+): Promise<TetheredProcess> {
   const settings = [
     `dataDir=${join(directory, 'data')}`,
     `clientPortAddress=${LOOPBACK}`,
@@ -83,8 +89,9 @@ async function launch(classpath: string, directory: string, port: number): Promi
     'maxClientCnxns=0',
     'admin.enableServer=false',
     '4lw.commands.whitelist=conf',
-    // The data does not outlive the server.
+    // The data may outlive the server, but never the machine.
     'forceSync=no',
+    ...ensembleSettings,
   ];
   await writeFile(join(directory, 'zoo.cfg'), `${settings.join('\n')}\n`);
   await writeFile(join(directory, 'logback.xml'), LOG_WARNINGS_ONLY);
@@ -93,13 +100,13 @@ async function launch(classpath: string, directory: string, port: number): Promi
     ...quickStart,
     '-classpath',
     [directory, classpath].join(delimiter),
-    'org.apache.zookeeper.server.ZooKeeperServerMain',
+    'org.apache.zookeeper.server.quorum.QuorumPeerMain',
     join(directory, 'zoo.cfg'),
   ]);
 }
 
 /** The directory in the answer proves that it comes from this server. */
-async function comesUp(jvm: TetheredProcess, directory: string, port: number): Promise<boolean> {
+export async function comesUp(jvm: TetheredProcess, directory: string, port: number): Promise<boolean> {
   const hasSettled = async (): Promise<boolean> =>
     !jvm.running || (await askForSettings(LOOPBACK, port)).includes(basename(directory));
   return eventually(hasSettled, 'ZooKeeper to start', STARTUP_TIMEOUT_MS).then(

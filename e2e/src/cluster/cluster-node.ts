@@ -1,0 +1,137 @@
+import { rmSync } from 'node:fs';
+import { type Address, formatAddress } from '@varve/runtime';
+import { type Exit, FaultProxy, LOOPBACK, lastingPort } from '@varve/testing';
+import { type LaunchOptions, VarveProcess } from '../varve-process.ts';
+
+const PORTS_OF = { broker: ['pulsar', 'http', 'grpc'], bookie: ['bookie', 'http', 'grpc'] } as const;
+type PortName = (typeof PORTS_OF)[keyof typeof PORTS_OF][number];
+
+export interface NodeOptions extends LaunchOptions {
+  readonly zone?: string | undefined;
+  readonly args?: readonly string[];
+  /** Puts a proxy in front of each of its ports, and between it and ZooKeeper. */
+  readonly proxied?: boolean;
+  /** Free ones are picked for the others. */
+  readonly ports?: Partial<Record<PortName, number>>;
+}
+
+export interface NodePlace {
+  readonly role: keyof typeof PORTS_OF;
+  readonly name: string;
+  readonly zooKeeper: readonly Address[];
+  readonly root: string;
+  readonly dataDirectory?: string;
+}
+
+/** One broker or bookie process. It keeps its addresses and its data across restarts. */
+export class ClusterNode {
+  /** By port: what others reach it through, if it is proxied. */
+  readonly inbound = new Map<PortName, FaultProxy>();
+  /** What it reaches ZooKeeper through, if it is proxied. */
+  readonly toZooKeeper: FaultProxy[] = [];
+  private readonly ports = new Map<PortName, number>();
+  private current: VarveProcess | undefined;
+  private earlierLogs = '';
+
+  private constructor(
+    private readonly place: NodePlace,
+    readonly options: NodeOptions,
+  ) {}
+
+  static async create(place: NodePlace, options: NodeOptions): Promise<ClusterNode> {
+    const node = new ClusterNode(place, options);
+    if (options.proxied) node.toZooKeeper.push(...(await Promise.all(place.zooKeeper.map(FaultProxy.start))));
+    await node.changeAddress();
+    return node;
+  }
+
+  get name(): string {
+    return this.place.name;
+  }
+
+  get process(): VarveProcess {
+    if (this.current) return this.current;
+    throw new Error(`${this.name} has not been started`);
+  }
+
+  get running(): boolean {
+    return this.current?.child.running ?? false;
+  }
+
+  /** The end of what each of its runs has written. */
+  get logs(): string {
+    return this.earlierLogs + (this.current?.child.output ?? '');
+  }
+
+  get pulsarUrl(): string {
+    return `pulsar://${this.addressOf('pulsar')}`;
+  }
+
+  get httpUrl(): string {
+    return `http://${this.addressOf('http')}`;
+  }
+
+  /** Also after `kill` or `stop`. Resolves when it is ready. */
+  async start(): Promise<void> {
+    const { role, name, dataDirectory, zooKeeper, root } = this.place;
+    const { zone, args = [], proxied } = this.options;
+    const advertised = [...this.inbound].map(([port, proxy]) => `${port}=${proxy.port}`).join(',');
+    const flags = [
+      ['--metadata', metadataUrlOf(proxied ? this.toZooKeeper : zooKeeper, root)],
+      dataDirectory ? ['--name', name, '--data-dir', dataDirectory] : [],
+      zone ? ['--zone', zone] : [],
+      ...[...this.ports].map(([port, number]) => [`--${port}-port`, String(number)]),
+      proxied ? ['--advertise-ports', advertised] : [],
+    ];
+    const started = await VarveProcess.start([role, ...flags.flat(), ...args], this.options);
+    this.earlierLogs = this.logs;
+    this.current = started;
+  }
+
+  /** `kill -9`. */
+  async kill(): Promise<void> {
+    await this.current?.kill();
+  }
+
+  /** `SIGTERM`. */
+  stop(): Promise<Exit> {
+    return this.process.stop();
+  }
+
+  pause(): void {
+    this.process.child.signal('SIGSTOP');
+  }
+
+  resume(): void {
+    this.process.child.signal('SIGCONT');
+  }
+
+  /** For a bookie that is not running. */
+  wipe(): void {
+    const { dataDirectory } = this.place;
+    if (dataDirectory) rmSync(dataDirectory, { recursive: true, force: true });
+  }
+
+  /** Takes effect at its next start. */
+  async changeAddress(): Promise<void> {
+    for (const name of PORTS_OF[this.place.role]) {
+      const port = this.options.ports?.[name] ?? (await lastingPort());
+      this.ports.set(name, port);
+      await this.inbound.get(name)?.close();
+      if (this.options.proxied) this.inbound.set(name, await FaultProxy.start({ host: LOOPBACK, port }));
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.kill();
+    await Promise.all([...this.inbound.values(), ...this.toZooKeeper].map((proxy) => proxy.close()));
+  }
+
+  private addressOf(name: PortName): string {
+    return `${LOOPBACK}:${this.inbound.get(name)?.port ?? this.ports.get(name)}`;
+  }
+}
+
+export function metadataUrlOf(servers: readonly Address[], root: string): string {
+  return `zk://${servers.map(formatAddress).join(',')}/${root}`;
+}

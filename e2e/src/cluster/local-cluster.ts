@@ -1,0 +1,115 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import type { Address } from '@varve/runtime';
+import { temporaryDirectory } from '@varve/testing';
+import { ClusterNode, metadataUrlOf, type NodeOptions } from './cluster-node.ts';
+
+export interface ClusterOptions {
+  /** Clusters may share servers: each has a root of its own. */
+  readonly zooKeeper: readonly Address[];
+  readonly brokers: number;
+  readonly bookies: number;
+  /** Given out in turn, to the brokers and again to the bookies. */
+  readonly zones?: readonly string[];
+  readonly broker?: NodeOptions;
+  readonly bookie?: NodeOptions;
+  /** Holds the bookies' data. By default it is temporary. */
+  readonly directory?: string;
+}
+
+/** Brokers and bookies as real processes on loopback. */
+export class LocalCluster {
+  readonly brokers: ClusterNode[] = [];
+  readonly bookies: ClusterNode[] = [];
+  private readonly root = `varve-${randomUUID().slice(0, 8)}`;
+  private readonly directory: string;
+
+  private constructor(private readonly options: ClusterOptions) {
+    this.directory = options.directory ?? temporaryDirectory();
+  }
+
+  static async start(options: ClusterOptions): Promise<LocalCluster> {
+    const cluster = new LocalCluster(options);
+    try {
+      for (let count = 0; count < options.bookies; count++) await cluster.create('bookie', {});
+      for (let count = 0; count < options.brokers; count++) await cluster.create('broker', {});
+      await Promise.all(cluster.nodes.map((node) => node.start()));
+    } catch (error) {
+      await cluster.close();
+      throw error;
+    }
+    return cluster;
+  }
+
+  get nodes(): ClusterNode[] {
+    return [...this.brokers, ...this.bookies];
+  }
+
+  get metadataUrl(): string {
+    return metadataUrlOf(this.options.zooKeeper, this.root);
+  }
+
+  /** Names every broker that can own topics, as a client's service URL should. */
+  get serviceUrl(): string {
+    return `pulsar://${this.owners.map(({ pulsarUrl }) => new URL(pulsarUrl).host).join(',')}`;
+  }
+
+  /** The options replace those that the cluster gives its nodes of that role. */
+  async add(role: 'broker' | 'bookie', options: NodeOptions = {}): Promise<ClusterNode> {
+    const node = await this.create(role, options);
+    await node.start();
+    return node;
+  }
+
+  /** @param topic in `public/default` */
+  async ownerOf(topic: string): Promise<ClusterNode> {
+    const response = await this.call('GET', `/lookup/v2/topic/${topicPath(topic)}`);
+    const { brokerUrl } = (await response.json()) as { brokerUrl: string };
+    const owner = this.brokers.find(({ pulsarUrl }) => pulsarUrl === brokerUrl);
+    if (!owner) throw new Error(`${brokerUrl} is not a broker of this cluster`);
+    return owner;
+  }
+
+  async createPartitionedTopic(topic: string, partitions: number): Promise<void> {
+    await this.call('PUT', `/admin/v2/${topicPath(topic)}/partitions`, String(partitions));
+  }
+
+  async unload(topic: string, to?: ClusterNode): Promise<void> {
+    const query = to ? `?${new URLSearchParams({ destinationBroker: to.pulsarUrl })}` : '';
+    await this.call('PUT', `/admin/v2/${topicPath(topic)}/unload${query}`);
+  }
+
+  /** Asks a running broker, which must not be paused. Rejects unless it succeeds. */
+  async call(method: 'GET' | 'PUT', path: string, body?: string): Promise<Response> {
+    const broker = this.owners.find(({ running }) => running);
+    if (!broker) throw new Error('no broker is running');
+    const response = await fetch(broker.httpUrl + path, { method, body });
+    if (!response.ok) throw new Error(`${method} ${path} gave ${response.status}: ${await response.text()}`);
+    return response;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.nodes.map((node) => node.close()));
+  }
+
+  private get owners(): ClusterNode[] {
+    return this.brokers.filter(({ options }) => !options.args?.includes('--read-only'));
+  }
+
+  private async create(role: 'broker' | 'bookie', options: NodeOptions): Promise<ClusterNode> {
+    const { zooKeeper, zones = [], [role]: common } = this.options;
+    const peers = role === 'broker' ? this.brokers : this.bookies;
+    const name = `${role}-${peers.length + 1}`;
+    const dataDirectory = role === 'bookie' ? join(this.directory, name) : undefined;
+    const node = await ClusterNode.create(
+      { role, name, zooKeeper, root: this.root, dataDirectory },
+      { zone: zones[peers.length % zones.length], ...common, ...options },
+    );
+    peers.push(node);
+    return node;
+  }
+}
+
+function topicPath(topic: string): string {
+  return `persistent/public/default/${encodeURIComponent(topic)}`;
+}
