@@ -89,6 +89,10 @@ async function textsOf(reader: LedgerReader, firstEntryId = 0): Promise<string[]
   return texts;
 }
 
+function firstOf<T>(items: AsyncIterable<T>): Promise<IteratorResult<T>> {
+  return items[Symbol.asyncIterator]().next();
+}
+
 async function expectRejection(call: Promise<unknown>, code: string, message = /./): Promise<void> {
   await expect(call).rejects.toBeInstanceOf(api.LedgerError);
   await expect(call).rejects.toMatchObject({ code, message: expect.stringMatching(message) });
@@ -137,6 +141,22 @@ describe.each([
     expect(reader.end).toEqual(end);
   });
 
+  test('a follower gets each entry as it is confirmed, and ends with the ledger', async () => {
+    const writer = await ledgers.create({ quorums: chosen });
+    const reader = await ledgers.open(writer.ledgerId);
+    const seen: string[] = [];
+    const following = (async () => {
+      for await (const { payload } of reader.follow()) seen.push(String(payload));
+    })();
+    for (const upTo of [1, 50]) {
+      await appendRange(writer, seen.length, upTo);
+      await eventually(() => seen.length === upTo, 'the follower to catch up');
+    }
+    await writer.close();
+    await following;
+    expect(seen).toEqual(range(0, 50).map(textOf));
+  });
+
   test('recovery fences a live writer, and keeps all that it confirmed', async () => {
     const writer = await ledgers.create({ quorums: chosen });
     const keepWriting = async (): Promise<void> => {
@@ -167,6 +187,10 @@ test('a bookie is killed in mid-write, returns on a new port, and is repaired', 
   await tolerant.close();
   expect(dependent.lastConfirmed).toBeLessThan(599);
   await expectRejection(ledgers.repair(tolerant.ledgerId), 'BOOKIES_UNAVAILABLE');
+
+  const degraded = await ledgers.create();
+  expect(await appendRange(degraded, 0, 10)).toEqual(range(0, 10));
+  await degraded.close();
 
   await victim.restart();
   await Promise.all(underWay);
@@ -246,7 +270,13 @@ describe('bad input', () => {
         await expectRejection(call(id), 'INVALID_ARGUMENT');
       }
       await expectRejection(textsOf(reader, id), 'INVALID_ARGUMENT');
+      await expectRejection(firstOf(reader.follow(id)), 'INVALID_ARGUMENT');
     }
+    await expectRejection(
+      firstOf(reader.follow(0, unchecked({ signal: true }))),
+      'INVALID_ARGUMENT',
+      /signal/,
+    );
     await expectRejection(ledgers.recover(2 ** 50), 'NO_SUCH_LEDGER');
     await expectRejection(ledgers.repair(writer.ledgerId), 'INVALID_ARGUMENT', /close or recover it/);
     expect(await writer.close()).toEqual({ lastEntryId: -1, bytes: 0 });
@@ -323,6 +353,20 @@ describe('while ZooKeeper is away', () => {
   });
 });
 
+test('a spare takes the place of a frozen bookie that every entry needs', async () => {
+  const writer = await ledgers.create({ quorums: quorums(3, 3, 3) });
+  await appendRange(writer, 0, 100);
+  const spare = await BookieProcess.start();
+  bookies[0].process.child.signal('SIGSTOP');
+  try {
+    await appendRange(writer, 100, 200);
+    expect(await textsOf(await ledgers.recover(writer.ledgerId))).toEqual(range(0, 200).map(textOf));
+  } finally {
+    bookies[0].process.child.signal('SIGCONT');
+    await spare.process.kill();
+  }
+});
+
 describe.concurrent('a bookie gives one line', () => {
   test.for([
     ['--bookie-port', 'Bookie'],
@@ -364,6 +408,17 @@ describe.concurrent("a user's program", () => {
       await ledgers.close();
       console.log(await outcome);`;
     expect(await run('abrupt.js', source)).toEqual({ code: 0, stdout: 'unknown\n', stderr: '' });
+  });
+
+  test('exits by itself after close(), which fails a follower that has not been aborted', async () => {
+    const source = `import { connectLedgers, LedgerError } from 'varve/ledger';
+      const ledgers = await connectLedgers({ metadata: 'zk://here', zone: 'here' });
+      const reader = await ledgers.open((await ledgers.create()).ledgerId);
+      const follower = reader.follow().next().catch((error) => error instanceof LedgerError);
+      console.log((await reader.follow(0, { signal: AbortSignal.timeout(100) }).next()).done);
+      await ledgers.close();
+      console.log(await follower);`;
+    expect(await run('follower.js', source)).toEqual({ code: 0, stdout: 'true\ntrue\n', stderr: '' });
   });
 });
 

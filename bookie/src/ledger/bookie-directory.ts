@@ -10,7 +10,7 @@ import {
 } from '../registry/bookie-records.ts';
 import { RemoteBookie } from '../wire/remote-bookie.ts';
 import { ProbedHealth } from './bookie-health.ts';
-import { type Bookies, listingOf, missingBookie, type RunningBookie } from './bookies.ts';
+import { type Bookies, isSameBookie, missingBookie, type RunningBookie } from './bookies.ts';
 import { Refresher } from './refresher.ts';
 import { Watchers } from './watchers.ts';
 
@@ -93,7 +93,7 @@ export class BookieDirectory implements Bookies {
       listed.some(({ id }) => id.name === name) ? undefined : this.readIdentity(name),
     );
     if (this.closed) return;
-    const vanished = unlisted.filter(({ id }) => listingOf(this, id.name));
+    const vanished = this.listed.filter((old) => !listed.some(({ id }) => id.name === old.id.name));
     const isNews = JSON.stringify([listed, unlisted]) !== JSON.stringify([this.listed, this.unlisted]);
     this.listed = listed;
     this.unlisted = unlisted;
@@ -121,9 +121,9 @@ export class BookieDirectory implements Bookies {
 
   private async readIdentity(name: string): Promise<RunningBookie | undefined> {
     const identity = await this.records.get(identityRecord, identityPath(name));
-    if (!identity) return undefined;
-    const lastHeard = [...this.listed, ...this.unlisted].find(({ id }) => id.name === name);
-    return { ...lastHeard, id: { name, incarnation: identity.value.incarnation } };
+    if (!identity || identity.value.retired) return undefined;
+    const id = { name, incarnation: identity.value.incarnation };
+    return [...this.listed, ...this.unlisted].find((lastHeard) => isSameBookie(lastHeard.id, id)) ?? { id };
   }
 
   private connectTo({ id: { name }, address }: RunningBookie): void {

@@ -14,7 +14,7 @@ export interface Bookies {
   readonly zone?: string | undefined;
   /** The running bookies, as last heard. */
   readonly listed: readonly RunningBookie[];
-  /** Those that have an identity and no listing, each with what its last listing said, if that was heard. */
+  /** Those that have no listing and are not retired, each with what its last listing said, if that was heard. */
   readonly unlisted: readonly RunningBookie[];
   readonly health: BookieHealth;
   /** `fresh` asks the metadata store, where otherwise what was last heard will do. */

@@ -13,6 +13,7 @@ import type { Candidate, Standing } from '../../src/ledger/candidates.ts';
 import { pickEnsemble } from '../../src/ledger/placement.ts';
 import { stripesOf } from '../../src/ledger/striping.ts';
 import { Bookie } from '../../src/node/index.ts';
+import { retireBookie } from '../../src/registry/bookie-records.ts';
 import { appendAll, quorumsOf, type Stage, story, textsOf, watch } from './stage.ts';
 
 const X = Buffer.from('x');
@@ -189,7 +190,7 @@ describe('fullness', () => {
     }));
 });
 
-test('a client that never saw the third bookie writes without it, but never names a draining one', () =>
+test('a client that never saw the third bookie writes without it, but never names a draining or retired one', () =>
   story(async ({ simulation, metadata, process, records, tuning }) => {
     const start = async (name: string) => {
       const host = simulation.machine(name).start();
@@ -223,6 +224,9 @@ test('a client that never saw the third bookie writes without it, but never name
     await expect(client.create({ quorums: quorumsOf('3/3/1') })).rejects.toMatchObject({
       code: 'NOT_ENOUGH_BOOKIES',
     });
+    await retireBookie(records, c.bookie.id);
+    await directory.running({ fresh: true });
+    expect(directory.unlisted).toEqual([]);
     metadata.setAvailable(false);
     expect((await directory.running({ fresh: false })).map(({ zone }) => zone)).toEqual(['a', 'b']);
   }));
