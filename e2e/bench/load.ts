@@ -1,19 +1,15 @@
-import { randomBytes } from 'node:crypto';
-import { decodeMessage, encodeBatch, encodeCommandHead, encodeMessage } from '@varve/protocol/pulsar';
+import { decodeMessage } from '@varve/protocol/pulsar';
 import { deferred, MiB } from '@varve/runtime';
 import { WireClient } from '../src/wire-client.ts';
+import { percentile } from './scenario.ts';
+import { type FrameShape, RING_FRAMES, Sender } from './sender.ts';
 
-/** Frames are encoded once and sent round and round, so that the client costs next to nothing. */
-const RING_FRAMES = 64;
 const CONSUMER_WINDOW_BYTES = 8 * MiB;
 
-export interface Workload {
-  readonly topic: string;
-  readonly messageBytes: number;
-  /** One means no batching. */
-  readonly batchMessages: number;
-  readonly framesInFlight: number;
+export interface Workload extends FrameShape {
   readonly frames: number;
+  /** With none, frames go as fast as they are answered. */
+  readonly framesPerSecond?: number;
 }
 
 export interface Throughput {
@@ -32,42 +28,71 @@ export async function publish(
   workload: Workload,
   progress?: (frames: number) => void,
 ): Promise<PublishResult> {
-  const client = await WireClient.connect(url);
-  const ring = encodeRing(await client.createProducer(workload.topic), workload);
-  const sentAtMs = new Float64Array(workload.frames);
-  const latenciesMs = new Float64Array(workload.frames);
-  const finished = deferred();
-  let [sent, answered] = [0, 0];
-
-  const fill = (): void => {
-    const nowMs = performance.now();
-    client.socket.cork();
-    for (; sent < Math.min(answered + workload.framesInFlight, workload.frames); sent++) {
-      sentAtMs[sent] = nowMs;
-      client.socket.write(ring[sent % RING_FRAMES] ?? '');
-    }
-    client.socket.uncork();
+  const { latenciesMs, elapsedMs } = await publishAll(url, workload, progress);
+  return {
+    ...throughputOf(elapsedMs, workload),
+    p50Ms: percentile(latenciesMs, 0.5),
+    p99Ms: percentile(latenciesMs, 0.99),
   };
-  client.on('sendReceipt', ({ command }) => {
-    if (command.sequenceId !== answered % RING_FRAMES)
-      finished.reject(new Error('a receipt came out of order'));
-    latenciesMs[answered] = performance.now() - (sentAtMs[answered] ?? 0);
-    answered++;
-    progress?.(answered);
-    if (answered === workload.frames) finished.resolve();
+}
+
+/** In the order sent. */
+export async function publishLatenciesMs(url: string, workload: Workload): Promise<Float64Array> {
+  return (await publishAll(url, workload)).latenciesMs;
+}
+
+/** Publishes flat out until the broker closes the producer. */
+export async function publishUntilMoved(
+  url: string,
+  workload: FrameShape,
+  receipt: () => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const sender = await Sender.open(url, workload, receipt);
+  const ended = deferred();
+  const end = (): void => ended.resolve();
+  failOnTrouble(sender.client, ended.reject);
+  sender.client.on('closeProducer', end);
+  const fill = (): void => (signal.aborted ? end() : sender.sendUpTo(Number.POSITIVE_INFINITY));
+  sender.client.socket.on('data', fill);
+  fill();
+  await ended.promise;
+  await sender.client.close();
+}
+
+async function publishAll(
+  url: string,
+  workload: Workload,
+  progress?: (frames: number) => void,
+): Promise<{ latenciesMs: Float64Array; elapsedMs: number }> {
+  const { frames, framesPerSecond } = workload;
+  const sentAtMs = new Float64Array(frames);
+  const latenciesMs = new Float64Array(frames);
+  const finished = deferred();
+  const sender = await Sender.open(url, workload, (frame, isInOrder) => {
+    if (!isInOrder) finished.reject(new Error('a receipt came out of order'));
+    // At a fixed rate, a frame is timed from when it was due, so that a stall counts against all that it held up.
+    const fromMs = framesPerSecond ? startMs + (1000 * frame) / framesPerSecond : (sentAtMs[frame] ?? 0);
+    latenciesMs[frame] = performance.now() - fromMs;
+    progress?.(frame + 1);
+    if (frame + 1 === frames) finished.resolve();
   });
-  client.socket.on('data', fill);
-  failOnTrouble(client, finished.reject);
+  const fill = (): void => {
+    const [nowMs, first] = [performance.now(), sender.sent];
+    const due = framesPerSecond ? Math.ceil(((nowMs - startMs) * framesPerSecond) / 1000) : frames;
+    sender.sendUpTo(Math.min(due, frames));
+    sentAtMs.fill(nowMs, first, sender.sent);
+  };
+  sender.client.socket.on('data', fill);
+  failOnTrouble(sender.client, finished.reject);
 
   const startMs = performance.now();
+  const pacer = framesPerSecond ? setInterval(fill, 1) : undefined;
   fill();
-  await finished.promise;
-  const throughput = throughputSince(startMs, workload);
-  await client.close();
-  latenciesMs.sort();
-  const percentile = (share: number): number =>
-    latenciesMs[Math.floor(workload.frames * share)] ?? Number.NaN;
-  return { ...throughput, p50Ms: percentile(0.5), p99Ms: percentile(0.99) };
+  await finished.promise.finally(() => clearInterval(pacer));
+  const elapsedMs = performance.now() - startMs;
+  await sender.client.close();
+  return { latenciesMs, elapsedMs };
 }
 
 /** Receives and acknowledges the whole workload, checking every checksum and the order. */
@@ -96,25 +121,9 @@ export async function consume(url: string, workload: Workload): Promise<Throughp
   const startMs = performance.now();
   grant(windowFrames);
   await finished.promise;
-  const throughput = throughputSince(startMs, workload);
+  const throughput = throughputOf(performance.now() - startMs, workload);
   await client.close();
   return throughput;
-}
-
-function encodeRing(producerId: number, { messageBytes, batchMessages }: Workload): Buffer[] {
-  return Array.from({ length: RING_FRAMES }, (_, sequenceId) => {
-    const metadata = { producerName: 'bench', sequenceId, publishTime: Date.now() };
-    const batch = Array.from({ length: batchMessages }, () => ({ payload: randomBytes(messageBytes) }));
-    const message =
-      batchMessages === 1
-        ? encodeMessage(metadata, randomBytes(messageBytes))
-        : encodeMessage({ ...metadata, numMessagesInBatch: batchMessages }, encodeBatch(batch));
-    const head = encodeCommandHead(
-      { type: 'send', producerId, sequenceId, numMessages: batchMessages },
-      message.length,
-    );
-    return Buffer.concat([head, message]);
-  });
 }
 
 function failOnTrouble(client: WireClient, fail: (error: Error) => void): void {
@@ -125,7 +134,7 @@ function failOnTrouble(client: WireClient, fail: (error: Error) => void): void {
 }
 
 /** Counts the messages' own bytes, and no headers. */
-function throughputSince(startMs: number, { frames, batchMessages, messageBytes }: Workload): Throughput {
-  const messagesPerSecond = (frames * batchMessages) / ((performance.now() - startMs) / 1000);
+function throughputOf(elapsedMs: number, { frames, batchMessages, messageBytes }: Workload): Throughput {
+  const messagesPerSecond = (frames * batchMessages) / (elapsedMs / 1000);
   return { messagesPerSecond, mibPerSecond: (messagesPerSecond * messageBytes) / MiB };
 }

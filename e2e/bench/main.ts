@@ -1,6 +1,20 @@
 import { cpus, tmpdir } from 'node:os';
 import { parseArgs } from 'node:util';
-import { SCENARIOS } from './scenarios.ts';
+import { bookieFault } from './cluster/bookie-fault.ts';
+import { failover } from './cluster/failover.ts';
+import { ledger, striping } from './cluster/ledger.ts';
+import { scaling } from './cluster/scaling.ts';
+import type { Report, Scenario } from './scenario.ts';
+import { STANDALONE_SCENARIOS } from './standalone.ts';
+
+const SCENARIOS: Record<string, Scenario> = {
+  ...STANDALONE_SCENARIOS,
+  failover,
+  'bookie-fault': bookieFault,
+  ledger,
+  striping,
+  scaling,
+};
 
 const USAGE = `usage: npm run bench -- [--dir DIR] [--scale FACTOR] [--profile DIR] [${Object.keys(SCENARIOS).join('|')}]...`;
 
@@ -24,9 +38,11 @@ const nodeFlags = values.profile ? ['--cpu-prof', `--cpu-prof-dir=${values.profi
 const rounded = (_: string, value: unknown): unknown =>
   typeof value === 'number' ? Number(value.toFixed(value < 100 ? 2 : 0)) : value;
 
+const report: Report = (name, figures, targets = {}) => {
+  const missed = Object.keys(targets).filter((target) => !targets[target]);
+  if (missed.length > 0) process.exitCode = 1;
+  console.log(JSON.stringify({ name, ...figures, missed: missed.length > 0 ? missed : undefined }, rounded));
+};
+
 console.log(JSON.stringify({ node: process.version, cores: cpus().length, cpu: cpus()[0]?.model }));
-for (const name of names) {
-  await SCENARIOS[name]?.({ directory: values.dir, scale, nodeFlags }, (label, figures) =>
-    console.log(JSON.stringify({ name: label, ...figures }, rounded)),
-  );
-}
+for (const name of names) await SCENARIOS[name]?.({ directory: values.dir, scale, nodeFlags }, report);

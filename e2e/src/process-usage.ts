@@ -15,6 +15,12 @@ export function usageOf(pid: number | undefined): Usage {
   return existsSync('/proc/self/stat') ? fromProc(pid) : fromPs(pid);
 }
 
+/** All that a process has read and written so far, in files and sockets. Only Linux tells. */
+export function bytesMovedBy(pid: number | undefined): number {
+  const counters = readFileSync(`/proc/${pid}/io`, 'utf8').matchAll(/^[rw]char: (\d+)$/gm);
+  return [...counters].reduce((sum, [, bytes]) => sum + Number(bytes), 0);
+}
+
 function fromProc(pid: number): Usage {
   const [, residentKiB] = /^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8')) ?? [];
   const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');

@@ -13,8 +13,13 @@ const JVM_FLAGS = [
   '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn',
 ];
 
-/** The scenarios in `e2e/java`, with the official Java client. A compiler warning is an error. */
+/** The scenarios in `e2e/java`, with the official Java client. */
 export async function javaScenarios(): Promise<ScenarioProgram> {
+  return new ScenarioProgram('java', await javaArguments('harness.Main'));
+}
+
+/** Compiles `e2e/java`, where a warning is an error, and resolves to what `java` needs to run a class of it. */
+export async function javaArguments(mainClass: string): Promise<string[]> {
   const classes = temporaryDirectory();
   const classpath = [classes, await mavenClasspath(LIBRARIES)].join(delimiter);
   const sources = readdirSync(SOURCES, { recursive: true, encoding: 'utf8' })
@@ -24,5 +29,5 @@ export async function javaScenarios(): Promise<ScenarioProgram> {
   const compiler = new TetheredProcess('javac', [...flags, ...sources]);
   const { code } = await compiler.exited;
   if (code !== 0) throw new Error(`javac failed:\n${compiler.output}`);
-  return new ScenarioProgram('java', [...JVM_FLAGS, '-cp', classpath, 'harness.Main']);
+  return [...JVM_FLAGS, '-cp', classpath, mainClass];
 }

@@ -1,37 +1,38 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GiB, KiB } from '@varve/runtime';
 import { type Usage, usageOf } from '../src/process-usage.ts';
 import { Standalone } from '../src/standalone.ts';
 import { consume, publish, type Workload } from './load.ts';
-
-export interface BenchOptions {
-  /** Holds the data directories, so it picks the disk. */
-  readonly directory: string;
-  /** Multiplies the size of every scenario. */
-  readonly scale: number;
-  readonly nodeFlags: readonly string[];
-}
-
-export type Figures = Record<string, number | number[]>;
-export type Report = (name: string, figures: Figures) => void;
+import {
+  type BenchOptions,
+  type Figures,
+  inScratchDirectory,
+  percentile,
+  type Report,
+  type Scenario,
+} from './scenario.ts';
 
 const BATCHED = { messageBytes: KiB, batchMessages: 128, framesInFlight: 32 };
 const FRAMES_PER_GIB = GiB / (BATCHED.messageBytes * BATCHED.batchMessages);
 const MEMORY_SAMPLES = 10;
 
-export const SCENARIOS: Record<string, (options: BenchOptions, report: Report) => Promise<void>> = {
+export const STANDALONE_SCENARIOS: Record<string, Scenario> = {
   async start(options, report): Promise<void> {
     const timesMs: number[] = [];
     for (let run = 0; run < 5; run++)
       await withServer(options, async (_, readyMs) => void timesMs.push(readyMs));
-    timesMs.sort((a, b) => a - b);
-    report('start', { medianMs: timesMs[2] ?? Number.NaN, slowestMs: Math.max(...timesMs) });
+    const slowestMs = Math.max(...timesMs);
+    report('start', { medianMs: percentile(timesMs, 0.5), slowestMs }, { 'under 1 s': slowestMs < 1000 });
   },
 
   idle: (options, report) =>
-    withServer(options, async (server) => report('idle', await idleUsage(server, options))),
+    withServer(options, async (server) => {
+      const idle = await idleUsage(server, options);
+      report('idle', idle, {
+        'under 120 MiB': idle.residentMiB < 120,
+        'under 1% of a core': idle.percentOfCore < 1,
+      });
+    }),
 
   batched: (options, report) =>
     withServer(options, async (server) => {
@@ -42,7 +43,8 @@ export const SCENARIOS: Record<string, (options: BenchOptions, report: Report) =
         if (frames % sampleEvery === 0) residentMiB.push(usage(server).residentMiB);
       };
       const published = await costed(server, workload, () => publish(server.pulsarUrl, workload, sample));
-      report('batched', { ...published, residentMiB });
+      const isFlat = Math.max(...residentMiB) <= 1.25 * Math.min(...residentMiB.slice(1));
+      report('batched', { ...published, residentMiB }, { 'flat memory': isFlat });
 
       await server.kill();
       const killedAtMs = performance.now();
@@ -84,12 +86,11 @@ function singles(
   });
 }
 
-async function withServer(
+function withServer(
   options: BenchOptions,
   use: (server: Standalone, readyMs: number) => Promise<void>,
 ): Promise<void> {
-  const dataDirectory = mkdtempSync(join(options.directory, 'varve-bench-'));
-  try {
+  return inScratchDirectory(options, async (dataDirectory) => {
     const launchedAtMs = performance.now();
     const server = await Standalone.start({ dataDirectory, nodeFlags: options.nodeFlags });
     try {
@@ -97,9 +98,7 @@ async function withServer(
     } finally {
       await server.stop();
     }
-  } finally {
-    rmSync(dataDirectory, { recursive: true, force: true });
-  }
+  });
 }
 
 async function readyMsSince(server: Standalone, startMs: number): Promise<number> {
@@ -108,7 +107,10 @@ async function readyMsSince(server: Standalone, startMs: number): Promise<number
   return performance.now() - startMs;
 }
 
-async function idleUsage(server: Standalone, { scale }: BenchOptions): Promise<Figures> {
+async function idleUsage(
+  server: Standalone,
+  { scale }: BenchOptions,
+): Promise<{ residentMiB: number; percentOfCore: number }> {
   const seconds = 20 * Math.min(scale, 1);
   await sleep(seconds * 1000);
   const before = usage(server);
