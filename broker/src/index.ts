@@ -9,5 +9,7 @@ export {
   type SettingOverrides,
   type TopicSettings,
 } from './catalog/topic-settings.ts';
+export { unlessCutOff } from './metadata-outage.ts';
 export type { BrokerListing } from './peers/broker-records.ts';
+export { type BrokerStatus, brokerStatus } from './peers/broker-status.ts';
 export { MESSAGE_BYTES, type PulsarServerOptions, servePulsar } from './pulsar/pulsar-server.ts';
