@@ -1,4 +1,3 @@
-import { relative, sep } from 'node:path';
 import { SetupError } from '@varve/runtime';
 
 export const INDEX_FOLDER = 'index';
@@ -11,8 +10,14 @@ export interface Directories {
   readonly entryLogs: string;
 }
 
+/** Goes by the names alone, so both must be absolute or both relative. */
 export function isWithin(directory: string, path: string): boolean {
-  return relative(directory, path).split(sep)[0] !== '..';
+  const names = namesIn(path);
+  return namesIn(directory).every((name, depth) => name === names[depth]);
+}
+
+function namesIn(path: string): string[] {
+  return path.split('/').filter((name) => name !== '' && name !== '.');
 }
 
 export function directoriesOf(data: string, journal = `${data}/journal`): Directories {

@@ -1,8 +1,9 @@
+import { sleep } from '@varve/runtime';
 import { describe, expect, test } from 'vitest';
 import { keyOf } from '../../src/node/index-store/keys.ts';
 import { entryOf, idsBelow, JOURNAL_ONLY } from './fixtures.ts';
 import { outcomeOf, type Rig, story } from './rig.ts';
-import { type DiskCall, recordingDisk } from './watched-disk.ts';
+import { type DiskCall, recordingDisk, watchedDisk } from './watched-disk.ts';
 
 const END = Number.MAX_SAFE_INTEGER;
 const FIRST_LOG = '/data/entries/0000000001.log';
@@ -314,6 +315,30 @@ describe('the scrub', () => {
         expect([rig.reported, await runsOf(rig)]).toEqual([[], [[0, 29]]]);
       },
       { seeds: 5 },
+    ),
+  );
+
+  test(
+    'does not take the pages of a ledger that is collected under it for lost',
+    story(
+      async (rig) => {
+        let slow = false;
+        rig.wrapDisk = watchedDisk(async (call, proceed) => {
+          const result = await proceed();
+          if (!slow || call.name !== 'get') return result;
+          slow = false;
+          return sleep(rig.process.clock, 2000).then(() => result);
+        });
+        await rig.start();
+        await Promise.all([rig.add(1, 0), rig.add(2, 0)]);
+        await rig.settle();
+        slow = true;
+        const scrubbing = rig.bookie.scrub();
+        await rig.sleep(100);
+        await Promise.all([rig.deleteLedger(1), rig.add(2, 1)]);
+        expect([(await scrubbing).damagedLedgerIds, rig.reported]).toEqual([[], []]);
+      },
+      { tuning: { compactionThreshold: 0 } },
     ),
   );
 

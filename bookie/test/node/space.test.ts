@@ -48,33 +48,36 @@ describe('D8: a cap', () => {
 
   test(
     'it says that it is full before it refuses, and keeps the rest for those who may use the reserve',
-    story(async (rig) => {
-      await startCapped(rig);
-      await rig.bookie.announce({});
-      let count = 0;
-      while (!rig.bookie.space.full) await rig.add(1, count++, ENTRY);
-      expect(count * ENTRY.payloadBytes).toBeGreaterThan(CAP * 0.6);
-      await rig.settle();
-      expect(await rig.listing()).toMatchObject({ readOnly: 'full', freeBytes: 0 });
+    story(
+      async (rig) => {
+        await startCapped(rig);
+        await rig.bookie.announce({});
+        let count = 0;
+        while (!rig.bookie.space.full) await rig.add(1, count++, ENTRY);
+        expect(count * ENTRY.payloadBytes).toBeGreaterThan(CAP * 0.6);
+        await rig.settle();
+        expect(await rig.listing()).toMatchObject({ readOnly: 'full', freeBytes: 0 });
 
-      const late = await fill(rig, () => 2, ENTRY);
-      expect(late).toBeGreaterThan(5);
-      await rig.add(3, 0, { ...ENTRY, recovery: true });
-      expect(await fill(rig, () => 4, { ...ENTRY, essential: true })).toBeGreaterThan(2);
-      expect(await outcomeOf(rig.add(3, 1, { ...ENTRY, recovery: true }))).toBe('FULL');
-      await rig.publish(1, count - 1);
-      await rig.fence(1);
+        const late = await fill(rig, () => 2, ENTRY);
+        expect(late).toBeGreaterThan(5);
+        await rig.add(3, 0, { ...ENTRY, recovery: true });
+        expect(await fill(rig, () => 4, { ...ENTRY, essential: true })).toBeGreaterThan(2);
+        expect(await outcomeOf(rig.add(3, 1, { ...ENTRY, recovery: true }))).toBe('FULL');
+        await rig.publish(1, count - 1);
+        await rig.fence(1);
 
-      rig.machine.powerOff();
-      await startCapped(rig);
-      expect(rig.bookie.space.full).toBe(true);
-      expect(rig.bookie.space.usedBytes).toBeCloseTo(rig.disk.space('/data').usedBytes, -4);
-      expect(rig.disk.space('/data').usedBytes).toBeLessThanOrEqual(CAP);
-      await expectFound(rig, 1, idsBelow(count));
-      expect(await rig.verdicts(2, [late - 1, late])).toEqual(['found', 'absent']);
-      expect(await rig.lastConfirmed(1)).toBe(count - 1);
-      expect(await outcomeOf(rig.add(1, count))).toBe('FENCED');
-    }, USUAL),
+        rig.machine.powerOff();
+        await startCapped(rig);
+        expect(rig.bookie.space.full).toBe(true);
+        expect(rig.bookie.space.usedBytes).toBeCloseTo(rig.disk.space('/data').usedBytes, -4);
+        expect(rig.disk.space('/data').usedBytes).toBeLessThanOrEqual(CAP);
+        await expectFound(rig, 1, idsBelow(count));
+        expect(await rig.verdicts(2, [late - 1, late])).toEqual(['found', 'absent']);
+        expect(await rig.lastConfirmed(1)).toBe(count - 1);
+        expect(await outcomeOf(rig.add(1, count))).toBe('FENCED');
+      },
+      { ...USUAL, seeds: 5 },
+    ),
   );
 
   test.each([50 * KiB, 1500 * KiB])(
@@ -146,18 +149,21 @@ describe('D8: a cap', () => {
 
   test(
     'a bookie that is over a new cap starts, shrinks its journal, and compacts its way under',
-    story(async (rig) => {
-      await rig.start({ journalDirectory: undefined });
-      for (const id of idsBelow(20)) await rig.add(id % 3 === 0 ? 2 : 1, id, { payloadBytes: 750 * KiB });
-      await Promise.all(idsBelow(3).map((id) => rig.add(2, 20 + id, { payloadBytes: 750 * KiB })));
-      rig.process.kill();
-      await startCapped(rig);
-      expect(rig.bookie.space.full).toBe(true);
-      await rig.deleteLedger(2);
-      await rig.sleep(12_000);
-      expect(rig.bookie.space.full).toBe(false);
-      expect(rig.disk.space('/data').usedBytes).toBeLessThan(CAP);
-    }, USUAL),
+    story(
+      async (rig) => {
+        await rig.start({ journalDirectory: undefined });
+        for (const id of idsBelow(20)) await rig.add(id % 3 === 0 ? 2 : 1, id, { payloadBytes: 750 * KiB });
+        await Promise.all(idsBelow(3).map((id) => rig.add(2, 20 + id, { payloadBytes: 750 * KiB })));
+        rig.process.kill();
+        await startCapped(rig);
+        expect(rig.bookie.space.full).toBe(true);
+        await rig.deleteLedger(2);
+        await rig.sleep(12_000);
+        expect(rig.bookie.space.full).toBe(false);
+        expect(rig.disk.space('/data').usedBytes).toBeLessThan(CAP);
+      },
+      { ...USUAL, seeds: 4 },
+    ),
   );
 });
 

@@ -51,11 +51,12 @@ export class SpaceKeeper implements CompactionSpace {
     return this.full ? Math.max(0, this.plan.resumeBytes - this.ordinaryRoom) : 0;
   }
 
-  /** A bookie that is over its cap, because that was lowered, can only get under it by compacting. */
+  get roomUnderCap(): number {
+    return this.footprint.roomUnderCap;
+  }
+
   get copyableBytes(): number {
-    const { roomUnderCap, roomOnDisk } = this.footprint;
-    const diskBytes = roomOnDisk + this.parts.volume.ballast.bytes - this.plan.indexBytes;
-    return roomUnderCap < 0 ? diskBytes : Math.min(roomUnderCap, diskBytes);
+    return this.footprint.roomOnDisk + this.parts.volume.ballast.bytes - this.plan.indexBytes;
   }
 
   /** Whether an add of this size may be stored. The caller must append it at once. */

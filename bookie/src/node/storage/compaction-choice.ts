@@ -7,9 +7,10 @@ const FULL_THRESHOLD = 0.9;
 export interface CompactionSpace {
   /** How much must be given back for a full bookie to be writable, or 0. */
   readonly shortfallBytes: number;
-  /** How much may be copied before anything is given back. */
+  /** How much the file system lets it copy before anything is given back. */
   readonly copyableBytes: number;
-  /** Brings both up to date. */
+  readonly roomUnderCap: number;
+  /** Brings these up to date. */
   measure(): Promise<void>;
 }
 
@@ -23,18 +24,22 @@ export interface Candidate extends Readonly<LogUsage> {
 export function chooseLog(
   candidates: readonly Candidate[],
   usualThreshold: number,
-  { shortfallBytes, copyableBytes }: CompactionSpace,
+  { shortfallBytes, copyableBytes, roomUnderCap }: CompactionSpace,
 ): number | undefined {
-  const threshold =
-    shortfallBytes > 0 ? thresholdWhenFull(candidates, usualThreshold, shortfallBytes) : usualThreshold;
-  let sparsest: { logId: number; liveShare: number } | undefined;
-  for (const { logId, liveBytes, storedBytes, miscounted } of candidates) {
-    if (liveBytes === 0) return logId;
-    const liveShare = liveBytes / storedBytes;
-    if (liveBytes > copyableBytes || (liveShare >= threshold && !miscounted)) continue;
-    if (!sparsest || liveShare < sparsest.liveShare) sparsest = { logId, liveShare };
-  }
-  return sparsest?.logId;
+  const dead = candidates.find(({ liveBytes }) => liveBytes === 0);
+  if (dead) return dead.logId;
+  const isFull = shortfallBytes > 0;
+  const threshold = isFull ? thresholdWhenFull(candidates, usualThreshold, shortfallBytes) : usualThreshold;
+  const worthwhile = candidates
+    .filter((log) => log.liveBytes <= copyableBytes && (log.miscounted || liveShareOf(log) < threshold))
+    .sort((a, b) => liveShareOf(a) - liveShareOf(b));
+  const withinCap = worthwhile.find(({ liveBytes }) => liveBytes <= roomUnderCap);
+  // A log from before the cap may be larger than the reserve. Passing the cap briefly beats staying full for ever.
+  return (withinCap ?? (isFull ? worthwhile[0] : undefined))?.logId;
+}
+
+function liveShareOf({ liveBytes, storedBytes }: LogUsage): number {
+  return liveBytes / storedBytes;
 }
 
 /** Any dead byte is worth a copy if together they end the shortfall. Otherwise that would only wear the disk. */

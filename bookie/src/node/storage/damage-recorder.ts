@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { checkCopies, isMisflagged } from './entry-check.ts';
 import type { EntryStore } from './entry-store.ts';
 import { isStandIn, type Location } from './index-page.ts';
+import type { LedgerStates } from './ledger-states.ts';
 
 /** Suspicions past this many are dropped. The next read or scrub raises them again. */
 const MAX_SUSPICIONS = 1024;
@@ -22,6 +23,7 @@ export class DamageRecorder {
   constructor(
     private readonly logger: Logger,
     private readonly entries: EntryStore,
+    private readonly states: LedgerStates,
     private readonly damaged: (ledgerId: number) => void,
   ) {}
 
@@ -50,7 +52,9 @@ export class DamageRecorder {
     });
   }
 
+  /** A lookup that raced with a collection may have taken the ledger's removal for damage. */
   report(ledgerId: number): void {
+    if (this.states.isCollected(ledgerId)) return;
     this.logger.warn({ ledgerId }, 'a ledger is damaged on this bookie');
     if (!this.stopped) this.damaged(ledgerId);
   }

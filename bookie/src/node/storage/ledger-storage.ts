@@ -38,6 +38,7 @@ export class LedgerStorage {
   private filling: WriteCache;
   /** Empty between flushes. */
   private flushing: WriteCache;
+  private logBytesBeforeFlush: number | undefined;
 
   private constructor(
     runtime: Runtime,
@@ -49,7 +50,7 @@ export class LedgerStorage {
     this.flushing = new WriteCache(tuning.writeCacheBytes / 2);
     this.waiters = new MarkWaiters(runtime.clock);
     this.survey = new LogSurvey(store, entries, states, tuning);
-    this.damage = new DamageRecorder(runtime.logger, entries, damaged);
+    this.damage = new DamageRecorder(runtime.logger, entries, states, damaged);
     this.compactor = new Compactor(
       runtime.logger,
       entries,
@@ -74,8 +75,10 @@ export class LedgerStorage {
     return this.entries.catalog.fileBytes;
   }
 
+  /** Without what a flush has added to `logBytes` already: counted twice, it would seem to eat the reserve. */
   get unflushedBytes(): number {
-    return this.filling.bytes + this.flushing.bytes;
+    const writtenBytes = this.logBytes - (this.logBytesBeforeFlush ?? this.logBytes);
+    return this.filling.bytes + Math.max(0, this.flushing.bytes - writtenBytes);
   }
 
   /** Whether it needs a flush before it is given more records. */
@@ -101,11 +104,13 @@ export class LedgerStorage {
     [this.filling, this.flushing] = [this.flushing, this.filling];
     await this.entries.volume.waitForRoom(this.flushing.bytes);
     const displacedEntries = await this.entries.exclusively(() => {
+      this.logBytesBeforeFlush = this.logBytes;
       const ledgers = this.flushing.sortedLedgers();
       const fences = ledgers.filter((ledger) => ledger.fenced).map((ledger) => putFence(ledger.ledgerId));
       return this.entries.write(ledgers, [...fences, ...alongside]);
     });
     this.flushing.clear();
+    this.logBytesBeforeFlush = undefined;
     if (displacedEntries) this.compactor.entriesDied();
   }
 

@@ -77,7 +77,8 @@ export class LogSurvey {
         if (!page.complete) ledger.incompletePages.push(page);
         for (const location of page.locations) if (isInStep(location)) ledger.live.push(location);
       }
-      yield ledger;
+      // Pages that a collection has taken meanwhile look lost.
+      if (!this.states.isCollected(range.ledgerId)) yield ledger;
     }
   }
 
