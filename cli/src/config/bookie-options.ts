@@ -1,5 +1,16 @@
+import { durationMs, sizeBytes } from '@varve/broker';
 import { z } from 'zod';
-import { directory, memberOptions, name, option, port, serverOptions, storageOptions } from './options.ts';
+import {
+  directory,
+  flag,
+  memberOptions,
+  metadataUrl,
+  name,
+  option,
+  port,
+  serverOptions,
+  storageOptions,
+} from './options.ts';
 
 export const bookieSchema = z.strictObject({
   ...memberOptions,
@@ -9,5 +20,27 @@ export const bookieSchema = z.strictObject({
   name: option('name', 'a name for a new bookie; by default a random one', name().optional()),
   'bookie-port': option('port', 'for ledger clients; 0 picks a free port', port().default(3181)),
   'http-port': option('port', 'for /ready and /live', port().default(8000)),
+  'grpc-port': option('port', 'for other bookies, and the health service', port().default(3182)),
+  'repair-grace': option(
+    'time',
+    'how long a bookie may be away before its ledgers are copied to others (default: 10m)',
+    durationMs({ min: 100 }).optional(),
+  ),
+  'repair-rate': option(
+    'size',
+    'the most that this bookie copies each second for repair (default: 32MiB)',
+    sizeBytes({ min: 1024 }).optional(),
+  ),
+  'scrub-interval': option(
+    'time',
+    'how often every stored entry is checked for damage (default: 7d)',
+    durationMs({ min: 100 }).optional(),
+  ),
 });
 export type BookieConfig = z.infer<typeof bookieSchema>;
+
+export const decommissionSchema = z.strictObject({
+  metadata: metadataUrl(),
+  cancel: flag('make a bookie that is draining writable again'),
+});
+export type DecommissionConfig = z.infer<typeof decommissionSchema>;

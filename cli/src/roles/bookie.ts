@@ -1,10 +1,9 @@
 import { resolve } from 'node:path';
-import { serveBookie } from '@varve/bookie';
-import { Bookie } from '@varve/bookie/node';
+import { type Port, startClusterBookie } from '@varve/bookie/cluster';
 import { serveHttp } from '@varve/broker/http';
-import { clusterIdOf } from '@varve/metadata';
 import { formatAddress, type Runtime, type Teardown } from '@varve/runtime';
 import type { BookieConfig } from '../config/bookie-options.ts';
+import { openControlPlane } from '../control-plane.ts';
 import { joinMetadata } from './cluster-member.ts';
 import { advertised, listenOn, type RunningRole } from './role.ts';
 
@@ -23,26 +22,40 @@ export async function startBookie(
   teardown.add(() => http.close());
 
   const dataDirectory = resolve(config['data-dir']);
-  const bookie = await Bookie.open(runtime, records, {
-    name: config.name,
-    dataDirectory,
-    journalDirectory: config['journal-dir'] && resolve(config['journal-dir']),
-    whenWiped: 'rejoin',
-  });
-  teardown.add(() => bookie.close());
-
-  const identity = { clusterId: await clusterIdOf(records, runtime.random), bookieName: bookie.id.name };
-  const listener = await listenOn(config, 'bookie-port', (address) =>
-    serveBookie(runtime, address, identity, bookie),
+  const { bookie, address, controlAddress, close } = await startClusterBookie(
+    runtime,
+    records,
+    openControlPlane(),
+    {
+      name: config.name,
+      zone: config.zone,
+      dataDirectory,
+      journalDirectory: config['journal-dir'] && resolve(config['journal-dir']),
+      maxDiskBytes: config['max-disk-bytes'],
+      minFreeBytes: config['min-free-bytes'],
+      bookiePort: portOf(config, 'bookie'),
+      controlPort: portOf(config, 'grpc'),
+      tuning: { scrubIntervalMs: config['scrub-interval'] },
+      repair: { graceMs: config['repair-grace'], bytesPerSecond: config['repair-rate'] },
+    },
   );
-  teardown.add(() => listener.close());
-  const address = advertised(config, 'bookie', listener.address);
-  await bookie.announce({ address, zone: config.zone });
+  teardown.add(close);
   ready = true;
 
-  const httpUrl = `http://${formatAddress(advertised(config, 'http', http.address))}`;
   return {
     title: `Varve bookie ${bookie.id.name}`,
-    details: { Bookie: formatAddress(address), HTTP: httpUrl, Data: dataDirectory },
+    details: {
+      Bookie: formatAddress(address),
+      HTTP: `http://${formatAddress(advertised(config, 'http', http.address))}`,
+      gRPC: formatAddress(controlAddress),
+      Data: dataDirectory,
+    },
+  };
+}
+
+function portOf(config: BookieConfig, name: 'bookie' | 'grpc'): Port {
+  return async (serve) => {
+    const listener = await listenOn(config, `${name}-port`, serve);
+    return { address: advertised(config, name, listener.address), close: () => listener.close() };
   };
 }

@@ -1,0 +1,12 @@
+export { type Holdup, OBSTACLES, type Obstacle } from '../repair/obstacles.ts';
+export { DEFAULT_REPAIR_TUNING, type RepairTuning } from '../repair/tuning.ts';
+export { BOOKIE_CONTROL, type BookieControl } from './bookie-control.ts';
+export {
+  type ClusterBookie,
+  type ClusterBookieOptions,
+  type Port,
+  startClusterBookie,
+} from './cluster-bookie.ts';
+export { cancelDecommission, type DecommissionOptions, decommissionBookie } from './decommission.ts';
+export { DecommissionError } from './departure-check.ts';
+export { type BookieState, type BookieStatus, bookieStatus, type RepairState } from './status.ts';

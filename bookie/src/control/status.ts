@@ -1,0 +1,112 @@
+import type { Records } from '@varve/metadata';
+import type { Address, Rpc } from '@varve/runtime';
+import { memberOf } from '../registry/agenda.ts';
+import { numbersUnder } from '../registry/ledger-scan.ts';
+import { repairRequestFolders } from '../registry/repair-requests.ts';
+import { type Holdup, OBSTACLE_NAMES, OBSTACLES } from '../repair/obstacles.ts';
+import { reconcile } from '../repair/reconcile.ts';
+import { type KnownBookie, Roster } from '../repair/roster.ts';
+import { describeCause } from '../repair/sweeper.ts';
+import type { BookieReport } from './bookie-control.ts';
+import { reportOf } from './control-clients.ts';
+
+export const STATUS_TIMEOUT_MS = 2000;
+
+export interface BookieState {
+  readonly name: string;
+  readonly incarnation: number;
+  readonly zone: string | undefined;
+  readonly address: Address | undefined;
+  /** `down` is for one that does not answer, whatever else is true of it. */
+  readonly state: 'writable' | 'full' | 'draining' | 'down';
+  /** Whether it is being decommissioned. */
+  readonly leaving: boolean;
+  readonly usedBytes: number | undefined;
+  readonly freeBytes: number | undefined;
+}
+
+export interface RepairState {
+  /** No ledger waits, no sweep is owed, no damage is unreported, and no bookie is within its grace period. */
+  readonly idle: boolean;
+  readonly waitingLedgers: number;
+  readonly holdups: readonly (Holdup & { readonly reason: string })[];
+  /** What has happened that the ledgers are yet to be examined for. */
+  readonly unexamined: readonly string[];
+  /** The bookies that are down, and not yet given up on. */
+  readonly awaited: readonly string[];
+  /** By the running bookies, since each started. */
+  readonly copiedBytes: number;
+  /** Up to a hundred from each bookie's share. */
+  readonly ledgersWithLostEntries: readonly number[];
+}
+
+export interface BookieStatus {
+  readonly bookies: readonly BookieState[];
+  readonly repair: RepairState;
+}
+
+/**
+ * Waits for the bookies no longer than `timeoutMs`, and for metadata as long as `records` does. Trouble passes
+ * from a bookie to the agenda and from there to requests, so reading in that order misses none on its way.
+ */
+export async function bookieStatus(
+  records: Records,
+  rpc: Rpc,
+  timeoutMs = STATUS_TIMEOUT_MS,
+): Promise<BookieStatus> {
+  const asked = (await Roster.read(records)).bookies;
+  const answers = await Promise.all(asked.map((bookie) => reportOf(rpc, bookie, timeoutMs)));
+  const reports = answers.filter((report) => report !== undefined);
+  const roster = await Roster.read(records);
+  const folders = await Promise.all(repairRequestFolders().map((folder) => numbersUnder(records, folder)));
+
+  const bookies = roster.bookies.map((bookie) => stateOf(roster, bookie, reports));
+  const awaited = bookies.filter((bookie) => bookie.state === 'down' && !roster.isWrittenOff(bookie));
+  const unexamined = reconcile(roster).sweeps.map(({ cause }) => describeCause(cause));
+  const waitingLedgers = sumOf(folders, ({ length }) => length) + sumOf(reports, (r) => r.unreportedLedgers);
+  const holdups = holdupsOf(reports, waitingLedgers);
+  const repair = {
+    idle: waitingLedgers === 0 && unexamined.length === 0 && awaited.length === 0,
+    waitingLedgers,
+    holdups,
+    unexamined,
+    awaited: awaited.map(({ name }) => name),
+    copiedBytes: sumOf(reports, ({ copiedBytes }) => copiedBytes),
+    ledgersWithLostEntries: holdups.find(({ obstacle }) => obstacle === 'lost-entries')?.ledgerIds ?? [],
+  };
+  return { bookies, repair };
+}
+
+function stateOf(
+  roster: Roster,
+  { id, listing }: KnownBookie,
+  reports: readonly BookieReport[],
+): BookieState {
+  const report = reports.find(
+    ({ bookie }) => bookie.name === id.name && bookie.incarnation === id.incarnation,
+  );
+  const member = memberOf(roster.agenda, id.name);
+  const leaving = member?.leaving !== undefined;
+  const running = leaving ? 'draining' : (listing?.readOnly ?? 'writable');
+  const { zone, address } = listing ?? member ?? {};
+  const state = report && listing ? running : 'down';
+  return { ...id, zone, address, state, leaving, usedBytes: report?.usedBytes, freeBytes: report?.freeBytes };
+}
+
+/** A request that no bookie gives a reason for is queued. */
+function holdupsOf(reports: readonly BookieReport[], waitingLedgers: number): RepairState['holdups'] {
+  if (waitingLedgers === 0) return [];
+  const reported = reports.flatMap(({ holdups }) => holdups).filter(({ obstacle }) => obstacle !== 'queued');
+  const queued = waitingLedgers - sumOf(reported, ({ ledgers }) => ledgers);
+  const holdups = OBSTACLE_NAMES.map((obstacle) => {
+    const alike = reported.filter((holdup) => holdup.obstacle === obstacle);
+    const ledgers = obstacle === 'queued' ? queued : sumOf(alike, (holdup) => holdup.ledgers);
+    const ledgerIds = alike.flatMap((holdup) => holdup.ledgerIds).sort((a, b) => a - b);
+    return { obstacle, reason: OBSTACLES[obstacle], ledgers, ledgerIds };
+  });
+  return holdups.filter(({ ledgers }) => ledgers > 0);
+}
+
+function sumOf<T>(items: readonly T[], amountOf: (item: T) => number): number {
+  return items.reduce((sum, item) => sum + amountOf(item), 0);
+}

@@ -1,0 +1,19 @@
+/** Why a ledger's repair is not done, with the gravest first. */
+export const OBSTACLES = {
+  'lost-entries': 'some entries have no copy left',
+  failed: "the last attempt failed, and the bookies' logs say why",
+  'no-spare': 'no writable bookie is free to take a copy',
+  'bookie-away': 'one of their bookies does not answer',
+  'writer-busy': 'their writers have yet to move on',
+  queued: 'they are being copied, or are next',
+} as const;
+
+export type Obstacle = keyof typeof OBSTACLES;
+export const OBSTACLE_NAMES = Object.keys(OBSTACLES) as Obstacle[];
+
+export interface Holdup {
+  readonly obstacle: Obstacle;
+  readonly ledgers: number;
+  /** Some of them. */
+  readonly ledgerIds: number[];
+}

@@ -1,0 +1,46 @@
+import { invariant } from '@varve/runtime';
+import { isSameBookie } from '../ledger/bookies.ts';
+import type { LedgerRecord } from '../ledger/ledger-record.ts';
+import type { BookieId } from '../registry/bookie-records.ts';
+
+/** The confirmed entries of one fragment. There may be none. */
+export interface Span {
+  readonly ledgerId: number;
+  readonly fragment: number;
+  readonly ensemble: readonly BookieId[];
+  readonly writeQuorum: number;
+  readonly first: number;
+  readonly last: number;
+  /** The last fragment of a ledger that is not closed, whose ensemble only its writer may change (L9). */
+  readonly isLive: boolean;
+}
+
+/** @param mark the last confirmed entry, if the ledger is not closed */
+export function spanOf(ledgerId: number, ledger: LedgerRecord, fragment: number, mark = -1): Span {
+  const [own, next] = ledger.fragments.slice(fragment, fragment + 2);
+  invariant(own, 'the ledger has the fragment');
+  const end = ledger.state === 'closed' ? ledger.end.lastEntryId : undefined;
+  return {
+    ledgerId,
+    fragment,
+    ensemble: own.ensemble,
+    writeQuorum: ledger.quorums.write,
+    first: own.firstEntryId,
+    last: next ? Math.min(next.firstEntryId - 1, end ?? next.firstEntryId) : (end ?? mark),
+    isLive: !next && end === undefined,
+  };
+}
+
+/** Whether the entry's write set includes the ensemble's `position`. */
+export function isStripedTo({ ensemble, writeQuorum }: Span, position: number, entryId: number): boolean {
+  const size = ensemble.length;
+  return (position - (entryId % size) + size) % size < writeQuorum;
+}
+
+export function membersOf(ledger: LedgerRecord): BookieId[] {
+  return ledger.fragments.flatMap(({ ensemble }) => ensemble);
+}
+
+export function names(ledger: LedgerRecord, bookie: BookieId): boolean {
+  return membersOf(ledger).some((member) => isSameBookie(member, bookie));
+}
