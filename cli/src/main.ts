@@ -2,8 +2,8 @@ import { InvariantError, SetupError, toError } from '@varve/runtime';
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { complain, define, withOneLineErrors } from './command-line.ts';
-import { bookieSchema } from './config/bookie-options.ts';
-import { unloadSchema } from './config/command-options.ts';
+import { bookieSchema, decommissionSchema } from './config/bookie-options.ts';
+import { statusSchema, unloadSchema } from './config/command-options.ts';
 import { brokerSchema, standaloneSchema } from './config/options.ts';
 import { serve } from './serve.ts';
 
@@ -35,9 +35,22 @@ const bookie = program
 define(bookie, bookieSchema, async (config) =>
   serve((await import('./roles/bookie.ts')).startBookie, config),
 );
+define(
+  bookie
+    .command('decommission')
+    .argument('<name>', 'the bookie, as "varve cluster status" names it')
+    .description('copy all that a bookie holds to the others, and take it out of the cluster'),
+  decommissionSchema,
+  async (config, name = '') => (await import('./commands/decommission.ts')).decommission(name, config),
+);
 
 const cluster = withOneLineErrors(
   program.command('cluster').description('look at a cluster, and move its topics'),
+);
+define(
+  cluster.command('status').description('list the brokers, the bookies, and what repair has left to do'),
+  statusSchema,
+  async (config) => (await import('./commands/status.ts')).status(config),
 );
 define(
   cluster

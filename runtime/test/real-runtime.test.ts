@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { directoryUnusable } from '../src/directory-errors.ts';
@@ -69,6 +70,20 @@ describe('a real process', () => {
 });
 
 describe('the real disk', () => {
+  it.each([
+    ['garbled', (path) => writeFileSync(path, 'nonsense, and plenty of it')],
+    ['missing', (path) => rmSync(path)],
+  ])("locks a directory even if the lock's own manifest is %s", (_, damage) =>
+    inTemporaryDirectory(async (directory) => {
+      await (await realDisk.lock(directory)).release();
+      const manifest = readdirSync(`${directory}/lock`).find((name) => name.startsWith('MANIFEST'));
+      damage(`${directory}/lock/${manifest}`);
+      const lock = await realDisk.lock(directory);
+      await expect(realDisk.lock(directory)).rejects.toThrow('is in use');
+      await lock.release();
+    }),
+  );
+
   it('can be made to do without direct I/O', () =>
     inTemporaryDirectory(async (directory) => {
       const file = await createDisk({ directIo: false }).open(`${directory}/file`, {

@@ -1,7 +1,15 @@
 import { BookieDirectory, checkQuorums, LedgerClient } from '@varve/bookie';
-import { Broker, DEFAULT_SETTINGS, inherit, quorumsOf, type TopicSettings } from '@varve/broker';
+import {
+  Broker,
+  DEFAULT_SETTINGS,
+  inherit,
+  quorumsOf,
+  type TopicSettings,
+  unlessCutOff,
+} from '@varve/broker';
 import { serveHttp } from '@varve/broker/http';
 import { formatAddress, type Runtime, SetupError, type Teardown, toError } from '@varve/runtime';
+import { CLUSTER_STATUS_ROUTE, clusterStatus } from '../cluster-status.ts';
 import type { BrokerConfig } from '../config/options.ts';
 import { openControlPlane } from '../control-plane.ts';
 import { joinMetadata } from './cluster-member.ts';
@@ -32,7 +40,9 @@ export async function startBroker(
   });
   const control = await listenOn(config, 'grpc-port', (address) => rpc.serve(address, broker.control));
   teardown.add(() => control.close());
-  const { pulsarUrl, httpUrl } = await serveClients(runtime, config, broker, teardown);
+  const { pulsarUrl, httpUrl } = await serveClients(runtime, config, broker, teardown, (app) => {
+    app.get(CLUSTER_STATUS_ROUTE, () => unlessCutOff(records.store, () => clusterStatus(records, rpc)));
+  });
 
   const controlAddress = advertised(config, 'grpc', control.address);
   teardown.add(() => broker.stop());

@@ -36,6 +36,13 @@ export async function startStandalone(
     whenWiped: 'refuse',
   });
   teardown.add(() => bookie.close());
+  if (bookie.doubt.damageHorizon > 0) {
+    const effect = 'acknowledged messages may be gone, so the topics that were open then cannot be loaded';
+    runtime.logger.error(
+      { dataDirectory },
+      `the journal or index was found damaged: ${effect}; restore a backup`,
+    );
+  }
   const bookieDetails = await offerBookie(runtime, config, records, bookie, teardown);
 
   const ledgers = new LedgerClient(runtime, records, localBookie(bookie.id, bookie));

@@ -1,11 +1,11 @@
 import { readdir, rename, unlink } from 'node:fs/promises';
-import { join } from 'node:path';
 import { KiB } from '../bytes.ts';
 import { alignedBuffer } from '../direct-io.ts';
-import type { DirectoryLock, Disk } from '../disk.ts';
+import type { Disk } from '../disk.ts';
 import { makeDirectory, syncDirectory } from './directories.ts';
 import { openFile } from './file.ts';
 import { openLevelStore } from './level-store.ts';
+import { lock } from './lock.ts';
 import { space } from './space.ts';
 
 /** Node has this global, but only the browser's type library declares it. */
@@ -36,12 +36,6 @@ export function createDisk({ directIo }: DiskOptions): Disk {
 }
 
 export const realDisk: Disk = createDisk({ directIo: true });
-
-/** Node has no file locks. An empty LevelDB holds one, which the kernel frees if the process dies. */
-async function lock(directory: string): Promise<DirectoryLock> {
-  const store = await openLevelStore(join(directory, 'lock'), directory);
-  return { release: () => store.close() };
-}
 
 /** WebAssembly memory starts on a page boundary, which `Buffer.alloc` does not promise. */
 function allocateAligned(bytes: number): Buffer {

@@ -112,5 +112,6 @@ function throwAsSystemError(thrown: unknown): never {
   const error = toError(thrown);
   if (hasCode(error, 'LEVEL_DATABASE_NOT_OPEN')) throw systemError('EBADF', error.message);
   if (!hasCode(error, 'LEVEL_IO_ERROR', 'LEVEL_CORRUPTION')) throw error;
-  throw systemError(error.message.endsWith('No space left on device') ? 'ENOSPC' : 'EIO', error.message);
+  if (error.message.endsWith('No space left on device')) throw systemError('ENOSPC', error.message);
+  throw systemError('EIO', `${error.message}; check the disk, and restore or rebuild what is damaged`);
 }

@@ -1,4 +1,4 @@
-import type { BundleStorage, Cursor, Log, LogEntry, Partition } from '@varve/log';
+import type { AppendableLog, BundleStorage, Cursor, LogEntry, Partition } from '@varve/log';
 import { KiB } from '@varve/runtime';
 import type { CursorHistory, CursorState } from '../checker/cursor-checker.ts';
 import { AppendStream, type Bounds } from '../checker/log-checker.ts';
@@ -44,7 +44,7 @@ export class CheckedPartition {
     return checked;
   }
 
-  get log(): Log {
+  get log(): AppendableLog {
     return this.partition.log;
   }
 

@@ -1,0 +1,31 @@
+import { SetupError } from '@varve/runtime';
+import { z } from 'zod';
+import { CLUSTER_STATUS_ROUTE, type ClusterStatus, clusterStatus } from '../cluster-status.ts';
+import type { StatusConfig } from '../config/command-options.ts';
+import { openControlPlane } from '../control-plane.ts';
+import { callBroker } from './broker-api.ts';
+import { describeStatus } from './status-report.ts';
+import { withMetadata } from './with-metadata.ts';
+
+/** Enough to tell a broker's answer from that of some other server. */
+const outlineSchema = z.object({
+  brokers: z.array(z.object({})),
+  bookies: z.array(z.object({})),
+  repair: z.object({}),
+});
+
+export async function status({ url, metadata, json }: StatusConfig): Promise<void> {
+  const found = metadata
+    ? await withMetadata(metadata, (_, records) => clusterStatus(records, openControlPlane()))
+    : await askBroker(url);
+  console.log(json ? JSON.stringify(found, undefined, 2) : describeStatus(found));
+}
+
+async function askBroker(url: string): Promise<ClusterStatus> {
+  const answer = await callBroker(url, 'GET', CLUSTER_STATUS_ROUTE);
+  if (outlineSchema.safeParse(answer).success) return answer as ClusterStatus;
+  throw new SetupError(
+    `${url} does not answer as a broker of a cluster`,
+    'give --url the HTTP address of one',
+  );
+}

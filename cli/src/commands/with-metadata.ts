@@ -1,0 +1,33 @@
+import { Records } from '@varve/metadata';
+import { openZooKeeperStore } from '@varve/metadata/zookeeper';
+import { hasCode, type Runtime, SetupError } from '@varve/runtime';
+import { createLogger, createRuntime } from '@varve/runtime/real';
+import { impatient } from '../ledger/impatient-store.ts';
+
+const CONNECT_TIMEOUT_MS = 10_000;
+const OUTAGE_PATIENCE_MS = 60_000;
+
+/** Runs a command against a cluster's ZooKeeper. Unlike a server, it gives up when that does not answer. */
+export async function withMetadata<T>(
+  url: string,
+  use: (runtime: Runtime, records: Records) => Promise<T>,
+): Promise<T> {
+  const runtime = createRuntime({ logger: createLogger({ level: 'error' }) });
+  const silence = `no answer from ${url}`;
+  const store = impatient(runtime.clock, openZooKeeperStore(runtime, url), OUTAGE_PATIENCE_MS, silence);
+  const records = new Records(runtime, store);
+  const giveUp = runtime.clock.after(CONNECT_TIMEOUT_MS, () => void store.close());
+  try {
+    const folders = await records.children('/');
+    giveUp.cancel();
+    if (folders.length === 0)
+      throw new SetupError(`there is no cluster at ${url}`, 'check the root in --metadata');
+    return await use(runtime, records);
+  } catch (cause) {
+    if (!hasCode(cause, 'METADATA_CLOSED')) throw cause;
+    throw new SetupError(silence, 'check --metadata and run this again', { cause });
+  } finally {
+    giveUp.cancel();
+    await store.close();
+  }
+}
