@@ -90,7 +90,7 @@ async function start(
   teardown.add(() => listener.close());
   const handlers = controlHandlers(records, clusterId, bookie, () => ({
     sealed: door.isSealed,
-    copiedBytes: throttle.passedBytes,
+    copiedBytes: throttle.copiedBytes,
     unreportedLedgers: reports.unreported,
     holdups: queue.holdups,
   }));

@@ -12,11 +12,15 @@ export const repairRequestRecord: RecordType<{ reason: string }> = {
 };
 
 export function repairRequestFolders(): string[] {
-  return Array.from({ length: REQUEST_FOLDERS }, (_, folder) => `/repairs/${folder}`);
+  return Array.from({ length: REQUEST_FOLDERS }, (_, folder) => repairRequestFolder(folder));
+}
+
+export function repairRequestFolder(ledgerId: number): string {
+  return `/repairs/${ledgerId % REQUEST_FOLDERS}`;
 }
 
 export function repairRequestPath(ledgerId: number): string {
-  return `/repairs/${ledgerId % REQUEST_FOLDERS}/${ledgerId}`;
+  return `${repairRequestFolder(ledgerId)}/${ledgerId}`;
 }
 
 /** A request that exists gets a new version, so that a repair that began before this one cannot remove it. */

@@ -32,6 +32,8 @@ export class Copier {
     private readonly span: Span,
     private readonly position: number,
     private readonly receiver: BookieId,
+    /** Called before each run. It throws if the copy should not go on. */
+    private readonly checkWanted: () => void,
   ) {
     const isMember = span.ensemble.some((member) => isSameBookie(member, receiver));
     this.bookies = isMember ? span.ensemble : [...span.ensemble, receiver];
@@ -102,12 +104,16 @@ export class Copier {
   private async deliver(run: readonly VerifiedEntry[]): Promise<boolean> {
     const { bookies, lookout, throttle } = this.context;
     const { name, incarnation } = this.receiver;
-    await throttle.pass(run.reduce((sum, { bytes }) => sum + bytes.length, 0));
+    const runBytes = run.reduce((sum, { bytes }) => sum + bytes.length, 0);
+    await throttle.pass(runBytes);
+    this.checkWanted();
     // These adds would be let into a full bookie's reserve (D8).
     if (lookout.roster.conditionOf(this.receiver) !== 'writable') return false;
     const service = bookies.service(name);
     const adds = run.map(({ bytes }) => service.add({ incarnation, entry: bytes, recovery: true }));
-    return (await Promise.allSettled(adds)).every(({ status }) => status === 'fulfilled');
+    const isStored = (await Promise.allSettled(adds)).every(({ status }) => status === 'fulfilled');
+    if (isStored) throttle.copiedBytes += runBytes;
+    return isStored;
   }
 }
 

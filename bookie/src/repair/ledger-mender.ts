@@ -1,6 +1,8 @@
-import type { Versioned } from '@varve/metadata';
+import { ConflictError, type Versioned } from '@varve/metadata';
 import type { LedgerRecord } from '../ledger/ledger-record.ts';
+import { AGENDA_PATH } from '../registry/agenda.ts';
 import type { BookieId } from '../registry/bookie-records.ts';
+import { repairRequestFolder } from '../registry/repair-requests.ts';
 import { Copier, type Shortfall } from './copier.ts';
 import { OBSTACLE_NAMES, type Obstacle } from './obstacles.ts';
 import type { RepairContext } from './repair-context.ts';
@@ -47,8 +49,7 @@ export class LedgerMender {
       for (const [position, member] of span.ensemble.entries()) {
         const remedy = remedyFor(this.roster.conditionOf(member), findings[position] ?? 'silent');
         if (remedy === 'wait') this.obstacles.add('bookie-away');
-        if (remedy === 'fill')
-          this.note(await new Copier(this.context, this.span(fragment), position, member).copy());
+        if (remedy === 'fill') this.note(await this.copy(this.span(fragment), position, member));
         if (remedy === 'replace') await this.replace(this.span(fragment), position, member);
       }
     }
@@ -90,13 +91,24 @@ export class LedgerMender {
     const { records, runtime } = this.context;
     const swap = new Swap(records, this.known, span, position, spare);
     await swap.declare();
-    const shortfall = await new Copier(this.context, span, position, spare).copy();
+    const shortfall = await this.copy(span, position, spare);
     this.note(shortfall);
     if (shortfall.isCutShort || (shortfall.unreachable > 0 && !isGone)) return;
     this.known = await swap.commit(this.roster);
     const { ledgerId, first, ensemble } = span;
     const moved = { ledgerId, firstEntryId: first, from: ensemble[position]?.name, to: spare.name };
     runtime.logger.info(moved, "moved a fragment's copy to another bookie");
+  }
+
+  /** A long copy ends early, as a lost race, when it has fallen to another bookie or may no longer be called for. */
+  private copy(span: Span, position: number, receiver: BookieId): Promise<Shortfall> {
+    const { lookout } = this.context;
+    const checkWanted = (): void => {
+      const isCurrent = lookout.roster.agendaVersion === this.roster.agendaVersion;
+      if (!isCurrent || !lookout.isMine(repairRequestFolder(this.ledgerId)))
+        throw new ConflictError(AGENDA_PATH);
+    };
+    return new Copier(this.context, span, position, receiver, checkWanted).copy();
   }
 
   private note({ lost, unreachable, isCutShort }: Shortfall): void {

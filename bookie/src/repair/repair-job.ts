@@ -3,7 +3,7 @@ import { Backoff } from '@varve/runtime';
 import { type LedgerRecord, ledgerPath, ledgerRecord } from '../ledger/ledger-record.ts';
 import { LedgerView } from '../ledger/ledger-view.ts';
 import { recoverLedger } from '../ledger/recovery.ts';
-import { repairRequestPath } from '../registry/repair-requests.ts';
+import { repairRequestFolder, repairRequestPath } from '../registry/repair-requests.ts';
 import { LedgerMender } from './ledger-mender.ts';
 import type { Obstacle } from './obstacles.ts';
 import { progressOf } from './progress.ts';
@@ -35,6 +35,7 @@ export class RepairJob {
     const { lookout, shift } = this.context;
     try {
       for (let races = 0; races < RACES_BEFORE_RESTING; races++) {
+        if (!lookout.isMine(repairRequestFolder(this.ledgerId))) break;
         try {
           const outcome = await this.serveRequest(maySpread);
           if (outcome !== 'again') return outcome;

@@ -5,7 +5,8 @@ import type { Shift } from './shift.ts';
 export class Throttle {
   /** A tenth of a second's worth, so that a low rate is also a smooth one. */
   readonly runBytes: number;
-  passedBytes = 0;
+  /** Counted by those who copy, once the copies are durable. */
+  copiedBytes = 0;
   private freeAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -22,6 +23,5 @@ export class Throttle {
     const turnAtMs = Math.max(nowMs, this.freeAtMs);
     this.freeAtMs = turnAtMs + (1000 * bytes) / this.bytesPerSecond;
     await this.shift.sleep(turnAtMs - nowMs);
-    this.passedBytes += bytes;
   }
 }

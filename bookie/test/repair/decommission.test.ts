@@ -1,0 +1,192 @@
+import { change } from '@varve/metadata';
+import { KiB } from '@varve/runtime';
+import { describe, expect, test } from 'vitest';
+import { cancelDecommission } from '../../src/control/index.ts';
+import { ledgerPath, ledgerRecord } from '../../src/index.ts';
+import { entryOf } from '../node/fixtures.ts';
+import { type Cluster, story } from './cluster.ts';
+
+const namesIn = async (cluster: Cluster) => (await cluster.status()).bookies.map(({ name }) => name);
+const stateOf = async (cluster: Cluster, name: string) =>
+  (await cluster.status()).bookies.find((bookie) => bookie.name === name)?.state;
+
+async function expectGone(cluster: Cluster, name: string, ledgerIds: readonly number[]) {
+  for (const ledgerId of ledgerIds) expect(await cluster.named(ledgerId)).not.toContain(name);
+  await cluster.stop(name);
+  expect(await cluster.missingCopies()).toEqual([]);
+  expect(await namesIn(cluster)).not.toContain(name);
+}
+
+describe('a decommission', () => {
+  test('drains a bookie, open ledgers and sole copies included, and shows its progress', () =>
+    story(async (cluster) => {
+      await cluster.start('a');
+      const ledgerIds = await cluster.writeMany(1, '1/1/1');
+      await cluster.startAll('b', 'c');
+      ledgerIds.push(...(await cluster.writeMany(4)));
+      const writer = await cluster.client.create();
+      await cluster.append(writer, 5);
+      await cluster.start('d');
+
+      const progress: number[] = [];
+      await cluster.decommission('a', { progress: (left) => void progress.push(left) });
+      expect(progress[0]).toBeGreaterThan(0);
+      await cluster.append(writer, 5);
+      await writer.close();
+      await cluster.settle();
+      await expectGone(cluster, 'a', [...ledgerIds, writer.ledgerId]);
+    }));
+
+  test('of a dead bookie needs no grace, and leaves no trace of it', () =>
+    story(async (cluster) => {
+      cluster.repair.graceMs = 1e9;
+      await cluster.startAll('a', 'b', 'c');
+      const [deleted = 0, ...kept] = await cluster.writeMany(4);
+      await cluster.start('d');
+      cluster.kill('a');
+      await cluster.client.delete(deleted);
+      await cluster.decommission('a');
+      for (const ledgerId of kept) expect(await cluster.named(ledgerId)).toEqual(['b', 'c', 'd']);
+      expect(await cluster.recordsFor('a')).toBe(0);
+      await cluster.expectRepaired();
+
+      await cluster.stop('b');
+      for (let i = 0; i < 8; i++)
+        expect(await cluster.named(await cluster.write(1))).toEqual(['b', 'c', 'd']);
+    }));
+
+  test('outlives its command and every bookie, and can be run again', () =>
+    story(async (cluster) => {
+      cluster.repair.bytesPerSecond = KiB;
+      await cluster.startAll('a', 'b', 'c');
+      const ledgerIds = await cluster.writeMany(4);
+      await cluster.start('d');
+      const command = cluster.simulation.machine('operator').start();
+      void cluster.decommission('a', {}, command);
+      await cluster.wait(1000);
+      command.kill();
+      for (const name of cluster.alive) cluster.kill(name);
+      await cluster.startAll('a', 'b', 'c', 'd');
+      expect(await stateOf(cluster, 'a')).toBe('draining');
+      await cluster.settle();
+      for (const ledgerId of ledgerIds) expect(await cluster.named(ledgerId)).toEqual(['b', 'c', 'd']);
+
+      await cluster.decommission('a');
+      await cluster.decommission('a');
+      await expectGone(cluster, 'a', ledgerIds);
+    }));
+
+  test('can be cancelled until it is over', () =>
+    story(async (cluster) => {
+      cluster.repair.bytesPerSecond = KiB;
+      await cluster.startAll('a', 'b', 'c');
+      await cluster.writeMany(2);
+      await cluster.start('d');
+      const interrupted = cluster.decommission('a').catch((error) => error.code);
+      await cluster.wait(1000);
+      await cancelDecommission(cluster.records, 'a');
+      expect(await interrupted).toBe('NOT_DRAINING');
+      await cluster.expectRepaired();
+      expect(await stateOf(cluster, 'a')).toBe('writable');
+
+      await cluster.decommission('d');
+      await expect(cancelDecommission(cluster.records, 'd')).rejects.toThrow('already decommissioned');
+    }));
+
+  test('finds a ledger that is created while it drains, and keeps later ones from leaving anything', () =>
+    story(async (cluster) => {
+      await cluster.startAll('a', 'b', 'c');
+      const [first = 0] = await cluster.writeMany(1, '3/3/3');
+      const placedEarlier = { ...(await cluster.ledger(first)), end: { lastEntryId: -1, bytes: 0 } };
+      await cluster.start('d');
+      let late: Promise<void> | undefined;
+      const progress = () => {
+        late ??= cluster
+          .settle()
+          .then(() => cluster.records.commit([change.create(ledgerRecord, ledgerPath(500), placedEarlier)]));
+        return late;
+      };
+      await cluster.decommission('a', { progress });
+      expect(await cluster.named(500)).toEqual(['b', 'c', 'd']);
+
+      const add = { incarnation: 1, entry: entryOf(501, 0), recovery: false };
+      await expect(cluster.directory.service('a').add(add)).rejects.toThrow('decommissioned');
+    }));
+});
+
+describe('a decommission is refused', () => {
+  test('for a name that is not known', () =>
+    story(async (cluster) => {
+      await cluster.startAll('a', 'b');
+      await expect(cluster.decommission('z')).rejects.toThrow('there is no bookie z; the bookies are a, b');
+      await expect(cancelDecommission(cluster.records, 'z')).rejects.toThrow('there is no bookie z');
+    }));
+
+  test('when too few would be left, not counting dead and full ones', () =>
+    story(async (cluster) => {
+      await cluster.startAll('a', 'b', 'c');
+      await cluster.write();
+      await cluster.start('d');
+      cluster.kill('d');
+      cluster.simulation.machine('e').disk.capacityBytes = 2 ** 30;
+      await cluster.start('e', { minFreeBytes: 2 ** 31 });
+      await expect(cluster.decommission('a')).rejects.toThrow(
+        'ledger 1 needs 3 writable bookies, and 2 would be left (d is down, e is full)',
+      );
+      expect(await stateOf(cluster, 'a')).toBe('writable');
+    }));
+
+  test.each([1, 2, 3])('for one of two at once, when only one can go (seed %i)', (seed) =>
+    story(async (cluster) => {
+      await cluster.startAll('a', 'b', 'c');
+      await cluster.writeMany(2);
+      await cluster.start('d');
+      const outcomes = await Promise.all(
+        ['a', 'd'].map((name) => cluster.decommission(name).catch((error) => error.code)),
+      );
+      expect(outcomes.sort()).toEqual(['TOO_FEW_BOOKIES', undefined]);
+    }, seed),
+  );
+
+  test('when the only spare has dropped a ledger', () =>
+    story(async (cluster) => {
+      await cluster.startAll('a', 'b', 'c');
+      await cluster.write();
+      await cluster.start('d');
+      await cluster.stop('a');
+      await cluster.settle();
+      await cluster.start('a');
+      await cluster.expectNoLeaks();
+      await expect(cluster.decommission('b')).rejects.toThrow('1 of the 3 left dropped it earlier');
+    }));
+});
+
+describe('a decommissioned name', () => {
+  test.each([
+    ['its old disks', 1],
+    ['empty disks', 2],
+  ])('rejoins on %s, as five go to three and then to four', (disks, incarnation) =>
+    story(async (cluster) => {
+      await cluster.startAll('a', 'b', 'c', 'd', 'e');
+      const [deleted = 0, ...kept] = await cluster.writeMany(8, '3/3/3');
+      await cluster.decommission('e');
+      await cluster.stop('e');
+      cluster.kill('d');
+      await cluster.decommission('d');
+      await cluster.client.delete(deleted);
+
+      if (disks === 'empty disks') cluster.wipe('d');
+      await cluster.start('d');
+      expect((await cluster.status()).bookies.at(-1)).toMatchObject({
+        name: 'd',
+        incarnation,
+        state: 'writable',
+      });
+      await cluster.expectRepaired();
+      await cluster.expectNoLeaks();
+      expect(await cluster.held('d')).toEqual([]);
+      for (const ledgerId of [...kept, await cluster.write(20, '4/4/4')])
+        expect(await cluster.read(ledgerId)).toBe(20);
+    }),
+  );
+});
