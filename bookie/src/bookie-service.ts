@@ -11,7 +11,7 @@ export type BookieErrorCode =
   | 'DAMAGED'
   /** The ledger was deleted and its entries dropped. */
   | 'COLLECTED'
-  /** The bookie is down to its reserve, and did not store the entry. It takes only essential and recovery adds (D8). */
+  /** The bookie is down to its reserve, and takes only essential and recovery adds (D8). */
   | 'FULL'
   | 'BAD_REQUEST'
   /** This client has been closed, so there is no use in trying again. It is never sent over the network. */

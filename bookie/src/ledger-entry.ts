@@ -62,12 +62,16 @@ export function verifyEntry(entry: Buffer): EntryHeader {
 /** The header of an entry that has been verified already. */
 export function headerOf(entry: Buffer): EntryHeader {
   return {
-    ledgerId: readInt64(entry, LEDGER_ID_AT),
+    ledgerId: ledgerIdOf(entry),
     entryId: readInt64(entry, ENTRY_ID_AT),
     lastConfirmed: readInt64(entry, LAST_CONFIRMED_AT),
     ledgerBytes: readInt64(entry, LEDGER_BYTES_AT),
     essential: (entry.readUInt8(FLAGS_AT) & FLAG_ESSENTIAL) !== 0,
   };
+}
+
+export function ledgerIdOf(entry: Buffer): number {
+  return readInt64(entry, LEDGER_ID_AT);
 }
 
 export function payloadOf(entry: Buffer): Buffer {

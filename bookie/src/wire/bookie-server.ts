@@ -122,7 +122,7 @@ class ServedConnection {
 
   private async serve(callId: number, request: Request, frameBytes: number): Promise<void> {
     const heldBytes = request.kind === 'read' ? Math.max(request.maxBytes, LEAST_READ_BYTES) : frameBytes;
-    const cost = CALL_OVERHEAD_BYTES + heldBytes;
+    const cost = CALL_OVERHEAD_BYTES * (request.kind === 'add' ? request.entries.length : 1) + heldBytes;
     this.workingBytes += cost;
     try {
       this.reply(callId, await this.answer(request));
@@ -136,9 +136,12 @@ class ServedConnection {
 
   private async answer(request: Request): Promise<Reply> {
     switch (request.kind) {
-      case 'add':
-        await this.bookie.add(request);
+      case 'add': {
+        const { incarnation, recovery, entries } = request;
+        // The entries of one journal group share a promise.
+        await Promise.all(new Set(entries.map((entry) => this.bookie.add({ incarnation, recovery, entry }))));
         return { kind: 'done' };
+      }
       case 'read':
         return this.bookie.read(request);
       case 'lastConfirmed':

@@ -25,6 +25,7 @@ import {
 const CONNECTION_CALL_ID = 0;
 const MAX_CALL_ID = 2 ** 32 - 1;
 const CALL_OVERHEAD_BYTES = KiB / 2;
+const PIECE_OVERHEAD_BYTES = KiB / 4;
 /** TCP backs off its own attempts, and would notice only after seconds that a partition has healed. */
 const REDIAL_MS = 500;
 
@@ -63,12 +64,16 @@ export class CallChannel {
   call(request: Request): Promise<Reply> {
     if (this.failure) return Promise.reject(this.failure.error);
     this.lastCallId = (this.lastCallId % MAX_CALL_ID) + 1;
-    const bytes = CALL_OVERHEAD_BYTES + (request.kind === 'add' ? request.entry.length : 0);
+    const pieces = encodeRequest(this.lastCallId, request);
+    const bytes = pieces.reduce(
+      (sum, piece) => sum + PIECE_OVERHEAD_BYTES + piece.length,
+      CALL_OVERHEAD_BYTES,
+    );
     const reply = deferred<Reply>();
     this.calls.set(this.lastCallId, { reply, bytes, sentAtMs: this.runtime.clock.monotonic() });
     this.unansweredBytes += bytes;
     this.deadline ??= this.runtime.clock.after(this.timeoutMs, () => this.checkOldestCall());
-    for (const piece of encodeRequest(this.lastCallId, request)) {
+    for (const piece of pieces) {
       if (this.connection) this.connection.write(piece);
       else this.beforeConnect.push(piece);
     }

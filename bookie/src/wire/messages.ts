@@ -27,7 +27,7 @@ export interface Hello {
 
 export type Request =
   | ({ readonly kind: 'hello' } & Hello)
-  | ({ readonly kind: 'add' } & AddRequest)
+  | ({ readonly kind: 'add'; readonly entries: readonly Buffer[] } & Omit<AddRequest, 'entry'>)
   | ({ readonly kind: 'read' } & ReadRequest)
   | ({ readonly kind: 'lastConfirmed' } & LastConfirmedRequest)
   | ({ readonly kind: 'publishConfirmed' } & PublishConfirmedRequest);
@@ -64,7 +64,7 @@ export function encodeRequest(callId: number, request: Request): Buffer[] {
     case 'hello':
       return frame(kind, callId, [], [Buffer.from(`${request.clusterId}/${request.bookieName}`)]);
     case 'add':
-      return frame(kind, callId, [request.incarnation, Number(request.recovery)], [request.entry]);
+      return frameOfEntries(kind, callId, [request.incarnation, Number(request.recovery)], request.entries);
     case 'read': {
       const { incarnation, ledgerId, firstEntryId, lastEntryId, maxBytes, fence } = request;
       return frame(kind, callId, [incarnation, ledgerId, firstEntryId, lastEntryId, maxBytes, Number(fence)]);
@@ -92,7 +92,7 @@ function readRequest(body: Body): Request {
       return { kind, clusterId, bookieName: name.join('/') };
     }
     case 'add':
-      return { kind, incarnation: body.number(), recovery: body.flag(), entry: body.rest() };
+      return { kind, incarnation: body.number(), recovery: body.flag(), entries: readEntries(body) };
     case 'read':
       return {
         kind,
@@ -116,13 +116,8 @@ function readRequest(body: Body): Request {
 export function encodeReply(callId: number, reply: Reply): Buffer[] {
   const kind = REPLY_KINDS.indexOf(reply.kind);
   switch (reply.kind) {
-    case 'found': {
-      const sizes = Buffer.allocUnsafe(reply.entries.length * ENTRY_SIZE_BYTES);
-      for (const [index, entry] of reply.entries.entries()) {
-        sizes.writeUInt32BE(entry.length, index * ENTRY_SIZE_BYTES);
-      }
-      return frame(kind, callId, [reply.entries.length], [sizes, ...reply.entries]);
-    }
+    case 'found':
+      return frameOfEntries(kind, callId, [], reply.entries);
     case 'mark':
       return frame(kind, callId, [reply.lastConfirmed]);
     case 'error':
@@ -157,10 +152,23 @@ function readEntries(body: Body): Buffer[] {
   const entries: Buffer[] = [];
   for (let at = 0; at < sizes.length; at += ENTRY_SIZE_BYTES) {
     const size = sizes.readUInt32BE(at);
-    if (size < ENTRY_HEADER_BYTES) throw new FormatError('MALFORMED', 'a bookie sent too short an entry');
+    if (size < ENTRY_HEADER_BYTES)
+      throw new FormatError('MALFORMED', 'a bookie protocol frame holds too short an entry');
     entries.push(body.take(size));
   }
   return entries;
+}
+
+/** After the numbers come the count of the entries, the size of each, and then each. */
+function frameOfEntries(
+  kind: number,
+  callId: number,
+  numbers: number[],
+  entries: readonly Buffer[],
+): Buffer[] {
+  const sizes = Buffer.allocUnsafe(entries.length * ENTRY_SIZE_BYTES);
+  for (const [index, entry] of entries.entries()) sizes.writeUInt32BE(entry.length, index * ENTRY_SIZE_BYTES);
+  return frame(kind, callId, [...numbers, entries.length], [sizes, ...entries]);
 }
 
 /** A body is some 64-bit numbers, then bytes. */

@@ -9,6 +9,7 @@ import {
   type ReadReply,
   type ReadRequest,
 } from '../bookie-service.ts';
+import { AddBatch } from './add-batch.ts';
 import { CallChannel } from './call-channel.ts';
 import type { Hello, Reply, Request } from './messages.ts';
 
@@ -19,6 +20,7 @@ const RECONNECT_DELAY_MS = 100;
 /** A bookie across the network. It connects on first use, and again after a failure. */
 export class RemoteBookie implements BookieService {
   private channel: CallChannel | undefined;
+  private batch: AddBatch | undefined;
   /** Made once: capturing a stack for each refused call would cost more than the call. */
   private readonly tooFarBehind: BookieError;
   private closed: BookieError | undefined;
@@ -32,9 +34,12 @@ export class RemoteBookie implements BookieService {
     this.tooFarBehind = new BookieError('UNAVAILABLE', `bookie ${hello.bookieName} is too far behind`);
   }
 
-  async add(request: AddRequest): Promise<void> {
-    const reply = await this.call({ kind: 'add', ...request });
-    if (reply.kind !== 'done') throw this.unexpected(reply);
+  add(request: AddRequest): Promise<void> {
+    if (this.batch?.tryAdd(request)) return this.batch.stored.promise;
+    this.sendBatch();
+    this.batch = new AddBatch(request);
+    queueMicrotask(() => this.sendBatch());
+    return this.batch.stored.promise;
   }
 
   async read(request: ReadRequest): Promise<ReadReply> {
@@ -72,14 +77,27 @@ export class RemoteBookie implements BookieService {
     this.channel?.fail('the ledger client is closed');
   }
 
+  private sendBatch(): void {
+    const { batch } = this;
+    if (!batch) return;
+    this.batch = undefined;
+    const { resolve, reject } = batch.stored;
+    this.call(batch.request).then(
+      (reply) => (reply.kind === 'done' ? resolve() : reject(this.unexpected(reply))),
+      reject,
+    );
+  }
+
+  /** Calls leave in the order that they were made. */
   private call(request: Request): Promise<Reply> {
-    if (this.closed) throw this.closed;
+    this.sendBatch();
+    if (this.closed) return Promise.reject(this.closed);
     const failedAtMs = this.channel?.failure?.atMs ?? Number.POSITIVE_INFINITY;
     if (!this.channel || this.runtime.clock.monotonic() >= failedAtMs + RECONNECT_DELAY_MS) {
       this.channel = new CallChannel(this.runtime, this.address, this.hello, this.timeoutMs);
     }
     if (!this.channel.failure && this.channel.unansweredBytes >= MAX_UNANSWERED_BYTES) {
-      throw this.tooFarBehind;
+      return Promise.reject(this.tooFarBehind);
     }
     return this.channel.call(request);
   }

@@ -35,7 +35,12 @@ const request: fc.Arbitrary<Request> = fc.oneof(
     clusterId: fc.stringMatching(/^[0-9a-f]{32}$/),
     bookieName: fc.oneof(fc.string({ unit: 'grapheme' }), fc.constant('rack/7')),
   }),
-  fc.record({ kind: fc.constant('add'), incarnation: id, recovery: fc.boolean(), entry }),
+  fc.record({
+    kind: fc.constant('add'),
+    incarnation: id,
+    recovery: fc.boolean(),
+    entries: fc.array(entry, { minLength: 1 }),
+  }),
   fc.record({
     kind: fc.constant('read'),
     incarnation: id,

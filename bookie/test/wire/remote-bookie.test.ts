@@ -1,6 +1,6 @@
 import { type Connection, deferred, MiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
-import { BookieError } from '../../src/index.ts';
+import { BookieError, encodeEntry, headerOf } from '../../src/index.ts';
 import { encodeReply } from '../../src/wire/messages.ts';
 import { ADDRESS, ASK_MARK, IDENTITY, MARK, story, TIMEOUT_MS } from './wire-stage.ts';
 
@@ -129,4 +129,31 @@ test('a long poll is cut to fit the call timeout, and holds up no other call', (
     const polling = remote.lastConfirmed({ ...ASK_MARK, wait: { pastEntryId: -1, timeoutMs: 60_000 } });
     expect(await Promise.race([polling, remote.lastConfirmed(ASK_MARK)])).toBe(MARK);
     expect(await polling).toBe(-1);
+  }));
+
+test('adds made together share a call only within one ledger, and so never share a fence', () =>
+  story(async (stage) => {
+    const arrived = [];
+    stage.bookie.add = async ({ entry }) => {
+      const { ledgerId, entryId } = headerOf(entry);
+      arrived.push(entryId);
+      if (ledgerId === 2) throw new BookieError('FENCED', 'ledger 2 is fenced');
+    };
+    await stage.serve();
+    const remote = stage.remote();
+    const adds = [1, 1, 2, 2, 1].map((ledgerId, entryId) => {
+      const header = { ledgerId, entryId, lastConfirmed: -1, ledgerBytes: 0, essential: false };
+      return remote.add({ incarnation: 1, recovery: false, entry: encodeEntry(header, 0, () => {}) });
+    });
+    expect(new Set(adds).size).toBe(3);
+    const outcomes = await Promise.all(
+      adds.map((add) =>
+        add.then(
+          () => 'stored',
+          ({ code }) => code,
+        ),
+      ),
+    );
+    expect(outcomes).toEqual(['stored', 'stored', 'FENCED', 'FENCED', 'stored']);
+    expect(arrived).toEqual([0, 1, 2, 3, 4]);
   }));

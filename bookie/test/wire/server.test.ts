@@ -96,7 +96,12 @@ describe('pushing back', () => {
       await stage.serve();
       const { connection, replies } = await stage.connectRaw();
       connection.write(HELLO);
-      const add = frameOf({ kind: 'add', incarnation: 1, recovery: false, entry: Buffer.alloc(512 * KiB) });
+      const add = frameOf({
+        kind: 'add',
+        incarnation: 1,
+        recovery: false,
+        entries: [Buffer.alloc(512 * KiB)],
+      });
       for (let count = 0; count < 100; count++) connection.write(add);
       await stage.wait(5000);
       expect(connection.unsentBytes).toBeGreaterThan(16 * MiB);
