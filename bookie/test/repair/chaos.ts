@@ -11,6 +11,7 @@ const STEPS = 30;
 export class Chaos {
   /** How many entries of each ledger were confirmed. */
   private readonly confirmed = new Map<number, number>();
+  private readonly deleted = new Set<number>();
   private readonly open = new Set<LedgerWriter>();
   private readonly pending: Promise<unknown>[] = [];
   private hasWiped = false;
@@ -76,7 +77,8 @@ export class Chaos {
     const ledgerId = this.pick([...this.confirmed.keys()]);
     const work = async () => {
       if (ledgerId === undefined || (await this.cluster.ledger(ledgerId)).state !== 'closed') return;
-      if (this.confirmed.delete(ledgerId)) await this.cluster.client.delete(ledgerId);
+      this.deleted.add(ledgerId);
+      await this.cluster.client.delete(ledgerId);
     };
     this.pending.push(work().catch((error) => expect(error.code).toBe('NO_SUCH_LEDGER')));
   }
@@ -153,7 +155,13 @@ export class Chaos {
     }
     for (const writer of this.open) writer.abandon();
     await cluster.directory.running({ fresh: true });
-    for (const ledgerId of this.confirmed.keys()) await cluster.client.recover(ledgerId);
+    for (const ledgerId of this.deleted) this.confirmed.delete(ledgerId);
+    // The client finds a connection that a power cut broke only by using it.
+    for (const ledgerId of this.confirmed.keys()) {
+      await cluster.until(`the recovery of ${ledgerId}`, () =>
+        cluster.client.recover(ledgerId).then(Boolean, () => false),
+      );
+    }
   }
 
   private async check(): Promise<void> {

@@ -112,6 +112,7 @@ export class Cluster {
     await running?.close();
     await records.store.close();
     process.kill();
+    await this.directory.running({ fresh: true });
   }
 
   kill(name: string): void {
