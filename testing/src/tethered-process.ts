@@ -22,6 +22,7 @@ export interface ProcessOptions {
 export class TetheredProcess {
   readonly exited: Promise<Exit>;
   private readonly child: ChildProcess;
+  private readonly followers = new Set<(text: string) => void>();
   private latestOutput = '';
 
   constructor(command: string, args: readonly string[], options: ProcessOptions = {}) {
@@ -53,6 +54,13 @@ export class TetheredProcess {
     return this.child.pid;
   }
 
+  /** Passes on `output`, and then all that it writes, until the result is called. */
+  follow(follower: (text: string) => void): () => void {
+    follower(this.latestOutput);
+    this.followers.add(follower);
+    return () => this.followers.delete(follower);
+  }
+
   /** Signals the child alone. */
   signal(signal: NodeJS.Signals): void {
     this.child.kill(signal);
@@ -69,5 +77,6 @@ export class TetheredProcess {
 
   private keep(text: string): void {
     this.latestOutput = (this.latestOutput + text).slice(-KEPT_OUTPUT_CHARACTERS);
+    for (const follower of this.followers) follower(text);
   }
 }

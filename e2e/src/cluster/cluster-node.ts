@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { appendFileSync, rmSync } from 'node:fs';
 import { type Address, formatAddress } from '@varve/runtime';
 import { type Exit, FaultProxy, LOOPBACK, lastingPort } from '@varve/testing';
 import { type LaunchOptions, VarveProcess } from '../varve-process.ts';
@@ -21,6 +21,8 @@ export interface NodePlace {
   readonly zooKeeper: readonly Address[];
   readonly root: string;
   readonly dataDirectory?: string;
+  /** Gets all that it writes. */
+  readonly logFile?: string;
 }
 
 /** One broker or bookie process. It keeps its addresses and its data across restarts. */
@@ -29,8 +31,12 @@ export class ClusterNode {
   readonly inbound = new Map<PortName, FaultProxy>();
   /** What it reaches ZooKeeper through, if it is proxied. */
   readonly toZooKeeper: FaultProxy[] = [];
+  /** Each time that it ended unasked, or failed to stop cleanly. */
+  readonly crashes: string[] = [];
   private readonly ports = new Map<PortName, number>();
   private current: VarveProcess | undefined;
+  private killed: VarveProcess | undefined;
+  private stopped: VarveProcess | undefined;
   private earlierLogs = '';
 
   private constructor(
@@ -47,6 +53,11 @@ export class ClusterNode {
 
   get name(): string {
     return this.place.name;
+  }
+
+  get dataDirectory(): string {
+    if (this.place.dataDirectory) return this.place.dataDirectory;
+    throw new Error(`${this.name} stores nothing`);
   }
 
   get process(): VarveProcess {
@@ -71,6 +82,10 @@ export class ClusterNode {
     return `http://${this.addressOf('http')}`;
   }
 
+  get grpcAddress(): string {
+    return this.addressOf('grpc');
+  }
+
   /** Also after `kill` or `stop`. Resolves when it is ready. */
   async start(): Promise<void> {
     const { role, name, dataDirectory, zooKeeper, root } = this.place;
@@ -86,15 +101,18 @@ export class ClusterNode {
     const started = await VarveProcess.start([role, ...flags.flat(), ...args], this.options);
     this.earlierLogs = this.logs;
     this.current = started;
+    this.watch(started);
   }
 
   /** `kill -9`. */
   async kill(): Promise<void> {
+    if (this.running) this.killed = this.current;
     await this.current?.kill();
   }
 
   /** `SIGTERM`. */
   stop(): Promise<Exit> {
+    if (this.running) this.stopped = this.current;
     return this.process.stop();
   }
 
@@ -108,8 +126,7 @@ export class ClusterNode {
 
   /** For a bookie that is not running. */
   wipe(): void {
-    const { dataDirectory } = this.place;
-    if (dataDirectory) rmSync(dataDirectory, { recursive: true, force: true });
+    rmSync(this.dataDirectory, { recursive: true, force: true });
   }
 
   /** Takes effect at its next start. */
@@ -125,6 +142,16 @@ export class ClusterNode {
   async close(): Promise<void> {
     await this.kill();
     await Promise.all([...this.inbound.values(), ...this.toZooKeeper].map((proxy) => proxy.close()));
+  }
+
+  private watch(run: VarveProcess): void {
+    const { logFile } = this.place;
+    if (logFile) run.child.follow((text) => appendFileSync(logFile, text));
+    void run.child.exited.then(({ code, signal }) => {
+      if (run === this.killed || (run === this.stopped && code === 0)) return;
+      const lastLine = run.child.output.trimEnd().split('\n').at(-1);
+      this.crashes.push(`${this.name} ended with ${signal ?? code}: ${lastLine}`);
+    });
   }
 
   private addressOf(name: PortName): string {

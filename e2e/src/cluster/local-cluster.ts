@@ -1,5 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import type { BookieStatus } from '@varve/bookie/cluster';
+import type { BrokerStatus } from '@varve/broker';
 import type { Address } from '@varve/runtime';
 import { temporaryDirectory } from '@varve/testing';
 import { ClusterNode, metadataUrlOf, type NodeOptions } from './cluster-node.ts';
@@ -15,6 +18,12 @@ export interface ClusterOptions {
   readonly bookie?: NodeOptions;
   /** Holds the bookies' data. By default it is temporary. */
   readonly directory?: string;
+  /** Gets a file for each node, with all that it writes. */
+  readonly logDirectory?: string | undefined;
+}
+
+export interface ClusterStatus extends BookieStatus {
+  readonly brokers: readonly BrokerStatus[];
 }
 
 /** Brokers and bookies as real processes on loopback. */
@@ -26,6 +35,7 @@ export class LocalCluster {
 
   private constructor(private readonly options: ClusterOptions) {
     this.directory = options.directory ?? temporaryDirectory();
+    if (options.logDirectory) mkdirSync(options.logDirectory, { recursive: true });
   }
 
   static async start(options: ClusterOptions): Promise<LocalCluster> {
@@ -33,7 +43,10 @@ export class LocalCluster {
     try {
       for (let count = 0; count < options.bookies; count++) await cluster.create('bookie', {});
       for (let count = 0; count < options.brokers; count++) await cluster.create('broker', {});
-      await Promise.all(cluster.nodes.map((node) => node.start()));
+      const starts = cluster.nodes.map((node) => node.start());
+      // A node that is still starting could not be closed.
+      await Promise.allSettled(starts);
+      await Promise.all(starts);
     } catch (error) {
       await cluster.close();
       throw error;
@@ -43,6 +56,10 @@ export class LocalCluster {
 
   get nodes(): ClusterNode[] {
     return [...this.brokers, ...this.bookies];
+  }
+
+  get crashes(): string[] {
+    return this.nodes.flatMap(({ crashes }) => crashes);
   }
 
   get metadataUrl(): string {
@@ -70,6 +87,10 @@ export class LocalCluster {
     return owner;
   }
 
+  async status(): Promise<ClusterStatus> {
+    return (await (await this.call('GET', '/api/v1/cluster')).json()) as ClusterStatus;
+  }
+
   async createPartitionedTopic(topic: string, partitions: number): Promise<void> {
     await this.call('PUT', `/admin/v2/${topicPath(topic)}/partitions`, String(partitions));
   }
@@ -92,21 +113,23 @@ export class LocalCluster {
     await Promise.all(this.nodes.map((node) => node.close()));
   }
 
-  private get owners(): ClusterNode[] {
-    return this.brokers.filter(({ options }) => !options.args?.includes('--read-only'));
-  }
-
-  private async create(role: 'broker' | 'bookie', options: NodeOptions): Promise<ClusterNode> {
-    const { zooKeeper, zones = [], [role]: common } = this.options;
+  /** As `add`, but the node is not started. */
+  async create(role: 'broker' | 'bookie', options: NodeOptions = {}): Promise<ClusterNode> {
+    const { zooKeeper, zones = [], logDirectory, [role]: common } = this.options;
     const peers = role === 'broker' ? this.brokers : this.bookies;
     const name = `${role}-${peers.length + 1}`;
     const dataDirectory = role === 'bookie' ? join(this.directory, name) : undefined;
+    const logFile = logDirectory && join(logDirectory, `${name}.log`);
     const node = await ClusterNode.create(
-      { role, name, zooKeeper, root: this.root, dataDirectory },
+      { role, name, zooKeeper, root: this.root, dataDirectory, logFile },
       { zone: zones[peers.length % zones.length], ...common, ...options },
     );
     peers.push(node);
     return node;
+  }
+
+  private get owners(): ClusterNode[] {
+    return this.brokers.filter(({ options }) => !options.args?.includes('--read-only'));
   }
 }
 

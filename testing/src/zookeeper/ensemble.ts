@@ -15,6 +15,9 @@ export interface ZooKeeperMember extends RunningServer {
   stop(): Promise<void>;
   /** Resolves once it serves, which takes a quorum. */
   restart(): Promise<void>;
+  /** `SIGSTOP`. Unlike a restart, which renews every session, a long pause expires them. */
+  pause(): void;
+  resume(): void;
 }
 
 /** Servers that can be killed and started again, each in a local JVM. One alone runs without a quorum. */
@@ -46,5 +49,12 @@ async function startMember(
     );
   };
   await restart();
-  return { host: LOOPBACK, port, restart, stop: async () => jvm?.kill() };
+  return {
+    host: LOOPBACK,
+    port,
+    restart,
+    stop: async () => jvm?.kill(),
+    pause: () => jvm?.signal('SIGSTOP'),
+    resume: () => jvm?.signal('SIGCONT'),
+  };
 }

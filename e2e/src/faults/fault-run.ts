@@ -1,0 +1,122 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { toError } from '@varve/runtime';
+import { eventually, startZooKeeperEnsemble, type ZooKeeperMember } from '@varve/testing';
+import { LocalCluster } from '../cluster/local-cluster.ts';
+import { Dice } from '../simulation/dice.ts';
+import { checkHistory, type Least, type Violation } from '../traffic/checker.ts';
+import type { History } from '../traffic/history.ts';
+import type { JavaClients } from '../traffic/java-clients.ts';
+import type { Traffic } from '../traffic/traffic.ts';
+import type { Heal } from './faults.ts';
+import { type Round, roundsOf, shuffled } from './schedule.ts';
+import { TOPICS, Workload } from './workload.ts';
+
+/** Short enough for faults to outlast sessions and grace periods, and to strike during rolls and repairs. */
+const SESSION = ['--session-timeout', '4s'];
+const BROKER_ARGS = [...SESSION, '--set', 'segment.bytes=256KiB'];
+const BOOKIE_ARGS = [...SESSION, '--repair-grace', '2s'];
+/** However slow the machine, a run goes on until this many faults have struck. */
+const LEAST_FAULTS = 4;
+
+export interface FaultRunOptions {
+  readonly seed: number;
+  /** No round of faults begins later than this. */
+  readonly seconds: number;
+  readonly logDirectory?: string | undefined;
+  readonly say?: (line: string) => void;
+}
+
+export interface Verdict {
+  readonly history: History;
+  readonly violations: readonly Violation[];
+}
+
+interface Stage {
+  readonly zooKeeper: ZooKeeperMember;
+  readonly cluster: LocalCluster;
+  readonly traffic: Traffic;
+}
+
+/** Puts a new cluster of real processes through rounds of faults, under load from the official Java client. */
+export async function runFaults(clients: JavaClients, options: FaultRunOptions): Promise<Verdict> {
+  const [zooKeeper] = await startZooKeeperEnsemble(1);
+  if (!zooKeeper) throw new Error('an ensemble of one has no member');
+  const cluster = await LocalCluster.start({
+    zooKeeper: [zooKeeper],
+    brokers: 3,
+    bookies: 4,
+    broker: { proxied: true, args: BROKER_ARGS },
+    bookie: { proxied: true, args: BOOKIE_ARGS },
+    logDirectory: options.logDirectory,
+  });
+  const traffic = await clients.traffic({ serviceUrl: () => cluster.serviceUrl, keepAliveSeconds: 2 });
+  const unfinished: Violation[] = [];
+  try {
+    await play({ zooKeeper, cluster, traffic }, options);
+  } catch (error) {
+    unfinished.push({ rule: 'unfinished', detail: toError(error).message });
+  }
+  traffic.close();
+  await Promise.all([cluster.close(), zooKeeper.stop()]);
+  for (const what of cluster.crashes) traffic.record({ kind: 'crashed', what });
+  const { history } = traffic;
+  return { history, violations: [...checkHistory(history, leastIn(options.seconds)), ...unfinished] };
+}
+
+/** About a twentieth of what the producers try to send. */
+function leastIn(seconds: number): Least {
+  const messages = Math.ceil(seconds * 25);
+  return { fault: LEAST_FAULTS, confirmed: messages, received: messages, acked: messages };
+}
+
+async function play(stage: Stage, { seed, seconds, say }: FaultRunOptions): Promise<void> {
+  const { cluster, traffic } = stage;
+  const dice = new Dice(seed);
+  const workload = new Workload(traffic);
+  await workload.flows();
+
+  const endsAt = performance.now() + seconds * 1000;
+  let struck = 0;
+  for (const round of roundsOf(dice)) {
+    await playRound(stage, round, dice, say);
+    if (!(await traffic.settle())) return;
+    await workload.flows();
+    await workload.replaceAConsumer(dice);
+    struck += round.blows.length;
+    if (performance.now() >= endsAt && struck >= LEAST_FAULTS) break;
+  }
+  await workload.stop();
+
+  // With every broker's memory gone, the audit sees only what is stored.
+  say?.('kill -9 every broker, and audit');
+  await Promise.all(cluster.brokers.map((broker) => broker.kill()));
+  await Promise.all(cluster.brokers.map((broker) => broker.start()));
+  await workload.audit();
+}
+
+async function playRound(
+  { zooKeeper, cluster, traffic }: Stage,
+  { blows, holdMs }: Round,
+  dice: Dice,
+  say: FaultRunOptions['say'],
+): Promise<void> {
+  const topic = dice.pick(TOPICS);
+  const owner = await eventually(() => cluster.ownerOf(topic), `an owner of ${topic}`, 60_000);
+  const bookies = shuffled(dice, cluster.bookies);
+  const victims = {
+    brokers: `${topic} on ${owner.name}`,
+    bookies: bookies[0]?.name,
+    ZooKeeper: 'its only server',
+  };
+  const heals: Heal[] = [];
+  for (const { fault, afterMs } of blows) {
+    await sleep(afterMs);
+    const what = `${fault.name} (${victims[fault.tier]})`;
+    say?.(what);
+    traffic.record({ kind: 'fault', what });
+    heals.push(await fault.strike({ zooKeeper, cluster, topic, owner, bookies }));
+  }
+  await sleep(holdMs);
+  say?.('heal');
+  await Promise.all(heals.map((heal) => heal()));
+}

@@ -1,0 +1,102 @@
+import type { FaultProxy, ZooKeeperMember } from '@varve/testing';
+import type { ClusterNode } from '../cluster/cluster-node.ts';
+import type { LocalCluster } from '../cluster/local-cluster.ts';
+
+export type Heal = () => unknown;
+
+/** What one round of faults is aimed at. */
+export interface Targets {
+  readonly cluster: LocalCluster;
+  readonly zooKeeper: ZooKeeperMember;
+  readonly topic: string;
+  /** The topic's owner as the round begins. */
+  readonly owner: ClusterNode;
+  /** In a random order. */
+  readonly bookies: readonly ClusterNode[];
+}
+
+export interface Fault {
+  readonly name: string;
+  /** Faults that are in force together strike different tiers. */
+  readonly tier: 'brokers' | 'bookies' | 'ZooKeeper';
+  readonly strike: (targets: Targets) => Heal | Promise<Heal>;
+}
+
+type Blow = (node: ClusterNode) => Heal | Promise<Heal>;
+
+const BLOWS = {
+  'kill -9': async (node) => {
+    await node.kill();
+    return () => node.start();
+  },
+  SIGTERM: (node) => {
+    const stopped = node.stop();
+    return () => stopped.then(() => node.start());
+  },
+  SIGSTOP: (node) => {
+    node.pause();
+    return () => node.resume();
+  },
+  // Its own connections to brokers and bookies still work, so a deposed broker goes on writing.
+  isolate: (node) => impair([...node.inbound.values(), ...node.toZooKeeper], 'freeze'),
+  'refuse connections to': (node) => impair([...node.inbound.values()], 'refuse'),
+  'hide ZooKeeper from': (node) => impair(node.toZooKeeper, 'freeze'),
+} satisfies Record<string, Blow>;
+
+function impair(proxies: readonly FaultProxy[], how: 'freeze' | 'refuse'): Heal {
+  for (const proxy of proxies) proxy[how]();
+  return () => {
+    for (const proxy of proxies) proxy.heal();
+  };
+}
+
+async function strikeAll(nodes: readonly ClusterNode[], blow: Blow): Promise<Heal> {
+  const heals = await Promise.all(nodes.map(blow));
+  return () => Promise.all(heals.map((heal) => heal()));
+}
+
+export const FAULTS: readonly Fault[] = [
+  ...Object.entries<Blow>(BLOWS).flatMap(([name, blow]): Fault[] => [
+    { name: `${name} the owner`, tier: 'brokers', strike: ({ owner }) => blow(owner) },
+    {
+      name: `${name} a bookie`,
+      tier: 'bookies',
+      strike: ({ bookies }) => strikeAll(bookies.slice(0, 1), blow),
+    },
+  ]),
+  {
+    name: 'kill -9 every broker',
+    tier: 'brokers',
+    strike: ({ cluster }) => strikeAll(cluster.brokers, BLOWS['kill -9']),
+  },
+  {
+    name: 'kill -9 three bookies',
+    tier: 'bookies',
+    strike: ({ bookies }) => strikeAll(bookies.slice(0, 3), BLOWS['kill -9']),
+  },
+  {
+    name: 'unload the topic',
+    tier: 'brokers',
+    strike: ({ cluster, topic }) => {
+      // Another fault may well make it fail.
+      const unloaded = cluster.unload(topic).catch(() => undefined);
+      return () => unloaded;
+    },
+  },
+  {
+    name: 'kill -9 ZooKeeper',
+    tier: 'ZooKeeper',
+    strike: async ({ zooKeeper }) => {
+      await zooKeeper.stop();
+      return () => zooKeeper.restart();
+    },
+  },
+  {
+    name: 'SIGSTOP ZooKeeper',
+    tier: 'ZooKeeper',
+    strike: ({ zooKeeper }) => {
+      zooKeeper.pause();
+      return () => zooKeeper.resume();
+    },
+  },
+];

@@ -1,0 +1,111 @@
+import type { Socket } from 'node:net';
+import { createInterface } from 'node:readline';
+import { eventually } from '@varve/testing';
+import { Actor, PATIENCE_MS } from './actor.ts';
+import { Debts } from './debts.ts';
+import { type HistoryEvent, type Part, parseEvent, type SubscriptionType } from './history.ts';
+
+const ENDLESS = 2 ** 31 - 1;
+const VERBS = { producer: 'produce', consumer: 'consume', reader: 'read' } as const;
+
+export interface TrafficOptions {
+  /** Asked whenever an actor joins. */
+  readonly serviceUrl: () => string;
+  /** Only its pings tell a client that a broker is frozen. The default is the client's own. */
+  readonly keepAliveSeconds?: number;
+}
+
+export interface ProducerOptions {
+  /** By default it goes on until it is stopped. */
+  readonly count?: number;
+  readonly perSecond?: number;
+  readonly bytes?: number;
+  readonly batched?: boolean;
+}
+
+export interface ConsumerOptions {
+  readonly type?: SubscriptionType;
+  /** `plain` is as the client does by default: in groups, with no receipts. */
+  readonly acks?: 'receipted' | 'plain' | 'none';
+}
+
+/** Official clients at work, and the history of all that they do. */
+export class Traffic {
+  readonly history: HistoryEvent[] = [];
+  private readonly debts = new Debts();
+  private readonly actors = new Map<string, Actor>();
+  private readonly running = new Set<Actor>();
+
+  constructor(
+    private readonly socket: Socket,
+    private readonly options: TrafficOptions,
+  ) {
+    createInterface({ input: socket }).on('line', (line) => {
+      const event = parseEvent(line);
+      this.record(event);
+      this.actors.get(event.actor)?.hear(event);
+    });
+  }
+
+  produce(topic: string, options: ProducerOptions = {}): Actor {
+    const defaults = { count: ENDLESS, perSecond: 200, bytes: 100, batched: false };
+    return this.join(topic, { role: 'producer' }, { ...defaults, ...options });
+  }
+
+  /** Resolves when all have their receipts. */
+  async publish(topic: string, count: number, options: ProducerOptions = {}): Promise<void> {
+    const producer = this.produce(topic, { perSecond: 10_000, ...options, count });
+    await producer.reach('confirmed', count);
+    await producer.stop();
+  }
+
+  /** A topic has one subscription of each type. */
+  consume(topic: string, { type = 'Shared', acks = 'receipted' }: ConsumerOptions = {}): Actor {
+    return this.join(topic, { role: 'consumer', subscription: type, type }, { acks });
+  }
+
+  read(topic: string, url = this.options.serviceUrl()): Actor {
+    return this.join(topic, { role: 'reader' }, { url });
+  }
+
+  record(event: HistoryEvent): void {
+    this.history.push(event);
+    this.debts.apply(event);
+  }
+
+  /** Waits until all that has been sent is answered and delivered. False if it is not, which the checker sees too. */
+  async settle(): Promise<boolean> {
+    this.record({ kind: 'healed' });
+    const isSettled = (): boolean => this.debts.overdue().length === 0;
+    const settled = await eventually(isSettled, 'traffic to settle', PATIENCE_MS).catch(() => false);
+    this.record({ kind: 'due' });
+    return settled;
+  }
+
+  async stopAll(): Promise<void> {
+    await Promise.all([...this.running].map((actor) => actor.stop()));
+  }
+
+  close(): void {
+    this.socket.destroy();
+  }
+
+  private join(topic: string, part: Part, settings: object): Actor {
+    const name = `${topic}-${part.role}-${this.actors.size + 1}`;
+    const actor: Actor = new Actor(name, () => {
+      if (this.running.delete(actor)) this.order({ do: 'stop', actor: name });
+    });
+    this.actors.set(name, actor);
+    this.running.add(actor);
+    this.record({ kind: 'joined', actor: name, topic, ...part });
+    const { serviceUrl, keepAliveSeconds = 30 } = this.options;
+    const client = { url: serviceUrl(), keepAliveSeconds };
+    this.order({ do: VERBS[part.role], actor: name, topic, ...client, ...part, ...settings });
+    return actor;
+  }
+
+  private order(words: object): void {
+    const line = Object.entries(words).map(([key, value]) => `${key}=${value}`);
+    this.socket.write(`${line.join(' ')}\n`);
+  }
+}
