@@ -32,10 +32,12 @@ const STRIKES: readonly Strike[] = [
 export const failover: Scenario = (options, report) =>
   withCluster(options, { brokers: 3, bookies: 3 }, async (cluster) => {
     const frames = Math.ceil((options.scale * GiB) / (BACKLOG.messageBytes * BACKLOG.batchMessages));
+    let backlogMiB = 0;
     for (const strike of STRIKES.filter(({ name }) => name !== 'owner frozen')) {
       await publish((await cluster.ownerOf(TOPIC)).pulsarUrl, { ...BACKLOG, frames });
       const bytes = await bytesMovedDuring(cluster, strike);
-      const figures = { backlogMiB: (frames * BACKLOG.batchMessages) / KiB, bookieKiB: bytes / KiB };
+      backlogMiB += (frames * BACKLOG.batchMessages) / KiB;
+      const figures = { backlogMiB, bookieKiB: bytes / KiB };
       report(`${strike.name}: bytes moved`, figures, { 'no backlog copied': bytes < MOST_MOVED_BYTES });
     }
 
