@@ -1,5 +1,5 @@
-/** The paths that both workloads must reach. */
-export const CLUSTER_PATHS = [
+/** The paths that the ledger and log workloads must both reach. */
+export const BOOKIE_PATHS = [
   'bookie killed',
   'bookie stopped cleanly',
   'bookie lost power',
@@ -77,7 +77,71 @@ export const LOG_PATHS = [
   'trimmed on acknowledgement',
 ] as const;
 
-export type Path = (typeof CLUSTER_PATHS | typeof LEDGER_PATHS | typeof LOG_PATHS)[number];
+export const CLUSTER_PATHS = [
+  'bookie killed',
+  'bookie stopped cleanly',
+  'bookie lost power',
+  'bookies lost power together',
+  'bookie halted on a failed fsync',
+  'journal tail cut',
+  'journal damage found',
+  'broker killed',
+  'broker lost power',
+  'broker stopped cleanly',
+  'process paused',
+  'clock skewed',
+  'network partitioned',
+  'connections cut',
+  'metadata outage',
+  'metadata reply lost',
+  'session expired',
+  'broker added',
+  'bookie added',
+  'bookie wiped',
+  'bookie decommissioned',
+  'decommission refused',
+  'topic unloaded',
+  'bundle taken over',
+  'bundle taken from a live owner',
+  'bundle handed over',
+  'bundle shed',
+  'wrong suspicion withdrawn',
+  'isolated broker dropped a bundle',
+  'owner met a fence',
+  'ensemble changed',
+  'ledger created degraded',
+  'repaired after missed writes',
+  'repaired after a recovery',
+  'repaired after damage',
+  'repaired after a journal cut',
+  'repaired after a wipe',
+  'repaired after a long absence',
+  'repaired for a decommission',
+  'repaired for a zone',
+  'copy moved',
+  'repair fenced a writer',
+  'bookie full',
+  'bookie writable again',
+  'ballast used',
+  'producer refused as full',
+  'send receipted',
+  'send repeated',
+  'send stored twice',
+  'ack receipted',
+  'message redelivered',
+  'assigned URL followed',
+  'keep-alive failed',
+  'reader skipped deleted messages',
+  'read-only tail crossed an owner change',
+  'copy verified',
+] as const;
+
+export type Path = (
+  | typeof BOOKIE_PATHS
+  | typeof LEDGER_PATHS
+  | typeof LOG_PATHS
+  | typeof CLUSTER_PATHS
+)[number];
 
 /** How often each path was taken. A simulation that no longer reaches one proves nothing about it. */
 export class Coverage {

@@ -3,18 +3,22 @@ import { deferred, toError, VarveError } from '@varve/runtime';
 import { Simulation } from '@varve/runtime/simulated';
 import { Violation } from './checker/violation.ts';
 import { Cluster } from './cluster/cluster.ts';
-import { CLUSTER_PATHS, Coverage, LEDGER_PATHS, LOG_PATHS, type Path } from './coverage.ts';
+import { BOOKIE_PATHS, CLUSTER_PATHS, Coverage, LEDGER_PATHS, LOG_PATHS, type Path } from './coverage.ts';
 import { Dice } from './dice.ts';
 import { runLedgerWorkload } from './ledger/ledger-workload.ts';
 import { runLogWorkload } from './log/log-workload.ts';
+import { runClusterWorkload } from './whole-cluster/cluster-workload.ts';
 import type { World } from './world.ts';
 
 export type Scenario = (world: World, cluster: Cluster) => Promise<void>;
 
+type Play = (world: World) => Promise<void>;
+
 export const WORKLOADS = {
-  ledger: { run: runLedgerWorkload, paths: [...CLUSTER_PATHS, ...LEDGER_PATHS] },
-  log: { run: runLogWorkload, paths: [...CLUSTER_PATHS, ...LOG_PATHS] },
-} satisfies Record<string, { run: Scenario; paths: readonly Path[] }>;
+  ledger: { play: onBookies(runLedgerWorkload), paths: [...BOOKIE_PATHS, ...LEDGER_PATHS] },
+  log: { play: onBookies(runLogWorkload), paths: [...BOOKIE_PATHS, ...LOG_PATHS] },
+  cluster: { play: runClusterWorkload, paths: CLUSTER_PATHS },
+} satisfies Record<string, { play: Play; paths: readonly Path[] }>;
 export type WorkloadName = keyof typeof WORKLOADS;
 
 /** Ensemble, write quorum and ack quorum. The cluster's default comes up most often. */
@@ -45,7 +49,7 @@ export async function runSeed(
   seed: number,
   coverage = new Coverage(),
 ): Promise<string> {
-  return replayable(workload, seed, runScenario(WORKLOADS[workload].run, seed, coverage));
+  return replayable(workload, seed, runWorld(WORKLOADS[workload].play, seed, coverage));
 }
 
 export async function replayable<T>(workload: WorkloadName, seed: number, run: Promise<T>): Promise<T> {
@@ -58,8 +62,21 @@ export async function replayable<T>(workload: WorkloadName, seed: number, run: P
   }
 }
 
-/** Starts a cluster, and runs the scenario on it until it ends or a rule is broken. */
-export async function runScenario(scenario: Scenario, seed: number, coverage: Coverage): Promise<string> {
+/** Starts bookies, and runs the scenario on them until it ends or a rule is broken. */
+export function runScenario(scenario: Scenario, seed: number, coverage: Coverage): Promise<string> {
+  return runWorld(onBookies(scenario), seed, coverage);
+}
+
+function onBookies(scenario: Scenario): Play {
+  return async (world) => {
+    const { dice, quorums } = world;
+    const cluster = new Cluster(world, quorums.ensemble + dice.pick([0, 1, 1, 2]), dice.pick([1, 1, 2, 3]));
+    await cluster.allServing();
+    await scenario(world, cluster);
+  };
+}
+
+async function runWorld(play: Play, seed: number, coverage: Coverage): Promise<string> {
   const simulation = new Simulation(seed);
   const dice = new Dice(simulation.random.below(2 ** 32));
   const [ensemble, write, ack] = dice.pick(QUORUMS);
@@ -68,12 +85,6 @@ export async function runScenario(scenario: Scenario, seed: number, coverage: Co
   const report = (rule: string, story: string): void =>
     broken.reject(new Violation(rule, `${story}, with quorums ${ensemble}/${write}/${ack}`));
   const world: World = { simulation, dice, coverage, quorums, report };
-
-  const play = async (): Promise<void> => {
-    const cluster = new Cluster(world, ensemble + dice.pick([0, 1, 1, 2]), dice.pick([1, 1, 2, 3]));
-    await cluster.allServing();
-    await scenario(world, cluster);
-  };
-  await simulation.run(() => Promise.race([broken.promise, play()]));
+  await simulation.run(() => Promise.race([broken.promise, play(world)]));
   return simulation.traceDigest;
 }

@@ -67,7 +67,7 @@ export class EnsembleChecker {
 }
 
 /** Worked out afresh, so that a slip in the product's own striping cannot hide. */
-function writeSetOf(fragments: readonly Fragment[], write: number, entryId: number): string[] {
+export function writeSetOf(fragments: readonly Fragment[], write: number, entryId: number): string[] {
   const ensemble = fragments.findLast(({ firstEntryId }) => firstEntryId <= entryId)?.ensemble ?? [];
   const start = entryId % ensemble.length;
   return [...ensemble, ...ensemble].slice(start, start + write).map(({ name }) => name);

@@ -16,7 +16,7 @@ import { type DiskChange, type DiskWatcher, watchedDisk } from './watched-disk.t
 export const ENTRY_LOG_FOLDER = '/data/entries/';
 const PORT = 3181;
 
-const FINDINGS: ReadonlyMap<string, Path> = new Map([
+export const JOURNAL_FINDINGS: ReadonlyMap<string, Path> = new Map([
   ['the last journal group is invalid, and was cut', 'journal tail cut'],
   ['an acknowledged journal group is damaged', 'journal damage found'],
 ]);
@@ -165,7 +165,7 @@ export class BookieHost {
       coverage.count('bookie halted on a failed fsync');
     }
     for (const { message } of process.logs) {
-      const finding = FINDINGS.get(message);
+      const finding = JOURNAL_FINDINGS.get(message);
       if (finding) coverage.count(finding);
     }
     this.bookie = undefined;

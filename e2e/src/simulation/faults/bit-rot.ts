@@ -1,4 +1,3 @@
-import type { BookieChecker } from '../checker/bookie-checker.ts';
 import { type BookieHost, ENTRY_LOG_FOLDER, isJournalWrite } from '../cluster/bookie-host.ts';
 import type { Dice } from '../dice.ts';
 
@@ -7,6 +6,9 @@ const GROUP_HEAD_BYTES = 64;
 /** Entries are packed from the start of a block, and the rest of it is padding. */
 const BLOCK_HEAD_BYTES = 512;
 const BLOCK_BYTES = 4096;
+
+/** What disk faults need of a bookie's machine. */
+export type DiskHost = Pick<BookieHost, 'name' | 'machine' | 'process' | 'diskWatchers'>;
 
 interface Group {
   readonly path: string;
@@ -21,8 +23,8 @@ export class BitRot {
 
   constructor(
     private readonly dice: Dice,
-    private readonly checker: BookieChecker,
-    readonly host: BookieHost,
+    readonly host: DiskHost,
+    private readonly rotted: (bookie: string) => void,
   ) {
     host.diskWatchers.add((change, outcome) => {
       if (!isJournalWrite(change)) return;
@@ -56,7 +58,7 @@ export class BitRot {
   }
 
   private flip(path: string, position: number): void {
-    this.checker.rotted(this.host.name);
+    this.rotted(this.host.name);
     this.host.machine.disk.flipBit(path, position);
   }
 }

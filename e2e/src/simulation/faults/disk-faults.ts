@@ -1,9 +1,8 @@
 import { shuffled } from '@varve/runtime';
-import { type BookieHost, isJournalWrite } from '../cluster/bookie-host.ts';
-import type { Cluster } from '../cluster/cluster.ts';
+import { isJournalWrite } from '../cluster/bookie-host.ts';
 import type { DiskChange, DiskWatcher } from '../cluster/watched-disk.ts';
 import type { World } from '../world.ts';
-import { BitRot } from './bit-rot.ts';
+import { BitRot, type DiskHost } from './bit-rot.ts';
 
 /** A crash at a random time nearly always finds the disk idle, so most crashes wait for one of these. */
 const MOMENTS: readonly ((change: DiskChange) => boolean)[] = [
@@ -27,22 +26,28 @@ const CHANGES_IN_A_START = 16;
 export class DiskFaults {
   private readonly rotsAnywhere: boolean;
   private readonly rots: readonly BitRot[];
-  private readonly mayLosePower: readonly BookieHost[];
+  private readonly mayLosePower: readonly DiskHost[];
   private healed = false;
 
   constructor(
     private readonly world: World,
-    private readonly cluster: Cluster,
+    private readonly hosts: readonly DiskHost[],
+    rotted: (bookie: string) => void = () => {},
   ) {
     const { dice, quorums } = world;
-    const rotting = shuffled(dice, cluster.hosts).slice(0, dice.chance(0.8) ? quorums.ack - 1 : 0);
-    this.rots = rotting.map((host) => new BitRot(dice, cluster.checker, host));
+    const rotting = shuffled(dice, hosts).slice(0, dice.chance(0.8) ? quorums.ack - 1 : 0);
+    this.rots = rotting.map((host) => new BitRot(dice, host, rotted));
     this.rotsAnywhere = rotting.length > 0 && dice.chance(0.5);
-    this.mayLosePower = this.rotsAnywhere ? rotting : cluster.hosts;
+    this.mayLosePower = this.rotsAnywhere ? rotting : hosts;
+  }
+
+  /** The bookies that may lose anything, even a whole disk, since no other will lose a byte. */
+  get expendable(): readonly DiskHost[] {
+    return this.rotsAnywhere ? this.mayLosePower : [];
   }
 
   kill(): void {
-    const host = this.world.dice.pick(this.cluster.hosts);
+    const host = this.world.dice.pick(this.hosts);
     this.atSomeMoment(host, () => {
       this.world.coverage.count('bookie killed');
       host.process.kill();
@@ -63,7 +68,7 @@ export class DiskFaults {
 
   failSync(): void {
     const folder = this.world.dice.pick(['/journal', '/data/entries', '/data/index']);
-    const { disk } = this.world.dice.pick(this.cluster.hosts).machine;
+    const { disk } = this.world.dice.pick(this.hosts).machine;
     disk.failNextSync((path) => !this.healed && path.startsWith(folder));
   }
 
@@ -84,14 +89,14 @@ export class DiskFaults {
     this.healed = true;
   }
 
-  private powerOffWhileStarting(host: BookieHost): void {
+  private powerOffWhileStarting(host: DiskHost): void {
     const { dice } = this.world;
     let changesLeft = dice.whole(1, CHANGES_IN_A_START);
     const isMoment = (): boolean => --changesLeft === 0;
     this.during(host, isMoment, dice.between(0.1, 0.7), () => host.machine.powerOff());
   }
 
-  private atSomeMoment(host: BookieHost, strike: () => void): void {
+  private atSomeMoment(host: DiskHost, strike: () => void): void {
     const { dice } = this.world;
     // A disk operation takes about half a millisecond, so this falls within it or within the next few.
     const delayMs = dice.between(0.1, dice.pick([0.5, 0.5, 0.8, 3]));
@@ -100,7 +105,7 @@ export class DiskFaults {
   }
 
   private during(
-    host: BookieHost,
+    host: DiskHost,
     isMoment: (change: DiskChange) => boolean,
     delayMs: number,
     strike: () => void,

@@ -1,38 +1,30 @@
 import type { Operation } from '@varve/metadata';
-import { sleep } from '@varve/runtime';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { World } from '../world.ts';
 import { DiskFaults } from './disk-faults.ts';
+import { FaultSchedule } from './fault-schedule.ts';
 import { lopsidedFlakiness, mildFlakiness, STEADY } from './flaky-bookie.ts';
 
 /** Causes faults for a while, and then heals them all. */
 export class Nemesis {
-  active = true;
   private readonly disks: DiskFaults;
-  /** How to end each fault that is still in force. */
-  private readonly cures = new Set<() => void>();
+  private readonly schedule: FaultSchedule;
 
   constructor(
     private readonly world: World,
     private readonly cluster: Cluster,
   ) {
-    this.disks = new DiskFaults(world, cluster);
+    this.disks = new DiskFaults(world, cluster.hosts, (bookie) => cluster.checker.rotted(bookie));
+    this.schedule = new FaultSchedule(world);
+  }
+
+  get active(): boolean {
+    return this.schedule.active;
   }
 
   async run(durationMs: number): Promise<void> {
-    const { dice, simulation } = this.world;
-    // Each seed has its own mix, since some bugs show only when another kind of fault is absent.
-    const faults = this.repertoire().flatMap((fault) =>
-      Array<() => void>(dice.pick([0, 1, 1, 3])).fill(fault),
-    );
-    const meanGapMs = dice.spread(80, 800);
     this.startBackgroundFaults();
-    for (let leftMs = durationMs; leftMs > 0; ) {
-      const gapMs = dice.between(0, 2 * meanGapMs);
-      await sleep(simulation.clock, gapMs);
-      leftMs -= gapMs;
-      if (faults.length > 0) dice.pick(faults)();
-    }
+    await this.schedule.run(this.repertoire(), durationMs, this.world.dice.spread(80, 800));
     this.heal();
   }
 
@@ -78,15 +70,12 @@ export class Nemesis {
     simulation.clock.after(dice.spread(0.01, 3), () => {
       if (!this.active) return;
       metadata.setAvailable(false);
-      this.cureLater(() => metadata.setAvailable(true));
+      this.schedule.cureLater(() => metadata.setAvailable(true));
     });
   }
 
   private heal(): void {
-    this.active = false;
     this.disks.heal();
-    for (const cure of this.cures) cure();
-    this.cures.clear();
     this.cluster.metadata.faults = { lostReplyRate: 0, staleReadRate: 0 };
     for (const host of this.cluster.hosts) Object.assign(host.flakiness, STEADY);
   }
@@ -95,13 +84,13 @@ export class Nemesis {
     const host = this.world.dice.pick(this.cluster.hosts);
     this.world.coverage.count('bookie drained');
     host.setDraining(true);
-    this.cureLater(() => host.setDraining(false));
+    this.schedule.cureLater(() => host.setDraining(false));
   }
 
   private slowDisk(): void {
     const { disk } = this.world.dice.pick(this.cluster.hosts).machine;
     disk.extraLatencyMs = this.world.dice.spread(1, 30);
-    this.cureLater(() => {
+    this.schedule.cureLater(() => {
       disk.extraLatencyMs = 0;
     });
   }
@@ -111,7 +100,7 @@ export class Nemesis {
     const host = dice.pick(this.cluster.hosts);
     const dies = dice.chance(0.7);
     host.indexLagMs = dice.spread(200, 2000);
-    this.cureLater(() => {
+    this.schedule.cureLater(() => {
       host.indexLagMs = 0;
       if (dies && this.active) host.process.kill();
     });
@@ -122,7 +111,7 @@ export class Nemesis {
     if (process.paused) return;
     this.world.coverage.count('process paused');
     process.pause();
-    this.cureLater(() => process.resume());
+    this.schedule.cureLater(() => process.resume());
   }
 
   private killClient(): void {
@@ -140,7 +129,7 @@ export class Nemesis {
       if (dice.chance(0.3)) simulation.network.partition(name, client);
     }
     coverage.count('network partitioned');
-    this.cureLater(() => simulation.network.heal());
+    this.schedule.cureLater(() => simulation.network.heal());
   }
 
   private cutConnections(): void {
@@ -158,18 +147,11 @@ export class Nemesis {
     if (jobs.size > 0 && dice.chance(0.6)) {
       const { store } = dice.pick([...jobs]);
       metadata.setReachable(store, false);
-      this.cureLater(() => metadata.setReachable(store, true));
+      this.schedule.cureLater(() => metadata.setReachable(store, true));
     } else {
       metadata.setAvailable(false);
-      this.cureLater(() => metadata.setAvailable(true));
+      this.schedule.cureLater(() => metadata.setAvailable(true));
     }
-  }
-
-  private cureLater(cure: () => void): void {
-    this.cures.add(cure);
-    this.world.simulation.clock.after(this.world.dice.spread(10, 5000), () => {
-      if (this.cures.delete(cure)) cure();
-    });
   }
 }
 

@@ -1,0 +1,113 @@
+import type { SubscriptionType } from '@varve/protocol/pulsar';
+import { shuffled, sleep } from '@varve/runtime';
+import { SubscriptionChecker } from '../../checker/subscription-checker.ts';
+import { until, type World } from '../../world.ts';
+import type { Deployment } from '../deployment.ts';
+import { Consumer } from './consumer.ts';
+import { Producer } from './producer.ts';
+import { PulsarClient } from './pulsar-client.ts';
+import { Reader } from './reader.ts';
+import { Topic } from './topic.ts';
+
+const TYPES: readonly SubscriptionType[] = ['exclusive', 'shared', 'keyShared'];
+/** Of all producers together, in a run. Each has up to four sends. */
+const BURSTS = 80;
+
+/** The cluster's users. They begin before it is up, and create their topics by using them. */
+export class Applications {
+  readonly clients: PulsarClient[];
+  readonly topics: Topic[];
+  readonly producers: Producer[] = [];
+  readonly consumers: Consumer[] = [];
+  readonly readers: Reader[] = [];
+  private readonly world: World;
+  private readonly readOnlyClient: PulsarClient | undefined;
+  /** Producers that have not been started, since what they send would be deleted unread. */
+  private readonly waiting = new Set<Producer>();
+
+  constructor(private readonly deployment: Deployment) {
+    const { world, plan, brokers, readOnlyBroker } = deployment;
+    this.world = world;
+    const urls = (): string[] => brokers.map(({ url }) => url);
+    this.clients = ['client-0', 'client-1'].map((host) => new PulsarClient(world, host, urls));
+    if (readOnlyBroker) this.readOnlyClient = new PulsarClient(world, 'client-2', () => [readOnlyBroker.url]);
+    this.topics = Array.from(
+      { length: plan.topicCount },
+      (_, index) => new Topic(world, `topic-${index}-${world.dice.below(64)}`, plan.deletesOnAck),
+    );
+    for (const topic of this.topics) this.use(topic);
+  }
+
+  get hosts(): string[] {
+    return [...this.clients, this.readOnlyClient].flatMap((client) => client?.host ?? []);
+  }
+
+  async publishWhile(goOn: () => boolean): Promise<void> {
+    const { dice, simulation } = this.world;
+    const meanGapMs = this.deployment.plan.durationMs / BURSTS;
+    while (goOn()) {
+      const producer = dice.pick(this.producers);
+      for (let sends = dice.whole(1, 4); sends > 0; sends--) this.publish(producer);
+      await sleep(simulation.clock, dice.between(0, 2 * meanGapMs));
+    }
+  }
+
+  publish(producer: Producer): void {
+    if (!this.waiting.has(producer)) producer.publish();
+  }
+
+  /** One at the owner, and one at the read-only broker if there is one. */
+  addReaders(topic: Topic): void {
+    this.startReader(new Reader(this.world.dice.pick(this.clients), topic));
+    if (this.readOnlyClient) void this.followReadOnly(this.readOnlyClient, topic);
+  }
+
+  private use(topic: Topic): void {
+    const { dice } = this.world;
+    const types = shuffled(dice, TYPES).slice(0, dice.whole(1, 2));
+    const consumers = types.flatMap((type) => this.subscribe(topic, type));
+    const isReady =
+      this.deployment.plan.deletesOnAck && consumers.map(({ subscribed }) => subscribed.promise);
+    for (let left = dice.whole(1, 2); left > 0; left--) {
+      const producer = new Producer(dice.pick(this.clients), topic, `producer-${this.producers.length}`);
+      this.producers.push(producer);
+      this.waiting.add(producer);
+      void Promise.all(isReady || []).then(() => {
+        this.waiting.delete(producer);
+        return producer.stayAttached();
+      });
+    }
+    if (dice.chance(0.7)) this.addReaders(topic);
+  }
+
+  private subscribe(topic: Topic, type: SubscriptionType): Consumer[] {
+    const { dice } = this.world;
+    const checker = new SubscriptionChecker(topic.report, topic.checker, type === 'exclusive');
+    topic.subscriptions.push(checker);
+    const consumers = Array.from(
+      { length: type === 'exclusive' ? 1 : dice.whole(1, 2) },
+      () => new Consumer(dice.pick(this.clients), topic, { name: type, type, checker }),
+    );
+    this.consumers.push(...consumers);
+    for (const consumer of consumers) void consumer.stayAttached();
+    return consumers;
+  }
+
+  private async followReadOnly(client: PulsarClient, topic: Topic): Promise<void> {
+    const { observer } = this.deployment;
+    let ownerChanges: number | undefined;
+    const heard = (): void => {
+      const crossed = observer.ownerChanges > (ownerChanges ?? observer.ownerChanges);
+      if (crossed) this.world.coverage.count('read-only tail crossed an owner change');
+      ownerChanges = observer.ownerChanges;
+    };
+    // A read-only broker creates no topics.
+    if (topic.checker.endOffset === 0) await until(this.world, () => topic.checker.endOffset > 0);
+    this.startReader(new Reader(client, topic, heard));
+  }
+
+  private startReader(reader: Reader): void {
+    this.readers.push(reader);
+    void reader.stayAttached();
+  }
+}

@@ -1,0 +1,52 @@
+import { decodeMessage, type Frame, type MessageId } from '@varve/protocol/pulsar';
+import { invariant } from '@varve/runtime';
+import type { SubscriptionChecker } from '../../checker/subscription-checker.ts';
+import { TopicChecker } from '../../checker/topic-checker.ts';
+import type { Report } from '../../checker/violation.ts';
+import type { World } from '../../world.ts';
+
+export interface Delivery {
+  readonly messageId: MessageId;
+  readonly offset: number;
+  readonly count: number;
+}
+
+/** What the clients of one topic have in common: its name, and the checkers that hear what they are told. */
+export class Topic {
+  readonly name: string;
+  readonly report: Report;
+  readonly checker: TopicChecker;
+  readonly subscriptions: SubscriptionChecker[] = [];
+  private ledgerId: MessageId['ledgerId'] | undefined;
+
+  constructor(
+    world: World,
+    shortName: string,
+    private readonly deletesOnAck: boolean,
+  ) {
+    this.name = `persistent://public/default/${shortName}`;
+    this.report = (rule, story) => world.report(rule, `in ${shortName}, ${story}`);
+    this.checker = new TopicChecker(this.report);
+  }
+
+  /** Retention may have deleted what is below it. */
+  get deletableOffset(): number {
+    return this.deletesOnAck ? Math.min(...this.subscriptions.map((each) => each.firstUnacknowledged)) : 0;
+  }
+
+  /** No run is long enough for a topic to need a second ledger id. */
+  offsetOf({ ledgerId, entryId }: MessageId): number {
+    this.ledgerId ??= ledgerId;
+    if (ledgerId !== this.ledgerId) this.report('C1', `ids went from ledger ${this.ledgerId} to ${ledgerId}`);
+    return Number(entryId);
+  }
+
+  delivered({ command, message }: Frame): Delivery {
+    invariant(command.type === 'message', 'a consumer is handed only messages');
+    const { messageId } = command;
+    const { metadata } = decodeMessage(message);
+    const offset = this.offsetOf(messageId);
+    this.checker.delivered(offset, metadata.producerName, Number(metadata.sequenceId), message);
+    return { messageId, offset, count: metadata.numMessagesInBatch ?? 1 };
+  }
+}

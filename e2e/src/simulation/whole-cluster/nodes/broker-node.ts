@@ -1,0 +1,63 @@
+import { BookieDirectory, LedgerClient } from '@varve/bookie';
+import { Broker, MESSAGE_BYTES, servePulsar } from '@varve/broker';
+import type { Records } from '@varve/metadata';
+import { KiB, type Teardown } from '@varve/runtime';
+import { type SimulatedProcess, simulatedRpc } from '@varve/runtime/simulated';
+import { Node, type Site } from './node.ts';
+
+const PULSAR_PORT = 6650;
+
+/** A broker as `varve broker` runs it, without HTTP. */
+export class BrokerNode extends Node<Broker> {
+  /** Of the present run's broker, even while that starts or stops. */
+  brokerId: string | undefined;
+
+  constructor(
+    site: Site,
+    name: string,
+    zone: string | undefined,
+    private readonly readOnly: boolean,
+  ) {
+    super(site, name, zone);
+  }
+
+  get url(): string {
+    return `pulsar://${this.name}:${PULSAR_PORT}`;
+  }
+
+  protected async serve(process: SimulatedProcess, records: Records, teardown: Teardown): Promise<Broker> {
+    const { name: host, zone, readOnly } = this;
+    const { dice } = this.site.world;
+    this.brokerId = undefined;
+    const requestTimeoutMs = dice.pick([300, 1000, 10_000]);
+    const bookies = await BookieDirectory.open(process, records, { zone, requestTimeoutMs });
+    teardown.add(() => bookies.close());
+
+    const rpc = simulatedRpc(process);
+    const broker = new Broker(process, records, new LedgerClient(process, records, bookies), {
+      clusterName: 'simulation',
+      settings: this.site.plan.settings,
+      cacheSizes: {
+        tailBytes: dice.pick([1, 64]) * KiB,
+        historyBytes: dice.pick([8, 64]) * KiB,
+        windowBytes: dice.pick([1, 8]) * KiB,
+      },
+      rpc,
+      readOnly,
+    });
+    this.brokerId = broker.id;
+    const control = await rpc.serve({ host, port: 6660 }, broker.control);
+    teardown.add(() => control.close());
+    const limits = { maxMessageBytes: MESSAGE_BYTES.default };
+    const pulsar = await servePulsar(process, { host, port: PULSAR_PORT }, broker, limits);
+    teardown.add(() => pulsar.close());
+    teardown.add(() => broker.stop());
+    const httpUrl = `http://${host}`;
+    await broker.start({ pulsarUrl: this.url, httpUrl, controlAddress: control.address, zone });
+    return broker;
+  }
+
+  protected excuses(): boolean {
+    return false;
+  }
+}

@@ -1,0 +1,118 @@
+import type { LedgerRecord } from '@varve/bookie';
+import type { Operation } from '@varve/metadata';
+import { hasCode, InvariantError } from '@varve/runtime';
+import type { LogRecord } from '@varve/runtime/simulated';
+import { JOURNAL_FINDINGS } from '../cluster/bookie-host.ts';
+import type { Path } from '../coverage.ts';
+import type { World } from '../world.ts';
+import type { Deployment } from './deployment.ts';
+
+export const BUNDLE_PATH = /\/bundles\/\d+$/;
+
+const LOGGED_PATHS: ReadonlyMap<string, Path> = new Map([
+  ...JOURNAL_FINDINGS,
+  ['shedding a bundle', 'bundle shed'],
+  ['changed the ensemble of a ledger', 'ensemble changed'],
+  ["moved a fragment's copy to another bookie", 'copy moved'],
+  ['recovering a ledger that needs repair and was not rolled', 'repair fenced a writer'],
+  ['the bookie is full', 'bookie full'],
+  ['the bookie is writable again', 'bookie writable again'],
+  ['the file system is full: using the ballast', 'ballast used'],
+]);
+
+/** By the reason that a request gives. */
+const REPAIRS: readonly [RegExp, Path][] = [
+  [/missed/, 'repaired after missed writes'],
+  [/recovered/, 'repaired after a recovery'],
+  [/damaged entry/, 'repaired after damage'],
+  [/journal/, 'repaired after a journal cut'],
+  [/new disks/, 'repaired after a wipe'],
+  [/stayed away/, 'repaired after a long absence'],
+  [/decommissioned/, 'repaired for a decommission'],
+  [/zone/, 'repaired for a zone'],
+];
+
+/** Reads the nodes' commits and logs, to count the paths that they take and to find bugs that they only log. */
+export class Observer {
+  /** Commits to bundles' records. */
+  claims = 0;
+  ownerChanges = 0;
+  /** By the path of the bundle. */
+  private readonly owners = new Map<string, string>();
+  /** By the path of the request. */
+  private readonly repairReasons = new Map<string, string>();
+  private readonly challenged = new Set<string>();
+
+  constructor(
+    private readonly world: World,
+    private readonly deployment: Pick<Deployment, 'bookies' | 'brokers'>,
+  ) {}
+
+  committing(node: string, operations: readonly Operation[], outcome: Promise<void>): void {
+    outcome.then(
+      () => {
+        for (const operation of operations) this.committed(node, operation);
+      },
+      (error: unknown) => {
+        if (hasCode(error, 'METADATA_OUTCOME_UNKNOWN')) this.world.coverage.count('metadata reply lost');
+      },
+    );
+  }
+
+  readLog(node: string, logs: LogRecord[]): void {
+    const { coverage, report } = this.world;
+    for (const { message, fields } of logs.splice(0)) {
+      const path = LOGGED_PATHS.get(message);
+      if (path) coverage.count(path);
+      if (message.includes('no copy left')) report('repair', `ledger ${fields.ledgerId} has lost entries`);
+      for (let error = fields.err; error instanceof Error; error = error.cause) {
+        if (isBug(error)) report('invariant', `${node} logged "${message}": ${error.stack}`);
+        if (hasCode(error, 'LEDGER_FENCED')) coverage.count('owner met a fence');
+        if (error.message.includes('reach neither')) coverage.count('isolated broker dropped a bundle');
+      }
+    }
+  }
+
+  private committed(node: string, operation: Operation): void {
+    const { coverage } = this.world;
+    const { kind, path } = operation;
+    if (kind === 'delete') {
+      if (path.startsWith('/brokers/')) this.challenged.add(path);
+      const repair = REPAIRS.find(([reason]) => reason.test(this.repairReasons.get(path) ?? ''));
+      if (repair) coverage.count(repair[1]);
+    } else if (kind === 'check') {
+      return;
+    } else if (BUNDLE_PATH.test(path)) {
+      this.assigned(node, path, dataOf<{ owner: string }>(operation.value).owner);
+    } else if (path.startsWith('/repairs/')) {
+      this.repairReasons.set(path, operation.value.toString());
+    } else if (this.challenged.delete(path)) {
+      coverage.count('wrong suspicion withdrawn');
+    } else if (kind === 'create' && path.startsWith('/ledgers/') && operation.value.length > 0) {
+      const [{ ensemble }] = dataOf<LedgerRecord>(operation.value).fragments;
+      const dead = this.deployment.bookies.filter(({ process }) => !process.alive).map(({ name }) => name);
+      if (ensemble.some(({ name }) => dead.includes(name))) coverage.count('ledger created degraded');
+    }
+  }
+
+  private assigned(node: string, path: string, ownerId: string): void {
+    const { coverage } = this.world;
+    const formerId = this.owners.get(path);
+    this.owners.set(path, ownerId);
+    this.claims++;
+    if (formerId === undefined || formerId === ownerId) return;
+    this.ownerChanges++;
+    const former = this.deployment.brokers.find(({ brokerId }) => brokerId === formerId);
+    if (former?.name === node) coverage.count('bundle handed over');
+    else coverage.count(former?.process.alive ? 'bundle taken from a live owner' : 'bundle taken over');
+  }
+}
+
+/** What a record holds, unchecked, for records whose types their packages keep to themselves. */
+export function dataOf<T>(record: Buffer): T {
+  return JSON.parse(record.toString()).data;
+}
+
+function isBug(error: Error): boolean {
+  return [InvariantError, TypeError, RangeError, ReferenceError].some((kind) => error instanceof kind);
+}

@@ -1,0 +1,47 @@
+import { DEFAULT_SETTINGS, inherit, type TopicSettings } from '@varve/broker';
+import { KiB } from '@varve/runtime';
+import type { World } from '../world.ts';
+
+/** What one seed's cluster is like when it starts. */
+export interface Plan {
+  readonly brokerCount: number;
+  readonly hasReadOnlyBroker: boolean;
+  readonly bookieCount: number;
+  /** Zero if nothing has a zone. */
+  readonly zoneCount: number;
+  /** Of each bookie. */
+  readonly diskBytes: number;
+  readonly sessionTimeoutMs: number;
+  readonly settings: TopicSettings;
+  readonly deletesOnAck: boolean;
+  readonly topicCount: number;
+  /** How long the faults and the traffic last. */
+  readonly durationMs: number;
+}
+
+/** A bundle is shed only after 30 s with one owner. */
+const LONG_RUN_MS = 45_000;
+
+export function drawPlan({ dice, quorums }: World): Plan {
+  const deletesOnAck = dice.chance(0.35);
+  const isLong = dice.chance(0.08);
+  return {
+    brokerCount: dice.whole(2, 3),
+    hasReadOnlyBroker: dice.chance(0.5),
+    bookieCount: Math.min(5, Math.max(3, quorums.ensemble + dice.pick([0, 1, 1, 2]))),
+    zoneCount: dice.pick([0, 0, 2, 3]),
+    diskBytes: dice.chance(0.3) ? dice.pick([768, 1024]) * KiB : Number.POSITIVE_INFINITY,
+    sessionTimeoutMs: dice.pick([2000, 4000, 10_000]),
+    settings: inherit(DEFAULT_SETTINGS, {
+      'ledger.ensemble': quorums.ensemble,
+      'ledger.write.quorum': quorums.write,
+      'ledger.ack.quorum': quorums.ack,
+      'segment.bytes': dice.pick([1, 4, 64]) * KiB,
+      'segment.ms': dice.pick(deletesOnAck ? [1000, 3000] : [3000, 3_600_000]),
+      'retention.ms': deletesOnAck ? 0 : -1,
+    }),
+    deletesOnAck,
+    topicCount: isLong ? 3 : dice.pick([1, 1, 2, 2, 3]),
+    durationMs: isLong ? LONG_RUN_MS : dice.between(4000, 14_000),
+  };
+}
