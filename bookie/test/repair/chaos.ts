@@ -156,12 +156,10 @@ export class Chaos {
     for (const writer of this.open) writer.abandon();
     await cluster.directory.running({ fresh: true });
     for (const ledgerId of this.deleted) this.confirmed.delete(ledgerId);
-    // The client finds a connection that a power cut broke only by using it.
-    for (const ledgerId of this.confirmed.keys()) {
-      await cluster.until(`the recovery of ${ledgerId}`, () =>
-        cluster.client.recover(ledgerId).then(Boolean, () => false),
-      );
-    }
+    // The client finds that a power cut broke a connection only by using it.
+    for (const { id } of cluster.directory.listed) await cluster.directory.health.probe(id);
+    await cluster.wait(1000);
+    for (const ledgerId of this.confirmed.keys()) await cluster.client.recover(ledgerId);
   }
 
   private async check(): Promise<void> {

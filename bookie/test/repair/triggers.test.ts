@@ -96,10 +96,12 @@ describe('a bookie that is away', () => {
       await cluster.writeMany(6);
       await cluster.stop('a');
       await cluster.wait(GRACE_MS / 2);
-      cluster.metadata.setAvailable(false);
-      await cluster.wait(3 * GRACE_MS);
-      cluster.metadata.setAvailable(true);
-      await cluster.wait(GRACE_MS / 4);
+      for (let outage = 0; outage < 5; outage++) {
+        cluster.metadata.setAvailable(false);
+        await cluster.wait(GRACE_MS);
+        cluster.metadata.setAvailable(true);
+        await cluster.wait(GRACE_MS / 16);
+      }
       expect((await cluster.status()).repair).toMatchObject({ awaited: ['a'], copiedBytes: 0 });
     }));
 

@@ -12,8 +12,6 @@ import type { DecommissionConfig } from '../config/bookie-options.ts';
 import { openControlPlane } from '../control-plane.ts';
 import { impatient } from '../ledger/impatient-store.ts';
 
-export { decommissionSchema } from '../config/bookie-options.ts';
-
 const CONNECT_TIMEOUT_MS = 10_000;
 const OUTAGE_PATIENCE_MS = 60_000;
 
