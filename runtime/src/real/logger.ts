@@ -1,5 +1,6 @@
 import pino from 'pino';
 import type { Logger } from '../logger.ts';
+import { loggedError } from './logged-error.ts';
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
@@ -13,6 +14,7 @@ export function createLogger({ level }: { readonly level: LogLevel }): Logger {
     base: undefined,
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label) => ({ level: label }) },
+    serializers: { err: (err: unknown) => loggedError(err, level === 'debug') },
   };
   return pino(options, pino.destination({ dest: STDERR, sync: true }));
 }
