@@ -1,24 +1,13 @@
 import type { LogEntry, NewEntry } from '@varve/log';
-import { describe, expect, test } from 'vitest';
+import { describe } from 'vitest';
 import { BookieChecker } from '../src/simulation/checker/bookie-checker.ts';
 import { CursorChecker, type CursorState } from '../src/simulation/checker/cursor-checker.ts';
 import type { ClosedRecord } from '../src/simulation/checker/ensemble-checker.ts';
 import { LedgerChecker } from '../src/simulation/checker/ledger-checker.ts';
 import { AppendStream, type Attempt, LogChecker } from '../src/simulation/checker/log-checker.ts';
 import type { Report } from '../src/simulation/checker/violation.ts';
+import { judge, SOUND } from './support/judge.ts';
 
-/** What happens, the rule that it breaks or `SOUND`, and the calls that tell it to the checker. */
-type History<Subject> = [string, string, (subject: Subject) => void];
-
-function judge<Subject>(start: (report: Report) => Subject, histories: History<Subject>[]): void {
-  test.each(histories)('%s: %s', (_, rule, tell) => {
-    const broken = new Set<string>();
-    tell(start((name) => broken.add(name)));
-    expect([...broken]).toEqual(rule === SOUND ? [] : [rule]);
-  });
-}
-
-const SOUND = 'sound';
 const FIRST = { ledgerId: 1, entryId: 0 };
 const SECOND = { ledgerId: 1, entryId: 1 };
 

@@ -9,6 +9,7 @@ const LEAST_TIMES = 3;
 test.each([
   { workload: 'ledger', seeds: 140 },
   { workload: 'log', seeds: 90 },
+  { workload: 'cluster', seeds: 160 },
 ] as const)('the $workload workload keeps every rule for $seeds more seeds', async ({ workload, seeds }) => {
   const coverage = new Coverage();
   for (let seed = FIRST_SEED; seed < FIRST_SEED + seeds; seed++) await runSeed(workload, seed, coverage);

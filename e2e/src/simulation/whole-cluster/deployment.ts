@@ -1,7 +1,9 @@
 import type { RepairTuning } from '@varve/bookie/cluster';
 import { Records } from '@varve/metadata';
 import { SimulatedMetadata } from '@varve/metadata/simulated';
+import type { LogFields } from '@varve/runtime';
 import type { SimulatedProcess } from '@varve/runtime/simulated';
+import type { Path } from '../coverage.ts';
 import type { World } from '../world.ts';
 import { BookieNode, drawRepairTuning } from './nodes/bookie-node.ts';
 import { BrokerNode } from './nodes/broker-node.ts';
@@ -44,6 +46,12 @@ export class Deployment implements Site {
 
   get nodes(): Node[] {
     return [...this.bookies, ...this.allBrokers];
+  }
+
+  /** Counts a fault, and puts it in the log of a replay. */
+  note(fault: Path, details: LogFields = {}): void {
+    this.world.coverage.count(fault);
+    this.console.runtime.logger.debug(details, fault);
   }
 
   addBookie(): void {

@@ -33,6 +33,7 @@ export class ClusterNemesis {
     await this.schedule.run(this.repertoire(), plan.durationMs, plan.durationMs / dice.spread(6, 40));
     metadata.faults = { lostReplyRate: 0, staleReadRate: 0 };
     this.disks.heal();
+    this.operator.makeUpNumbers();
     // Where nothing is ever deleted, a larger disk is the only way out of a full one.
     if (plan.deletesOnAck) return;
     for (const { machine } of bookies) machine.disk.capacityBytes = Number.POSITIVE_INFINITY;

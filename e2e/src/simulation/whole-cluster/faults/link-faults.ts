@@ -9,14 +9,14 @@ export function linkFaults(
   clientHosts: readonly string[],
 ): Fault[] {
   const { metadata, world } = deployment;
-  const { dice, coverage } = world;
+  const { dice } = world;
   const { network } = world.simulation;
   const namesOf = (nodes: readonly Node[]): string[] => nodes.map(({ name }) => name);
   const allHosts = (): string[] => [...namesOf(deployment.nodes), ...clientHosts];
 
   /** Each direction of each link is cut, or not, by itself. */
   function partition(host: string, others: readonly string[], share: number, forMs: number): void {
-    coverage.count('network partitioned');
+    deployment.note('network partitioned', { host, others, share, forMs });
     for (const other of others.filter((name) => name !== host)) {
       if (dice.chance(share)) network.partition(host, other);
       if (dice.chance(share)) network.partition(other, host);
@@ -24,7 +24,8 @@ export function linkFaults(
     schedule.cureLater(() => network.heal(), forMs);
   }
 
-  function cutOffFromMetadata({ store }: Node, forMs: number): void {
+  function cutOffFromMetadata({ name, store }: Node, forMs: number): void {
+    deployment.note('node cut off from metadata', { name, forMs });
     metadata.setReachable(store, false);
     schedule.cureLater(() => metadata.setReachable(store, true), forMs);
   }
@@ -38,19 +39,21 @@ export function linkFaults(
   }
 
   function metadataOutage(): void {
-    coverage.count('metadata outage');
+    deployment.note('metadata outage');
     metadata.setAvailable(false);
     schedule.cureLater(() => metadata.setAvailable(true));
   }
 
   function expireSession(): void {
-    coverage.count('session expired');
-    metadata.expire(dice.pick(deployment.nodes).store);
+    const { name, store } = dice.pick(deployment.nodes);
+    deployment.note('session expired', { name });
+    metadata.expire(store);
   }
 
   function cutConnections(): void {
-    coverage.count('connections cut');
-    network.cutConnections(dice.pick(allHosts()));
+    const host = dice.pick(allHosts());
+    deployment.note('connections cut', { host });
+    network.cutConnections(host);
   }
 
   return [

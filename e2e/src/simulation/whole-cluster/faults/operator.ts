@@ -16,6 +16,7 @@ const MOST_BOOKIES = 6;
 export class Operator {
   /** The one decommission of the run, once it has begun. */
   decommission: Promise<void> | undefined;
+  private leaver: BookieNode | undefined;
   private readonly world: World;
   private readonly unwiped: DiskHost[];
 
@@ -44,15 +45,21 @@ export class Operator {
     ];
   }
 
-  addBookie(): void {
+  /** A decommission is checked against the ledgers that exist, so one that finds none can leave too few bookies. */
+  makeUpNumbers(): void {
+    const staying = this.deployment.bookies.filter((bookie) => bookie !== this.leaver);
+    if (staying.length < this.world.quorums.ensemble) this.addBookie();
+  }
+
+  private addBookie(): void {
     if (this.deployment.bookies.length >= MOST_BOOKIES) return;
-    this.world.coverage.count('bookie added');
+    this.deployment.note('bookie added');
     this.deployment.addBookie();
   }
 
   private addBroker(): void {
     if (this.deployment.brokers.length >= MOST_BROKERS) return;
-    this.world.coverage.count('broker added');
+    this.deployment.note('broker added');
     this.deployment.addBroker();
   }
 
@@ -71,15 +78,15 @@ export class Operator {
   private wipe(): void {
     const machine = this.unwiped.pop()?.machine;
     if (!machine) return;
-    this.world.coverage.count('bookie wiped');
+    this.deployment.note('bookie wiped', { host: machine.host });
     machine.powerOff();
     machine.disk.wipe('/data');
     machine.disk.wipe('/journal');
   }
 
   private async retire(bookie: BookieNode): Promise<void> {
-    const { coverage } = this.world;
     const { runtime, records } = this.deployment.console;
+    this.leaver = bookie;
     try {
       await decommissionBookie({ runtime, records, rpc: simulatedRpc(runtime) }, bookie.name, {
         pollMs: 300,
@@ -87,11 +94,12 @@ export class Operator {
     } catch (error) {
       // One that restarts just as it is retired has rejoined.
       if (!hasCode(error, 'TOO_FEW_BOOKIES', 'UNKNOWN_BOOKIE', 'NOT_DRAINING')) throw error;
-      coverage.count('decommission refused');
+      this.deployment.note('decommission refused', { error });
       this.decommission = undefined;
+      this.leaver = undefined;
       return;
     }
-    coverage.count('bookie decommissioned');
+    this.deployment.note('bookie decommissioned', { name: bookie.name });
     if ((await records.latestVersion(`/bookies/identities/${bookie.name}`)) === undefined) {
       this.deployment.remove(bookie);
     }

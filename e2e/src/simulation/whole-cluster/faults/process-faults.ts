@@ -6,7 +6,7 @@ const DAY_MS = 86_400_000;
 
 /** Deaths, pauses and wrong clocks. Bookies' crashes are among the disk faults. */
 export function processFaults(deployment: Deployment, schedule: FaultSchedule): Fault[] {
-  const { dice, coverage } = deployment.world;
+  const { dice } = deployment.world;
 
   function stayDownSometimes(node: Node): void {
     if (dice.chance(0.4)) schedule.cureLater(node.holdDown(), dice.spread(1000, 10_000));
@@ -14,14 +14,14 @@ export function processFaults(deployment: Deployment, schedule: FaultSchedule): 
 
   function killBroker(): void {
     const broker = dice.pick(deployment.allBrokers);
-    coverage.count('broker killed');
+    deployment.note('broker killed', { node: broker.name });
     stayDownSometimes(broker);
     broker.process.kill();
   }
 
   function powerOffBroker(): void {
     const broker = dice.pick(deployment.allBrokers);
-    coverage.count('broker lost power');
+    deployment.note('broker lost power', { node: broker.name });
     stayDownSometimes(broker);
     broker.machine.powerOff();
   }
@@ -35,17 +35,17 @@ export function processFaults(deployment: Deployment, schedule: FaultSchedule): 
   function pause(nodes: readonly Node[]): void {
     const { process } = dice.pick(nodes);
     if (process.paused) return;
-    coverage.count('process paused');
+    deployment.note('process paused');
     process.pause();
     schedule.cureLater(() => process.resume(), dice.spread(200, 10_000));
   }
 
   /** Retention goes by the time of day, so where the run waits for it, clocks are wrong by little. */
   function skewClock(): void {
-    const { clock } = dice.pick(deployment.nodes).machine;
-    coverage.count('clock skewed');
+    const { clock, host } = dice.pick(deployment.nodes).machine;
     clock.offsetMs = dice.pick([-1, 1]) * dice.spread(10, deployment.plan.deletesOnAck ? 10_000 : DAY_MS);
     clock.rate = dice.pick([1, dice.spread(0.5, 2), dice.spread(0.2, 5)]);
+    deployment.note('clock skewed', { host, offsetMs: clock.offsetMs, rate: clock.rate });
     schedule.cureLater(() => Object.assign(clock, { offsetMs: 0, rate: 1 }), dice.spread(1000, 20_000));
   }
 

@@ -6,7 +6,8 @@ import type { Deployment } from '../deployment.ts';
 const HOG_FOLDER = '/hog';
 
 /** Another program fills the disks of some bookies, if they are small, and gives the space back later. */
-export function spaceFaults({ world, plan, bookies }: Deployment, schedule: FaultSchedule): Fault[] {
+export function spaceFaults(deployment: Deployment, schedule: FaultSchedule): Fault[] {
+  const { world, plan, bookies } = deployment;
   const { dice } = world;
 
   function fillDisks(): void {
@@ -14,6 +15,7 @@ export function spaceFaults({ world, plan, bookies }: Deployment, schedule: Faul
     const leftBytes = dice.pick([0, 64, 200, 250]) * KiB;
     const disks = bookies.filter(() => dice.chance(share)).map(({ machine }) => machine.disk);
     for (const disk of disks) hog(disk, leftBytes);
+    deployment.note('disks filled', { disks: disks.length, leftBytes });
     const release = (): void => {
       for (const disk of disks) disk.wipe(HOG_FOLDER);
     };
