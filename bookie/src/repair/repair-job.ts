@@ -67,9 +67,11 @@ export class RepairJob {
     const { roster } = lookout;
     const { mark, writer } = await progressOf(this.context, ledgerId, known.value);
     // Read after the mark, the record lists every fragment that the mark covers.
-    if (writer && (await records.latestVersion(ledgerPath(ledgerId))) !== known.version) return 'again';
+    if (writer && (await this.hasChangedSince(known))) return 'again';
     const mender = new LedgerMender(this.context, roster, ledgerId, known, mark);
     await mender.restoreCopies();
+    // The entries of a ledger that has been deleted meanwhile look just like lost ones.
+    if (mender.obstacle === 'lost-entries' && (await this.hasChangedSince(mender.known))) return 'again';
     const wantsClosing = mender.wantsClosing || writer === 'stalled';
     if (this.isPatienceOver(wantsClosing)) return this.close(mender.known);
     if (mender.obstacle || wantsClosing) return mender.obstacle ?? 'writer-busy';
@@ -80,6 +82,10 @@ export class RepairJob {
     if (mender.obstacle) return mender.obstacle;
     await records.commit([removal, roster.guard, change.check(ledgerPath(ledgerId), mender.known.version)]);
     return 'done';
+  }
+
+  private async hasChangedSince({ version }: Versioned<LedgerRecord>): Promise<boolean> {
+    return (await this.context.records.latestVersion(ledgerPath(this.ledgerId))) !== version;
   }
 
   private isPatienceOver(wantsClosing: boolean): boolean {

@@ -1,6 +1,6 @@
 import { change } from '@varve/metadata';
 import { KiB } from '@varve/runtime';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { deletionPath, deletionRecord } from '../../src/registry/deletion-records.ts';
 import { type Cluster, GRACE_MS, ROLL_PATIENCE_MS, story } from './cluster.ts';
 
@@ -208,6 +208,34 @@ describe('entries with no copy left', () => {
 
       await cluster.client.delete(fragile);
       await cluster.expectRepaired();
+    }));
+
+  test('are not reported for a ledger that is deleted during its repair', () =>
+    story(async (cluster) => {
+      await cluster.startAll('a', 'b', 'c');
+      const writer = await cluster.client.create();
+      await cluster.stop('c');
+      await cluster.append(writer, 5);
+      await writer.close();
+      await cluster.start('c');
+
+      // Asked what they hold, a and b have just collected it, and c has yet to.
+      let deletion: Promise<void> | undefined;
+      cluster.bookie('c').holdings = async (_, __, through) => ({ runs: [], through });
+      for (const bookie of [cluster.bookie('a'), cluster.bookie('b')]) {
+        const holdings = bookie.holdings.bind(bookie);
+        bookie.holdings = async (...range) => {
+          deletion ??= cluster.client.delete(writer.ledgerId).then(() => cluster.wait(500));
+          await deletion;
+          return holdings(...range);
+        };
+      }
+      await cluster.until('the deletion', async () => deletion !== undefined, 60_000, 10);
+      const alarms = ['a', 'b', 'c'].map((name) => vi.spyOn(cluster.node(name).process.logger, 'error'));
+      await cluster.wait(2000);
+      await cluster.settle();
+      expect(alarms.flatMap(({ mock }) => mock.calls)).toEqual([]);
+      for (const alarm of alarms) alarm.mockRestore();
     }));
 
   test('are not taken for lost, and their bookie is not let go, while it is only away (L4)', () =>
