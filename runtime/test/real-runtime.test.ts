@@ -51,12 +51,12 @@ describe('a real process', () => {
     });
   });
 
-  it('logs each cause of an error once, and a stack only for a bug', async () => {
+  it('logs a repeated error once, each of its causes once, and a stack only for a bug', async () => {
     const child = spawnScript(`
       const logger = real.createLogger({ level: 'warn' });
       const fenced = new Error('ledger 7 is fenced', { cause: new Error('it was deleted') });
       const stopped = new Error('the log has stopped: ledger 7 is fenced', { cause: fenced });
-      logger.warn({ err: Object.assign(stopped, { code: 'STOPPED' }) }, 'expected');
+      for (let i = 0; i < 3; i++) logger.warn({ err: Object.assign(stopped, { code: 'STOPPED' }) }, 'expected');
       logger.warn({ err: new Error('the log has stopped', { cause: new TypeError('oops') }) }, 'a bug');`);
     const lines = (await text(child.stderr)).trim().split('\n');
     expect(lines.map((line) => JSON.parse(line).err)).toEqual([
