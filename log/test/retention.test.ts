@@ -54,6 +54,8 @@ test('an acknowledgement frees nothing until it is durable (C4)', () =>
     const { log, cursors } = await rig.load();
     const cursor = cursors.create('c', 0);
     await appendEach(log, 10, LARGE);
+    await rig.pass(200);
+    expect((await rig.ledgers()).map(({ state }) => state)).toContain('closed');
     // Slow enough that the upkeep, which is due within a second, runs while the ack is being written.
     rig.machine.disk.extraLatencyMs = 10_000;
     cursor.acknowledge(0, 10);

@@ -142,6 +142,7 @@ describe('L5', () => {
       // The first fragment may well have ended because this one failed.
       ensemble[0]?.refuse();
       expect(await stage.recover(ledgerId)).toEqual(['0', '1', '2']);
+      expect(stage.bookies.flatMap((bookie) => bookie.asked('write back'))).toEqual([]);
     }));
 });
 

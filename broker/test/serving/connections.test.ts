@@ -155,3 +155,20 @@ test('a consumer that is sent to the next owner has its last acks taken, and is 
     await rig.pass(1000);
     expect(peer.heard).toEqual(['connected', 'success', 'closeConsumer', 'ping', 'ackResponse']);
   }));
+
+test('the sends behind a refused one are void, even while the earlier ones are unanswered (C3)', () =>
+  withServer(async (rig, broker) => {
+    const peer = await dial(rig, 'client', CONNECT, PRODUCER);
+    for (const sequenceId of [0, 1, 2]) {
+      const message = encodeMessage(
+        { producerName: 'only', sequenceId, publishTime: 0 },
+        Buffer.from('text'),
+      );
+      if (sequenceId === 1) message[message.length - 1] ^= 1;
+      const head = encodeCommandHead({ type: 'send', producerId: 1, sequenceId }, message.length);
+      peer.connection.write(Buffer.concat([head, message]));
+    }
+    await rig.pass(1000);
+    expect(peer.heard.slice(2)).toEqual(['sendReceipt', 'checksumError', 'closeProducer']);
+    expect(await publish(await produce(broker, 't'), 'next')).toBe(1);
+  }));

@@ -1,0 +1,50 @@
+// Takes each durability rule out in turn, as the tests load the code, and demands that one of them then fails.
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { startVitest } from 'vitest/node';
+import { CLIENT_REMOVALS } from './rules/client-removals.ts';
+import { DISK_REMOVALS } from './rules/disk-removals.ts';
+import { LEDGER_REMOVALS } from './rules/ledger-removals.ts';
+import type { Removal } from './rules/removal.ts';
+
+/** Resolves to the name of a test that failed, if one did. */
+async function testWithout({ file, text, instead, tests }: Removal): Promise<string | undefined> {
+  const [before, after, ...more] = readFileSync(file, 'utf8').split(text);
+  if (after === undefined || more.length > 0) throw new Error(`${file} must hold this exactly once: ${text}`);
+  const removal = {
+    name: 'removal',
+    load: (id: string) => (id === resolve(file) ? before + instead + after : null),
+  };
+  const vitest = await startVitest(
+    'test',
+    [...tests],
+    {
+      config: false,
+      run: true,
+      bail: 1,
+      isolate: false,
+      maxWorkers: 1,
+      testTimeout: 120_000,
+      reporters: [{}],
+    },
+    { plugins: [removal] },
+  );
+  await vitest.close();
+  const [failed] = vitest.state.getTestModules().flatMap(({ children }) => [...children.allTests('failed')]);
+  return failed?.name;
+}
+
+const wanted = process.argv.slice(2);
+const removals = [...LEDGER_REMOVALS, ...DISK_REMOVALS, ...CLIENT_REMOVALS].filter(
+  ({ rule }) => wanted.length === 0 || wanted.includes(rule),
+);
+let unguarded = 0;
+for (const removal of removals) {
+  const failedTest = await testWithout(removal);
+  if (!failedTest) unguarded++;
+  console.log(
+    `${removal.rule}, ${removal.what}: ${failedTest ? `caught by "${failedTest}"` : 'NO TEST FAILS'}`,
+  );
+}
+console.log(`${removals.length} removals, of which ${unguarded} went unnoticed`);
+process.exit(unguarded === 0 && removals.length > 0 ? 0 : 1);
