@@ -47,7 +47,18 @@ class BookieProcess {
 
 function bookieArgs(url: string, dataDirectory = temporaryDirectory()): string[] {
   const directories = ['--data-dir', dataDirectory, '--journal-dir', temporaryDirectory()];
-  return ['bookie', '--metadata', url, ...directories, '--bookie-port', '0', '--http-port', '0'];
+  return [
+    'bookie',
+    '--metadata',
+    url,
+    ...directories,
+    '--bookie-port',
+    '0',
+    '--http-port',
+    '0',
+    '--grpc-port',
+    '0',
+  ];
 }
 
 let zooKeeper: ZooKeeperServer;

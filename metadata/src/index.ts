@@ -1,4 +1,5 @@
 export * from './cluster.ts';
+export { Listeners } from './listeners.ts';
 export * from './paths.ts';
 export * from './presence.ts';
 export type { RecordType } from './record-type.ts';

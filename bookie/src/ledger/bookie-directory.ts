@@ -1,4 +1,4 @@
-import { clusterIdOf, decodeName, type Records, type Watch } from '@varve/metadata';
+import { clusterIdOf, decodeName, Listeners, type Records, type Watch } from '@varve/metadata';
 import { hasCode, type Runtime } from '@varve/runtime';
 import type { BookieService } from '../bookie-service.ts';
 import {
@@ -12,7 +12,6 @@ import { RemoteBookie } from '../wire/remote-bookie.ts';
 import { ProbedHealth } from './bookie-health.ts';
 import { type Bookies, isSameBookie, missingBookie, type RunningBookie } from './bookies.ts';
 import { Refresher } from './refresher.ts';
-import { Watchers } from './watchers.ts';
 
 const IDENTITIES_PATH = '/bookies/identities';
 const DEFAULT_REQUEST_TIMEOUT_MS = 10_000;
@@ -30,7 +29,7 @@ export class BookieDirectory implements Bookies {
   unlisted: readonly RunningBookie[] = [];
   readonly zone: string | undefined;
   readonly health: ProbedHealth;
-  private readonly watchers = new Watchers();
+  private readonly watchers = new Listeners();
   /** A bookie stays here when its listing goes, since a lost session does not mean that it is down. */
   private readonly remotes = new Map<string, RemoteBookie>();
   private readonly refresher = new Refresher(() => this.refresh());

@@ -1,12 +1,11 @@
-import type { Records, Versioned, Watch } from '@varve/metadata';
+import { Listeners, type Records, type Versioned, type Watch } from '@varve/metadata';
 import { type LedgerEnd, type LedgerRecord, loadLedger } from './ledger-record.ts';
 import { Refresher } from './refresher.ts';
-import { Watchers } from './watchers.ts';
 
 /** What one process knows of a ledger. It may be behind, and never goes back. A writer shares it with its reader. */
 export class LedgerView {
   private mark = -1;
-  private readonly watchers = new Watchers();
+  private readonly watchers = new Listeners();
   private readonly refresher: Refresher;
 
   constructor(

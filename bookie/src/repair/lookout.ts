@@ -1,7 +1,6 @@
-import type { Records, Watch } from '@varve/metadata';
+import { Listeners, type Records, type Watch } from '@varve/metadata';
 import { crc32c, type Runtime } from '@varve/runtime';
 import { Refresher } from '../ledger/refresher.ts';
-import { Watchers } from '../ledger/watchers.ts';
 import { AGENDA_PATH } from '../registry/agenda.ts';
 import { LISTINGS_PATH } from '../registry/bookie-records.ts';
 import { Absences } from './absences.ts';
@@ -13,7 +12,7 @@ import type { RepairTuning } from './tuning.ts';
 
 /** Keeps a roster up to date, and writes what it shows into the agenda. Every bookie runs one. */
 export class Lookout {
-  private readonly watchers = new Watchers();
+  private readonly watchers = new Listeners();
   private readonly refresher = new Refresher(() => this.look());
   private readonly absences: Absences;
 
