@@ -78,6 +78,11 @@ export class Partition {
     return this.storedCursors;
   }
 
+  /** Rejects if another owner had opened the bundle before the call. It needs no metadata store. */
+  confirmOwnership(): Promise<void> {
+    return this.home.state.write();
+  }
+
   /**
    * Finishes what is in flight and leaves nothing open, so that the partition costs nothing until its next
    * use or deadline. The caller must have stopped using it.

@@ -87,7 +87,8 @@ export class ServedPartition {
       return { subscription, consumer: subscription.add(options, closed) };
     });
     try {
-      await subscription.flush();
+      // A deposed owner that has not heard of it would deliver what its successor has had acknowledged (C4).
+      await Promise.all([subscription.flush(), options.durable && this.owned.confirmOwnership()]);
       this.checkServing();
       return consumer;
     } catch (error) {

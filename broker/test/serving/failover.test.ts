@@ -160,6 +160,23 @@ test('an owner cut off from the metadata store and every peer drops its clients,
     expect([owner.ready, await publish(await produce(owner, 't'), 'back')]).toEqual([true, 0]);
   }));
 
+test('C4: a deposed owner that has not heard of it takes no consumer, who would get acknowledged messages', () =>
+  withCluster(async (rig) => {
+    const [owner, other] = await brokersOf(rig, ['a', 'b']);
+    await publish(await produce(owner, 't'), 'once');
+    await subscribe(owner, 't', 'shared');
+    // The owner goes on hearing a third broker, so it does not take itself for isolated.
+    rig.metadata.setReachable((await rig.startBroker('c')).store, false);
+    await rig.pass(1000);
+    rig.metadata.setReachable(owner.store, false);
+    separate(rig, owner, other);
+    await rig.pass(5000);
+    const consumer = await subscribe(other, 't', 'shared');
+    await acknowledge(consumer, 0);
+    await consumer.subscription.flush();
+    await expect(subscribe(owner, 't', 'shared')).rejects.toMatchObject({ code: 'STOPPED' });
+  }));
+
 test('a lone broker serves on through a metadata outage', () =>
   withCluster(async (rig) => {
     const [owner] = await brokersOf(rig, ['a']);
