@@ -19,6 +19,20 @@ test("a client's calls are served and answered in order", () =>
     expect(answered).toEqual(versions);
   }));
 
+test('answers keep their order when the clock of the client changes its rate', () =>
+  simulate(async ({ clock, machine, start }) => {
+    const { store } = start();
+    const calls = Array.from({ length: 200 }, (_, call) => call);
+    const answered: number[] = [];
+    for (const call of calls) {
+      machine.clock.rate = call % 2 === 0 ? 0.1 : 10;
+      void store.sync().then(() => answered.push(call));
+      await sleep(clock, 0.5);
+    }
+    await sleep(clock, 10_000);
+    expect(answered).toEqual(calls);
+  }));
+
 test('a dead process hears nothing, though what it had sent lands', () =>
   simulate(async ({ clock, start }) => {
     const { process, store } = start();

@@ -9,6 +9,8 @@ const SLOW_SHARE = 0.02;
 /** One direction of a connection: messages take a random time, and arrive in order by the receiver's clock. */
 export class Lane {
   private lastArrivalMs = 0;
+  /** A timer delivers the oldest, since timers overtake each other when the clock changes its rate. */
+  private readonly onTheWay: (() => void)[] = [];
 
   constructor(
     private readonly receiverClock: Clock,
@@ -20,6 +22,7 @@ export class Lane {
     const mostSteps = this.random.fraction() < SLOW_SHARE ? SLOW_STEPS : USUAL_STEPS;
     const delayMs = (1 + this.random.below(mostSteps)) * STEP_MS;
     this.lastArrivalMs = Math.max(this.lastArrivalMs, nowMs + delayMs);
-    this.receiverClock.after(this.lastArrivalMs - nowMs, arrive);
+    this.onTheWay.push(arrive);
+    this.receiverClock.after(this.lastArrivalMs - nowMs, () => this.onTheWay.shift()?.());
   }
 }

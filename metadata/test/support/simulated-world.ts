@@ -1,5 +1,5 @@
 import type { Clock } from '@varve/runtime';
-import { type SimulatedProcess, Simulation } from '@varve/runtime/simulated';
+import { type SimulatedMachine, type SimulatedProcess, Simulation } from '@varve/runtime/simulated';
 import { type MetadataStore, Records } from '../../src/index.ts';
 import { SimulatedMetadata } from '../../src/simulated/index.ts';
 
@@ -12,6 +12,8 @@ export interface Client {
 export interface SimulatedWorld {
   readonly clock: Clock;
   readonly metadata: SimulatedMetadata;
+  /** Where the clients run. */
+  readonly machine: SimulatedMachine;
   /** A client in a process of its own. */
   start(): Client;
 }
@@ -19,10 +21,11 @@ export interface SimulatedWorld {
 export async function simulate(scenario: (world: SimulatedWorld) => Promise<void>, seed = 1): Promise<void> {
   const simulation = new Simulation(seed);
   const metadata = new SimulatedMetadata(simulation);
+  const machine = simulation.machine('host');
   const start = (): Client => {
-    const process = simulation.machine('host').start();
+    const process = machine.start();
     const store = metadata.connect(process);
     return { process, store, records: new Records(process, store) };
   };
-  await simulation.run(() => scenario({ clock: simulation.clock, metadata, start }));
+  await simulation.run(() => scenario({ clock: simulation.clock, metadata, machine, start }));
 }
