@@ -34,7 +34,14 @@ export function linkFaults(
   function estrangeBroker(): void {
     const broker = dice.pick(deployment.brokers);
     const forMs = dice.between(2000, 10_000);
-    partition(broker.name, namesOf(deployment.brokers), dice.pick([0.5, 1]), forMs);
+    const peers = deployment.brokers.filter((peer) => peer !== broker);
+    // While it hears one peer it does not take itself for isolated.
+    partition(
+      broker.name,
+      namesOf(dice.chance(0.5) ? peers : [dice.pick(peers)]),
+      dice.pick([0.5, 1]),
+      forMs,
+    );
     if (dice.chance(0.6)) cutOffFromMetadata(broker, forMs);
   }
 

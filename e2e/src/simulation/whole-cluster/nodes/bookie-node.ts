@@ -39,7 +39,11 @@ export class BookieNode extends Node<Bookie> {
       journalDirectory: '/journal',
       bookiePort: { host: name, port: 3181 },
       controlPort: { host: name, port: 3182 },
-      tuning: { ...tinyTuning(dice), scrubIntervalMs: dice.pick([5000, DAY_MS]) },
+      tuning: {
+        ...tinyTuning(dice),
+        checkpointIntervalMs: dice.pick([300, 1500, 5000]),
+        scrubIntervalMs: dice.pick([5000, DAY_MS]),
+      },
       repair,
     });
     teardown.add(close);
