@@ -6,6 +6,9 @@ import { type LaunchOptions, VarveProcess } from '../varve-process.ts';
 const PORTS_OF = { broker: ['pulsar', 'http', 'grpc'], bookie: ['bookie', 'http', 'grpc'] } as const;
 type PortName = (typeof PORTS_OF)[keyof typeof PORTS_OF][number];
 
+/** A stack marks a bug, and no test loses every copy of an entry. */
+const ALARMING_LINES = /^.*("stack":|entries with no copy left).*$/gm;
+
 export interface NodeOptions extends LaunchOptions {
   readonly zone?: string | undefined;
   readonly args?: readonly string[];
@@ -33,6 +36,8 @@ export class ClusterNode {
   readonly toZooKeeper: FaultProxy[] = [];
   /** Each time that it ended unasked, or failed to stop cleanly. */
   readonly crashes: string[] = [];
+  /** What it has logged that no fault should cause. */
+  readonly alarms: string[] = [];
   private readonly ports = new Map<PortName, number>();
   private current: VarveProcess | undefined;
   private killed: VarveProcess | undefined;
@@ -147,6 +152,7 @@ export class ClusterNode {
   private watch(run: VarveProcess): void {
     const { logFile } = this.place;
     if (logFile) run.child.follow((text) => appendFileSync(logFile, text));
+    run.child.follow((text) => this.alarms.push(...(text.match(ALARMING_LINES) ?? [])));
     void run.child.exited.then(({ code, signal }) => {
       if (run === this.killed || (run === this.stopped && code === 0)) return;
       const lastLine = run.child.output.trimEnd().split('\n').at(-1);

@@ -62,6 +62,10 @@ export class LocalCluster {
     return this.nodes.flatMap(({ crashes }) => crashes);
   }
 
+  get alarms(): string[] {
+    return this.nodes.flatMap(({ name, alarms }) => alarms.map((line) => `${name}: ${line}`));
+  }
+
   get metadataUrl(): string {
     return metadataUrlOf(this.options.zooKeeper, this.root);
   }

@@ -59,8 +59,12 @@ export async function runFaults(clients: JavaClients, options: FaultRunOptions):
   traffic.close();
   await Promise.all([cluster.close(), zooKeeper.stop()]);
   for (const what of cluster.crashes) traffic.record({ kind: 'crashed', what });
+  const alarms = cluster.alarms.slice(0, 5).map((detail) => ({ rule: 'alarm', detail }));
   const { history } = traffic;
-  return { history, violations: [...checkHistory(history, leastIn(options.seconds)), ...unfinished] };
+  return {
+    history,
+    violations: [...checkHistory(history, leastIn(options.seconds)), ...alarms, ...unfinished],
+  };
 }
 
 /** About a twentieth of what the producers try to send. */

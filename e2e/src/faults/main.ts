@@ -13,7 +13,7 @@ import { runFaults } from './fault-run.ts';
 
 const USAGE = 'usage: npm run faults -- [--minutes 0.1..1440] [--seed WHOLE_NUMBER]';
 /** A history is held in memory, so a long run is several, each with a new cluster and the next seed. */
-const MOST_MINUTES_PER_CLUSTER = 10;
+const MOST_MINUTES_PER_CLUSTER = 5;
 
 const optionsSchema = z.object({
   minutes: z.coerce.number().min(0.1).max(1440).default(5),

@@ -1,10 +1,11 @@
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import { eventually } from '@varve/testing';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Actor, PATIENCE_MS } from './actor.ts';
 import { Debts } from './debts.ts';
 import { type HistoryEvent, type Part, parseEvent, type SubscriptionType } from './history.ts';
 
+const POLL_MS = 100;
 const ENDLESS = 2 ** 31 - 1;
 const VERBS = { producer: 'produce', consumer: 'consume', reader: 'read' } as const;
 
@@ -73,13 +74,19 @@ export class Traffic {
     this.debts.apply(event);
   }
 
-  /** Waits until all that has been sent is answered and delivered. False if it is not, which the checker sees too. */
+  /** Waits until all that has been sent is answered and delivered. False if that stalls, as the checker will see. */
   async settle(): Promise<boolean> {
     this.record({ kind: 'healed' });
-    const isSettled = (): boolean => this.debts.overdue().length === 0;
-    const settled = await eventually(isSettled, 'traffic to settle', PATIENCE_MS).catch(() => false);
+    let owed = this.debts.overdue().join();
+    let changedAt = performance.now();
+    while (owed !== '' && performance.now() - changedAt < PATIENCE_MS) {
+      await sleep(POLL_MS);
+      const before = owed;
+      owed = this.debts.overdue().join();
+      if (owed !== before) changedAt = performance.now();
+    }
     this.record({ kind: 'due' });
-    return settled;
+    return owed === '';
   }
 
   async stopAll(): Promise<void> {

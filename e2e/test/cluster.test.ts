@@ -1,0 +1,115 @@
+import { fileURLToPath } from 'node:url';
+import { eventually, pythonWith, startZooKeeper, TetheredProcess } from '@varve/testing';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { clusterForTest, fingerprintOf, varve } from './support/cluster.ts';
+import { expectOneLine } from './support/run-to-end.ts';
+
+const CLIENT = fileURLToPath(new URL('../python/cluster.py', import.meta.url));
+const FREE_PORTS = ['--http-port', '0', '--grpc-port', '0'];
+
+const [server, { python }] = await Promise.all([startZooKeeper(), pythonWith(['pulsar-client==3.13.0'])]);
+const zooKeeper = [server];
+afterAll(() => server.stop());
+
+function startClient(...args) {
+  const client = new TetheredProcess(python, ['-u', CLIENT, ...args]);
+  onTestFinished(() => client.kill());
+  return client;
+}
+
+async function expectSuccess(client) {
+  expect((await client.exited).code, client.output).toBe(0);
+}
+
+test('a cluster shows its status, moves a topic, and keeps its messages through the death of its owner', async () => {
+  const cluster = await clusterForTest({ zooKeeper, brokers: 2, bookies: 3, zones: ['a', 'b', 'c'] });
+  await cluster.call('PUT', '/admin/v2/persistent/public/default/orders');
+  const first = await cluster.ownerOf('orders');
+  const second = cluster.brokers.find((broker) => broker !== first);
+
+  const unloaded = await varve(
+    'cluster',
+    'unload',
+    'orders',
+    '--url',
+    first.httpUrl,
+    '--to',
+    second.pulsarUrl,
+  );
+  expect(unloaded).toEqual({ code: 0, stdout: 'Unloaded persistent://public/default/orders\n', stderr: '' });
+  expect((await cluster.ownerOf('orders')).name).toBe(second.name);
+
+  const { stdout } = await varve('cluster', 'status', '--url', first.httpUrl);
+  expect(stdout).toMatch(new RegExp(`${first.pulsarUrl} +[ab] +serving +0 `));
+  expect(stdout).toMatch(new RegExp(`${second.pulsarUrl} +[ab] +serving +1 `));
+  expect(stdout).toMatch(/^bookie-3 +127\.0\.0\.1:\d+ +c +writable /m);
+
+  const pid = String(second.process.child.pid);
+  await expectSuccess(startClient('publish-through-kill', cluster.serviceUrl, 'orders', pid));
+  expect((await cluster.ownerOf('orders')).name).toBe(first.name);
+  expect(cluster.crashes).toEqual([expect.stringContaining(`${second.name} ended with SIGKILL`)]);
+
+  const status = JSON.parse(
+    (await varve('cluster', 'status', '--metadata', cluster.metadataUrl, '--json')).stdout,
+  );
+  const serving = status.brokers.filter(({ state }) => state === 'serving');
+  expect(serving).toMatchObject([{ pulsarUrl: first.pulsarUrl, bundles: 1 }]);
+  expect(status.bookies.map(({ state }) => state)).toEqual(['writable', 'writable', 'writable']);
+});
+
+test.each([
+  { setting: 'ledger.ack.quorum=4', quorums: '3/3/4' },
+  { setting: 'ledger.ensemble=2', quorums: '2/3/2' },
+])('a broker refuses the impossible quorums $quorums', async ({ setting, quorums }) => {
+  const flags = ['--metadata', server.url('quorums'), '--pulsar-port', '0', ...FREE_PORTS];
+  expectOneLine(
+    await varve('broker', ...flags, '--set', setting),
+    `quorums ${quorums} break the rule`,
+    '--set',
+  );
+});
+
+test('a producer is told that there are too few bookies, and goes on once there are enough', async () => {
+  const cluster = await clusterForTest({ zooKeeper, brokers: 1, bookies: 2 });
+  const client = startClient('round-trip', cluster.serviceUrl, 'orders');
+  const reason = 'an ensemble of 3 needs as many bookies, and 2 are running; start more';
+  await eventually(() => client.output.includes(reason), 'the client to be told').catch(() => undefined);
+  expect(client.output).toContain(reason);
+  expect(cluster.brokers[0].logs).toContain(reason);
+  expect(cluster.brokers[0].logs).not.toContain('"stack"');
+
+  await cluster.add('bookie');
+  await expectSuccess(client);
+});
+
+test("a bookie refuses another cluster's metadata, and deletes nothing", async () => {
+  const args = ['--set', 'ledger.ensemble=1,ledger.write.quorum=1,ledger.ack.quorum=1'];
+  const ours = await clusterForTest({ zooKeeper, brokers: 1, bookies: 1, broker: { args } });
+  const theirs = await clusterForTest({ zooKeeper, brokers: 0, bookies: 1 });
+  await expectSuccess(startClient('round-trip', ours.serviceUrl, 'orders'));
+  const [bookie] = ours.bookies;
+  await ours.brokers[0].stop();
+  await bookie.stop();
+  const before = fingerprintOf(bookie.dataDirectory);
+  expect(Object.keys(before)).toContainEqual(expect.stringMatching(/entries\/.*\.log$/));
+
+  for (const metadata of [theirs.metadataUrl, server.url('mistyped')]) {
+    const flags = [
+      '--data-dir',
+      bookie.dataDirectory,
+      '--bookie-port',
+      '0',
+      '--log-level',
+      'warn',
+      ...FREE_PORTS,
+    ];
+    const outcome = await varve('bookie', '--metadata', metadata, ...flags);
+    expectOneLine(
+      outcome,
+      /belongs to cluster \S+, but the metadata is that of/,
+      'point --metadata at the right',
+    );
+  }
+  expect(fingerprintOf(bookie.dataDirectory)).toEqual(before);
+  await bookie.start();
+});

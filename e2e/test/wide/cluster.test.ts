@@ -1,0 +1,7 @@
+// One file, so that one cluster runs at a time, and all share a ZooKeeper and a JVM.
+import './cluster/brokers.ts';
+import './cluster/zookeeper.ts';
+import './cluster/bookies.ts';
+import './cluster/repair.ts';
+import './cluster/starting.ts';
+import './cluster/fault-run.ts';
