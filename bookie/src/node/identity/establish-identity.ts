@@ -61,7 +61,11 @@ export async function establishIdentity(
   await writeIdentity(disk, directories.journal, { ...identity, role: 'journal', incarnation });
   await format();
   await writeIdentity(disk, directories.data, { ...identity, incarnation });
-  return { id: { name: identity.name, incarnation }, wiped: incarnation > 1 };
+  const id = { name: identity.name, incarnation };
+  const wiped = incarnation > 1;
+  if (wiped)
+    runtime.logger.warn(id, 'this bookie has none of its earlier data, and rejoins as a new incarnation');
+  return { id, wiped };
 }
 
 /** The data directory's identity, once the two directories are known to be a pair. */

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { KiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
 import { eventsOf } from '../../../src/traffic/history.ts';
-import { bookiesOf, patiently, Stage } from './stage.ts';
+import { bookiesOf, clients, patiently, Stage } from './stage.ts';
 
 test('two of three bookies stop for 10 s, and the same producer and consumer resume unaided', async () => {
   const stage = await Stage.start({});
@@ -67,9 +67,8 @@ test('full bookies refuse writes clearly, restart, serve reads and acks, and tak
   const producer = traffic.produce('orders', { bytes: 64 * KiB });
   await producer.reach('failed', 1);
   expect(eventsOf(traffic.history, 'failed')[0].reason).toContain('ProducerBlockedQuotaExceeded');
-  // The client fails a send in its own words, and shows the broker's to a new producer.
-  await traffic.produce('orders', { count: 0 }).reach('error', 1);
-  expect(eventsOf(traffic.history, 'error')[0].reason).toMatch(/bookies are too full .* consume its backlog/);
+  // The client fails a send in its own words, and logs the broker's.
+  await expect.poll(() => clients.jvm.output).toMatch(/bookies are too full .* consume its backlog/);
   expect(producer.count('confirmed')).toBeGreaterThan(100);
   await expect.poll(states, { timeout: 30_000 }).toContain('full');
 

@@ -25,6 +25,7 @@ test('a wiped bookie rejoins under its old name, and after repair two others can
   await wiped.kill();
   wiped.wipe();
   await wiped.start();
+  expect(wiped.logs).toContain('rejoins as a new incarnation');
   await stage.repairIsDone();
   const { bookies } = await stage.cluster.status();
   expect(bookies).toContainEqual(
