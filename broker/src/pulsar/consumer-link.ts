@@ -1,5 +1,5 @@
 import { buildAckSet, type Int64 } from '@varve/protocol/pulsar';
-import { invariant, toError } from '@varve/runtime';
+import { invariant } from '@varve/runtime';
 import type { BrokerListing } from '../peers/broker-records.ts';
 import type { Consumer, ConsumerClient, Delivery } from '../subscriptions/consumer.ts';
 import { messageIdOf } from './message-ids.ts';
@@ -10,7 +10,7 @@ import type { Wire } from './wire.ts';
 export class ConsumerLink implements ConsumerClient {
   /** How many messages the connection had sent before this consumer's latest. */
   lastTurn = -1;
-  /** Why acks that asked for no receipt were not applied. Its close then fails, since that is their receipt. */
+  /** Why some acks were not applied. Its close then fails, since success is a receipt for them all. */
   lostAcks: Error | undefined;
   private redirected = false;
   private attached: Consumer | undefined;
@@ -35,12 +35,6 @@ export class ConsumerLink implements ConsumerClient {
   attach(consumer: Consumer): this {
     this.attached = consumer;
     return this;
-  }
-
-  async remember(applying: Promise<void>): Promise<void> {
-    await applying.catch((error: unknown) => {
-      this.lostAcks = toError(error);
-    });
   }
 
   deliver({ entry, redeliveries, isWanted }: Delivery): void {

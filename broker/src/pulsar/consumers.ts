@@ -6,7 +6,7 @@ import {
   type OutgoingCommand,
   readMetadata,
 } from '@varve/protocol/pulsar';
-import type { Clock } from '@varve/runtime';
+import { type Clock, toError } from '@varve/runtime';
 import type { Broker } from '../broker.ts';
 import { BrokerError } from '../broker-error.ts';
 import { parseTopicName } from '../catalog/names.ts';
@@ -23,6 +23,8 @@ import type { Wire } from './wire.ts';
 /** The consumers and readers of one connection. */
 export class Consumers {
   private readonly handles = new Handles<ConsumerLink>();
+  /** Let go for their lost acks, until the client closes them or subscribes again. */
+  private readonly ousted = new Map<Int64, ConsumerLink>();
 
   constructor(
     private readonly clock: Clock,
@@ -34,6 +36,7 @@ export class Consumers {
     const { consumerId, requestId } = command;
     if (command.keySharedMeta?.keySharedMode === 'sticky') throw unsupported('sticky key ranges');
     const topic = parseTopicName(command.topic);
+    this.ousted.delete(consumerId);
     await this.handles.open(consumerId, async (withdraw) => {
       const link = new ConsumerLink(this.wire, consumerId, command.consumerEpoch, withdraw);
       const consumer = await this.broker.subscribe(topic, {
@@ -62,11 +65,8 @@ export class Consumers {
     const { subscription } = this.consumerOf(consumerId);
     const acks = command.messageIds.map((id) => ackOf(subscription.partition.topicId, id));
     const applying = subscription.acknowledge(acks, command.ackType === 'cumulative');
-    if (requestId === undefined) {
-      if (applying) await this.handles.get(consumerId)?.remember(applying);
-      return undefined;
-    }
-    await applying;
+    if (applying) await this.oustIfLost(consumerId, applying);
+    if (requestId === undefined) return undefined;
     await subscription.flush();
     return { type: 'ackResponse', consumerId, requestId };
   }
@@ -127,7 +127,8 @@ export class Consumers {
 
   /** Success means that the consumer's acks are durable, whether or not it asked for receipts. */
   async close({ consumerId, requestId }: CommandOf<'closeConsumer'>): Promise<OutgoingCommand> {
-    const link = this.handles.close(consumerId);
+    const link = this.handles.close(consumerId) ?? this.ousted.get(consumerId);
+    this.ousted.delete(consumerId);
     await link?.consumer.subscription.flush();
     if (link?.lostAcks) throw link.lostAcks;
     return { type: 'success', requestId };
@@ -141,6 +142,20 @@ export class Consumers {
 
   closeAll(): void {
     this.handles.closeAll();
+  }
+
+  /** No client repeats an ack, so its entries would hold the cursor back until the consumer next reconnected. */
+  private async oustIfLost(consumerId: Int64, applying: Promise<void>): Promise<void> {
+    const link = this.handles.get(consumerId);
+    try {
+      await applying;
+    } catch (error) {
+      if (!link) throw error;
+      link.lostAcks = toError(error);
+      if (this.handles.get(consumerId) === link) this.ousted.set(consumerId, link);
+      link.consumer.disconnect();
+      throw error;
+    }
   }
 
   private consumerOf(consumerId: Int64): Consumer {

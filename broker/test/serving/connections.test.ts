@@ -135,6 +135,30 @@ test('closing a consumer fails if acks that asked for no receipt could not be ap
     expect(peer.heard).toEqual(['connected', 'success', 'persistenceError']);
   }));
 
+test.each([undefined, 2])(
+  'a consumer whose ack (request %s) could not be applied is let go, so that the message comes again',
+  (requestId) =>
+    withServer(async (rig, broker) => {
+      const producer = await produce(broker, 't');
+      await publish(producer, 'no longer in memory');
+      producer.close();
+      await rig.pass(2 * IDLE_UNLOAD_MS);
+      const peer = await dial(rig, 'client', CONNECT, { ...SUBSCRIBE, initialPosition: 'earliest' });
+      rig.bookie.kill();
+      const messageIds = [{ ledgerId: producer.partition.topicId, entryId: 0 }];
+      const ack = { type: 'ack', consumerId: 1, ackType: 'individual', messageIds, requestId };
+      peer.connection.write(encodeCommand(ack));
+      await rig.pass(1000);
+      expect(peer.heard).toContain('closeConsumer');
+
+      // A close that crosses the broker's must not pass for a receipt.
+      peer.heard.length = 0;
+      peer.connection.write(encodeCommand({ type: 'closeConsumer', consumerId: 1, requestId: 3 }));
+      await rig.pass(1000);
+      expect(peer.heard).toEqual(['persistenceError']);
+    }),
+);
+
 test('a consumer that is sent to the next owner has its last acks taken, and is told only once', () =>
   withServer(async (rig, broker) => {
     const producer = await produce(broker, 't');
