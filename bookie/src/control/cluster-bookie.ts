@@ -1,5 +1,5 @@
 import { clusterIdOf, type Records } from '@varve/metadata';
-import { type Address, type Listener, type Rpc, type Runtime, Teardown } from '@varve/runtime';
+import { type Address, hasCode, type Listener, type Rpc, type Runtime, Teardown } from '@varve/runtime';
 import { BookieDirectory } from '../ledger/bookie-directory.ts';
 import { Bookie, type BookieOptions } from '../node/index.ts';
 import { Auditor } from '../repair/auditor.ts';
@@ -66,11 +66,10 @@ async function start(
   const tuning = resolveRepairTuning(options.repair);
   const shift = new Shift(runtime, records.store);
   teardown.add(() => shift.end());
-  await readmitIfRetired(runtime, records, options);
 
   const reports = new DamageReports(records, shift, tuning.retryMs);
   const damaged = (ledgerId: number): void => reports.add(ledgerId);
-  const bookie = await Bookie.open(runtime, records, { ...options, whenWiped: 'rejoin', damaged });
+  const bookie = await open(runtime, records, { ...options, whenWiped: 'rejoin', damaged });
   teardown.add(() => bookie.close());
   const lookout = new Lookout(runtime, records, shift, tuning, bookie.id.name, await enrol(records, bookie));
   const door = new Door(runtime.logger, bookie, lookout);
@@ -105,6 +104,17 @@ async function start(
   new StrayKeeper(context, bookie.id);
   teardown.add(() => shift.end());
   return { bookie, ...addresses, close: () => teardown.run() };
+}
+
+/** A decommission may end between the readmission and the look at the bookie's identity, which is then gone. */
+async function open(runtime: Runtime, records: Records, options: BookieOptions): Promise<Bookie> {
+  await readmitIfRetired(runtime, records, options);
+  try {
+    return await Bookie.open(runtime, records, options);
+  } catch (error) {
+    if (!hasCode(error, 'SETUP') || !(await readmitIfRetired(runtime, records, options))) throw error;
+    return Bookie.open(runtime, records, options);
+  }
 }
 
 function listen(port: Address | Port, serve: (address: Address) => Promise<Listener>): Promise<Listener> {

@@ -20,37 +20,38 @@ const LEDGERS_PER_PAGE = 64;
 
 /**
  * Gives a decommissioned name its identity back, before a bookie starts under it. Its old disks then start as
- * they were, and empty ones take the next incarnation (D7).
+ * they were, and empty ones take the next incarnation (D7). Resolves to whether it was retired.
  */
 export async function readmitIfRetired(
   { disk, random }: Runtime,
   records: Records,
   options: Pick<BookieOptions, 'dataDirectory' | 'name'>,
-): Promise<void> {
+): Promise<boolean> {
   // A start that is bound to be refused changes nothing here, and opening the bookie says what is wrong.
   const lock = await disk.lock(options.dataDirectory).catch(() => undefined);
-  if (!lock) return;
+  if (!lock) return false;
   const [read] = await Promise.allSettled([readIdentity(disk, options.dataDirectory, 'data')]);
   await lock.release();
-  if (read.status === 'rejected') return;
+  if (read.status === 'rejected') return false;
   const stored = read.value;
   const name = options.name ?? stored?.name;
-  if (stored && (stored.name !== name || stored.clusterId !== (await clusterIdOf(records, random)))) return;
-  if (name !== undefined) await readmit(records, name);
+  if (stored && (stored.name !== name || stored.clusterId !== (await clusterIdOf(records, random))))
+    return false;
+  return name !== undefined && readmit(records, name);
 }
 
-async function readmit(records: Records, name: string): Promise<void> {
-  for (;;) {
+async function readmit(records: Records, name: string): Promise<boolean> {
+  for (let wasRetired = false; ; wasRetired = true) {
     const agenda = await records.getLatest(agendaRecord, AGENDA_PATH);
     const member = agenda && memberOf(agenda.value, name);
-    if (!agenda || !member?.retiredDiskId) return;
+    if (!agenda || !member?.retiredDiskId) return wasRetired;
     const identity = { incarnation: member.incarnation, diskId: member.retiredDiskId };
     const readmitted = withMember(agenda.value, { ...member, leaving: undefined, retiredDiskId: undefined });
     const changes = [change.put(agendaRecord, AGENDA_PATH, readmitted, agenda.version)];
     if (!(await records.get(identityRecord, identityPath(name)))) {
       changes.push(change.create(identityRecord, identityPath(name), identity));
     }
-    if (await records.tryCommit(AGENDA_PATH, changes)) return;
+    if (await records.tryCommit(AGENDA_PATH, changes)) return true;
   }
 }
 

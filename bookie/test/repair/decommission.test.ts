@@ -189,4 +189,22 @@ describe('a decommissioned name', () => {
         expect(await cluster.read(ledgerId)).toBe(20);
     }),
   );
+
+  test('rejoins if its decommission ends while it is starting', () =>
+    story(async (cluster) => {
+      await cluster.startAll('a', 'b');
+      await cluster.stop('b');
+      // Each disk operation of the start takes longer than the whole decommission.
+      const { disk } = cluster.simulation.machine('b');
+      disk.extraLatencyMs = 1000;
+      const locks = () => disk.lockedDirectories.size;
+      const starting = cluster.start('b');
+      await cluster.until('the look for a retirement', async () => locks() > 0);
+      await cluster.until('the end of that look', async () => locks() === 0);
+      await cluster.until('the opening', async () => locks() > 0);
+      await cluster.decommission('b');
+      disk.extraLatencyMs = 0;
+      await starting;
+      expect(await stateOf(cluster, 'b')).toBe('writable');
+    }));
 });
