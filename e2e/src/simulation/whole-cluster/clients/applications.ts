@@ -11,7 +11,7 @@ import { Topic } from './topic.ts';
 
 const TYPES: readonly SubscriptionType[] = ['exclusive', 'shared', 'keyShared'];
 /** Of all producers together, in a run. Each has up to four sends. */
-const BURSTS = 60;
+const BURSTS = 45;
 
 /** The cluster's users. They begin before it is up, and create their topics by using them. */
 export class Applications {

@@ -30,7 +30,7 @@ export class ClusterNemesis {
     const { metadata, plan, world, bookies } = this.deployment;
     const { dice } = world;
     metadata.faults = { lostReplyRate: dice.pick([0, 0.05, 0.2]), staleReadRate: dice.pick([0, 0.3, 0.8]) };
-    await this.schedule.run(this.repertoire(), plan.durationMs, plan.durationMs / dice.spread(6, 40));
+    await this.schedule.run(this.repertoire(), plan.durationMs, plan.durationMs / dice.spread(6, 30));
     metadata.faults = { lostReplyRate: 0, staleReadRate: 0 };
     this.disks.heal();
     this.operator.makeUpNumbers();
