@@ -27,6 +27,7 @@ export async function runClusterWorkload(world: World): Promise<void> {
   // The next owners have nothing in memory, so consumers and new readers get what was really stored.
   await moveEveryBundle(deployment);
   for (const topic of applications.topics) applications.addReaders(topic);
+  await demandReceipts(world, applications);
   await demandDrained(world, applications);
   await Promise.all([
     demandSettledOwnership(deployment),

@@ -19,12 +19,12 @@ export interface Plan {
   readonly durationMs: number;
 }
 
-/** A bundle is shed only after 30 s with one owner. */
-const LONG_RUN_MS = 45_000;
+/** A bundle is shed only after 30 s with one owner, and 6 s of imbalance. */
+const LONG_RUN_MS = 50_000;
 
 export function drawPlan({ dice, quorums }: World): Plan {
   const deletesOnAck = dice.chance(0.35);
-  const isLong = dice.chance(0.08);
+  const isLong = dice.chance(0.1);
   return {
     brokerCount: dice.whole(2, 3),
     hasReadOnlyBroker: dice.chance(0.5),
