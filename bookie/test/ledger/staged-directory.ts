@@ -1,7 +1,7 @@
+import { Listeners } from '@varve/metadata';
 import { type Clock, invariant } from '@varve/runtime';
 import type { Bookies, RunningBookie } from '../../src/index.ts';
 import { ProbedHealth } from '../../src/ledger/bookie-health.ts';
-import { Watchers } from '../../src/ledger/watchers.ts';
 import type { ScriptedBookie } from './scripted-bookie.ts';
 
 /** Listings that a story edits by hand. */
@@ -10,7 +10,7 @@ export class StagedDirectory implements Bookies {
   listed: RunningBookie[] = [];
   unlisted: RunningBookie[] = [];
   readonly health: ProbedHealth;
-  private readonly watchers = new Watchers();
+  private readonly watchers = new Listeners();
 
   constructor(
     clock: Clock,
