@@ -14,7 +14,7 @@ export async function findLeak(deployment: Deployment): Promise<string | undefin
 }
 
 async function findNeedlessLedger(
-  { console, plan }: Deployment,
+  { console, plan, bookies }: Deployment,
   ledgers: ReadonlyMap<number, LedgerRecord>,
 ): Promise<string | undefined> {
   const folders = await Promise.all(
@@ -22,12 +22,21 @@ async function findNeedlessLedger(
   );
   const text = folders.flatMap((records) => [...records.values()]).join();
   const referenced = [...text.matchAll(REFERENCES)].flatMap(([, ids = '']) => ids.split(','));
-  for (const [ledgerId, { label }] of ledgers) {
+  for (const [ledgerId, { label, state }] of ledgers) {
     if (!referenced.includes(String(ledgerId))) return `nothing refers to ledger ${ledgerId}, of ${label}`;
-    const isSpent = plan.deletesOnAck && label.startsWith('partition');
-    if (isSpent) return `ledger ${ledgerId}, of ${label}, is kept though all is acknowledged`;
+    if (!plan.deletesOnAck || !label.startsWith('partition')) continue;
+    // A partition that was written to lately has an empty ledger ready.
+    const isReady = state === 'open' && !(await isWrittenTo(bookies, ledgerId));
+    if (!isReady) return `ledger ${ledgerId}, of ${label}, is kept though all is acknowledged`;
   }
   return undefined;
+}
+
+async function isWrittenTo(bookies: Deployment['bookies'], ledgerId: number): Promise<boolean> {
+  const holdings = await Promise.all(
+    bookies.map(({ role }) => role?.holdings(ledgerId, 0, 0).catch(() => {})),
+  );
+  return holdings.some((held) => held?.runs.length);
 }
 
 async function findNeedlessCopy(
