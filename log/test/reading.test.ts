@@ -116,7 +116,7 @@ test.each([
 test("a partition's record does not grow with its history", () =>
   withRig(SMALL_SEGMENTS, async (rig) => {
     const partition = await rig.load();
-    await appendEach(partition.log, 1000, () => ({ bytes: 1100 }));
+    await appendEach(partition.log, 1500, () => ({ bytes: 1100 }));
     await rig.unload(partition);
     const [folder] = await rig.store.children('/partitions');
     const head = JSON.parse((await rig.store.get(`/partitions/${folder}/p`)).value).data;

@@ -1,11 +1,13 @@
 import { type Change, change, type Records, type Watch } from '@varve/metadata';
 import type { Runtime } from '@varve/runtime';
 import { z } from 'zod';
+import { AGENDA_PATH } from '../registry/agenda.ts';
 import type { BookieId } from '../registry/bookie-records.ts';
 import { deletionPath, deletionRecord } from '../registry/deletion-records.ts';
 import { LedgerIds } from '../registry/ledger-ids.ts';
 import type { Bookies } from './bookies.ts';
-import { candidatesOf, isReady } from './candidates.ts';
+import { type Candidate, candidatesOf, isReady } from './candidates.ts';
+import { type Departures, readDepartures } from './departures.ts';
 import { Invitations } from './invitations.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import { LedgerError } from './ledger-error.ts';
@@ -79,16 +81,7 @@ export class LedgerClient {
     checkQuorums(quorums);
     const parsed = optionsSchema.safeParse(options);
     if (!parsed.success) throw new LedgerError('INVALID_ARGUMENT', z.prettifyError(parsed.error));
-    const ledger: LedgerRecord = {
-      state: 'open',
-      quorums: { ...quorums },
-      fragments: [{ firstEntryId: 0, ensemble: await this.place(quorums, parsed.data.essential) }],
-      createdAt: this.context.runtime.clock.now(),
-      label: parsed.data.label,
-    };
-    const ledgerId = await this.ids.next();
-    const creation = change.create(ledgerRecord, ledgerPath(ledgerId), ledger);
-    await this.context.records.commit([...alongWith(ledgerId), creation]);
+    const { ledgerId, ledger } = await this.register(quorums, parsed.data, alongWith);
     const view = new LedgerView(this.context.records, ledgerId, { value: ledger, version: 0 });
     return new LedgerWriter(this.context, view, {
       ...parsed.data,
@@ -135,11 +128,14 @@ export class LedgerClient {
   private async deletionOf(ledgerId: number): Promise<Change[]> {
     const ledger = await this.context.records.get(ledgerRecord, ledgerPath(ledgerId));
     if (!ledger) return [];
+    // A decommission leaves its bookie among a closed ledger's spares, and nobody would act on a record for it.
+    const departures = ledger.value.spares && (await readDepartures(this.context.records));
+    const holders = [...holdersOf(ledger.value)].filter(
+      (name) => !departures?.leavers.get(name)?.retiredDiskId,
+    );
     return [
       change.delete(ledgerPath(ledgerId), ledger.version),
-      ...[...holdersOf(ledger.value)].map((name) =>
-        change.create(deletionRecord, deletionPath(name, ledgerId), { ledgerId }),
-      ),
+      ...holders.map((name) => change.create(deletionRecord, deletionPath(name, ledgerId), { ledgerId })),
     ];
   }
 
@@ -148,10 +144,34 @@ export class LedgerClient {
     return new LedgerView(records, ledgerId, await loadLedger(records, ledgerId));
   }
 
-  private async place(quorums: Quorums, essential: boolean): Promise<BookieId[]> {
+  private async register(
+    quorums: Quorums,
+    { label, essential }: z.infer<typeof optionsSchema>,
+    alongWith: (ledgerId: number) => readonly Change[],
+  ): Promise<{ ledgerId: number; ledger: LedgerRecord }> {
+    const { records, runtime } = this.context;
+    for (;;) {
+      const departures = await readDepartures(records);
+      const ledger: LedgerRecord = {
+        state: 'open',
+        quorums: { ...quorums },
+        fragments: [{ firstEntryId: 0, ensemble: await this.place(quorums, essential, departures) }],
+        createdAt: runtime.clock.now(),
+        label,
+      };
+      const ledgerId = await this.ids.next();
+      const creation = change.create(ledgerRecord, ledgerPath(ledgerId), ledger);
+      // The guard comes last, so that a commit which meets its own lost self conflicts elsewhere (M2).
+      const changes = [...alongWith(ledgerId), creation, ...departures.guard];
+      if (await records.tryCommit(AGENDA_PATH, changes)) return { ledgerId, ledger };
+    }
+  }
+
+  private async place(quorums: Quorums, essential: boolean, { leavers }: Departures): Promise<BookieId[]> {
     const { bookies, runtime } = this.context;
-    const ready = candidatesOf(bookies, essential).filter(isReady);
-    if (ready.length < quorums.ensemble) await bookies.running({ fresh: true });
-    return pickEnsemble(runtime.random, candidatesOf(bookies, essential), quorums, this.invitations.take());
+    const staying = (): Candidate[] =>
+      candidatesOf(bookies, essential).filter(({ id }) => !leavers.has(id.name));
+    if (staying().filter(isReady).length < quorums.ensemble) await bookies.running({ fresh: true });
+    return pickEnsemble(runtime.random, staying(), quorums, this.invitations.take());
   }
 }

@@ -1,7 +1,9 @@
 import { type Change, ConflictError, change, type Records, versionAfter } from '@varve/metadata';
+import { AGENDA_PATH } from '../registry/agenda.ts';
 import type { BookieId } from '../registry/bookie-records.ts';
 import { repairRequestPath, repairRequestRecord } from '../registry/repair-requests.ts';
 import { isSameBookie } from './bookies.ts';
+import { readDepartures } from './departures.ts';
 import { LedgerError } from './ledger-error.ts';
 import {
   type Fragment,
@@ -21,7 +23,23 @@ export async function addFragment(records: Records, view: LedgerView, fragment: 
     if (ledger.state !== 'open') throw beingRecovered(view);
     // A commit whose reply was lost looks like a conflict once repair has written over it (M2).
     if (isSameFragment(lastFragment(ledger), fragment)) return;
-    await tryUpdate(records, view, { ...ledger, fragments: [...ledger.fragments, fragment] });
+    const { leavers, guard } = await readDepartures(records);
+    if (view.ledger !== ledger) continue;
+    const holders = holdersOf(ledger);
+    const sealed = fragment.ensemble.find(
+      ({ name }) => leavers.get(name)?.leaving === 'sealed' && !holders.has(name),
+    );
+    if (sealed) {
+      const message = `ledger ${view.ledgerId} was moving to bookie ${sealed.name}, which has been decommissioned`;
+      throw new LedgerError('LEDGER_FENCED', message);
+    }
+    await tryUpdate(
+      records,
+      view,
+      { ...ledger, fragments: [...ledger.fragments, fragment] },
+      undefined,
+      guard,
+    );
   }
 }
 
@@ -63,6 +81,7 @@ export async function tryUpdate(
   view: LedgerView,
   value: LedgerRecord,
   repairReason?: string,
+  guard: readonly Change[] = [],
 ): Promise<void> {
   const { ledgerId, version } = view;
   const changes = [change.put(ledgerRecord, ledgerPath(ledgerId), value, version)];
@@ -70,10 +89,10 @@ export async function tryUpdate(
     changes.push(await repairRequest(records, ledgerId, repairReason));
   }
   try {
-    await records.commit(changes);
+    await records.commit([...changes, ...guard]);
     view.adopt({ value, version: versionAfter(version) });
   } catch (error) {
-    const contested = [ledgerPath(ledgerId), repairRequestPath(ledgerId)];
+    const contested = [ledgerPath(ledgerId), repairRequestPath(ledgerId), AGENDA_PATH];
     if (!(error instanceof ConflictError && contested.includes(error.path))) throw error;
     await view.reload();
   }

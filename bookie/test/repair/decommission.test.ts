@@ -1,10 +1,10 @@
-import { change } from '@varve/metadata';
+import { change, Records } from '@varve/metadata';
 import { KiB } from '@varve/runtime';
 import { describe, expect, test } from 'vitest';
 import { cancelDecommission } from '../../src/control/index.ts';
-import { ledgerPath, ledgerRecord } from '../../src/index.ts';
+import { ledgerPath, ledgerRecord, loadLedger } from '../../src/index.ts';
 import { entryOf } from '../node/fixtures.ts';
-import { type Cluster, story } from './cluster.ts';
+import { type Cluster, quorumsOf, story } from './cluster.ts';
 
 const namesIn = async (cluster: Cluster) => (await cluster.status()).bookies.map(({ name }) => name);
 const stateOf = async (cluster: Cluster, name: string) =>
@@ -111,6 +111,54 @@ describe('a decommission', () => {
 
       const add = { incarnation: 1, entry: entryOf(501, 0), recovery: false };
       await expect(cluster.directory.service('a').add(add)).rejects.toThrow('decommissioned');
+    }));
+
+  /** A client whose next commit to a ledger's record waits for the whole decommission of `name`. */
+  function lateClient(cluster: Cluster, name: string) {
+    const records = new Records(cluster.process, cluster.metadata.connect(cluster.process));
+    const commit = records.store.commit.bind(records.store);
+    let decommission: Promise<void> | undefined;
+    records.store.commit = async (operations) => {
+      const namesIt = ({ path, value }) =>
+        path.startsWith('/ledgers/') && value?.includes(`"name":"${name}"`);
+      if (operations.some(namesIt)) decommission ??= cluster.decommission(name);
+      await decommission;
+      return commit(operations);
+    };
+    return cluster.client.through(records);
+  }
+
+  test('keeps its bookie out of a ledger that was placed before it and committed after', () =>
+    story(async (cluster) => {
+      await cluster.startAll('a', 'b');
+      const client = lateClient(cluster, 'a');
+      await expect(client.create({ quorums: quorumsOf('2/2/1') })).rejects.toMatchObject({
+        code: 'NOT_ENOUGH_BOOKIES',
+      });
+    }));
+
+  test('keeps its bookie out of an ensemble change that is as late', () =>
+    story(async (cluster) => {
+      await cluster.startAll('a');
+      const writer = await lateClient(cluster, 'b').create({ quorums: quorumsOf('1/1/1') });
+      await cluster.start('b');
+      await cluster.stop('a');
+      await expect(cluster.append(writer, 1)).rejects.toMatchObject({ code: 'LEDGER_FENCED' });
+      expect(await cluster.named(writer.ledgerId)).toEqual(['a']);
+    }));
+
+  test('leaves no deletion record for a bookie that a recovery once used as a spare', () =>
+    story(async (cluster) => {
+      await cluster.startAll('a');
+      const ledgerId = await cluster.write(1, '1/1/1');
+      await cluster.start('b');
+      const { value, version } = await loadLedger(cluster.records, ledgerId);
+      const withSpare = { ...value, spares: ['b'] };
+      await cluster.records.commit([change.put(ledgerRecord, ledgerPath(ledgerId), withSpare, version)]);
+      await cluster.decommission('b');
+      await cluster.stop('b');
+      await cluster.client.delete(ledgerId);
+      expect(await cluster.recordsFor('b')).toBe(0);
     }));
 });
 
