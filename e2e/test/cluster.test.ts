@@ -1,13 +1,14 @@
 import { fileURLToPath } from 'node:url';
-import { eventually, pythonWith, startZooKeeper, TetheredProcess } from '@varve/testing';
+import { eventually, startZooKeeper, TetheredProcess } from '@varve/testing';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { pythonWithClient } from '../src/clients/python.ts';
 import { clusterForTest, fingerprintOf, varve } from './support/cluster.ts';
 import { expectOneLine } from './support/run-to-end.ts';
 
 const CLIENT = fileURLToPath(new URL('../python/cluster.py', import.meta.url));
 const FREE_PORTS = ['--http-port', '0', '--grpc-port', '0'];
 
-const [server, { python }] = await Promise.all([startZooKeeper(), pythonWith(['pulsar-client==3.13.0'])]);
+const [server, { python }] = await Promise.all([startZooKeeper(), pythonWithClient()]);
 const zooKeeper = [server];
 afterAll(() => server.stop());
 
