@@ -4,8 +4,9 @@ import { Presence, type Records } from '@varve/metadata';
 import type { Rpc, RpcServer, Runtime } from '@varve/runtime';
 import { BrokerError } from './broker-error.ts';
 import { Catalog } from './catalog/catalog.ts';
+import { ClusterSettings } from './catalog/cluster-settings.ts';
 import { checkClientName, formatTopicName, type TopicName } from './catalog/names.ts';
-import type { TopicSettings } from './catalog/topic-settings.ts';
+import type { SettingOverrides } from './catalog/topic-settings.ts';
 import type { Client } from './client.ts';
 import { type BundleName, bundleOf } from './ownership/bundle-records.ts';
 import { Ownership } from './ownership/ownership.ts';
@@ -21,8 +22,10 @@ import type { ServedPartition, SubscribeOptions } from './topics/served-partitio
 
 export interface BrokerOptions {
   readonly clusterName: string;
-  /** What every topic inherits. */
-  readonly settings: TopicSettings;
+  /** For every topic to inherit. They must agree with the cluster's, if it has any. A read-only broker needs none. */
+  readonly settings: SettingOverrides;
+  /** Makes `settings` the cluster's, whatever it had. */
+  readonly replaceSettings?: boolean;
   readonly cacheSizes?: CacheSizes;
   /** For calling other brokers. One that can have none needs none. */
   readonly rpc?: Rpc;
@@ -52,7 +55,7 @@ export class Broker {
     private readonly options: BrokerOptions,
   ) {
     this.id = runtime.random.bytes(8).toString('hex');
-    this.catalog = new Catalog(records, ledgers, options.settings);
+    this.catalog = new Catalog(records, ledgers, new ClusterSettings(records, runtime.logger));
     const context = {
       runtime,
       records,
@@ -81,7 +84,9 @@ export class Broker {
 
   /** Joins the cluster. The front ends listen first, since the listing says where. */
   async start(addresses: Omit<BrokerListing, 'readOnly'>): Promise<void> {
-    const listing = { ...addresses, readOnly: this.options.readOnly };
+    const { readOnly, settings, replaceSettings = false } = this.options;
+    if (!readOnly) await this.catalog.clusterSettings.start(settings, replaceSettings);
+    const listing = { ...addresses, readOnly };
     await Promise.all([this.catalog.createDefaults(), this.presence.announce(listing)]);
     if (!this.followed) await this.ownership.join();
     this.listing = listing;
@@ -92,6 +97,7 @@ export class Broker {
     this.stopping = true;
     await Promise.all([this.ownership.leave(), this.followed?.close()]);
     this.presence.stop();
+    this.catalog.clusterSettings.stop();
     this.listing = undefined;
   }
 

@@ -208,7 +208,8 @@ test('a bookie is killed in mid-write, returns on a new port, and is repaired', 
   await dependent.close();
   const texts = range(0, 600).map(textOf);
   expect(await textsOf(await ledgers.open(dependent.ledgerId))).toEqual(texts);
-  expect(await ledgers.repair(tolerant.ledgerId)).toBeGreaterThanOrEqual(100);
+  // The bookies' own repair races with this one, so the count may be anything.
+  await ledgers.repair(tolerant.ledgerId);
   expect(await ledgers.repair(tolerant.ledgerId)).toBe(0);
 
   // The repaired bookie alone now has everything, but cannot confirm a write.

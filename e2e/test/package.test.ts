@@ -30,7 +30,7 @@ test('the package holds what bin and exports name, and no sources or tests', () 
   );
   expect(named.filter((path) => !existsSync(join(installed, path)))).toEqual([]);
   const folders = readdirSync(installed, { withFileTypes: true }).filter((entry) => entry.isDirectory());
-  expect(folders.map(({ name }) => name)).toEqual(['bin', 'dist']);
+  expect(folders.map(({ name }) => name)).toEqual(['bin', 'dist', 'proto']);
 });
 
 test('installed with no scripts and no compiler, the command stores a message', async () => {

@@ -15,7 +15,7 @@ import { LedgerReader } from './ledger-reader.ts';
 import { holdersOf, type LedgerRecord, ledgerPath, ledgerRecord, loadLedger } from './ledger-record.ts';
 import { LedgerView } from './ledger-view.ts';
 import { LedgerWriter } from './ledger-writer.ts';
-import { isBlockedByFullness, pickEnsemble } from './placement.ts';
+import { hasEnough, isBlockedByFullness, pickEnsemble } from './placement.ts';
 import { checkQuorums, DEFAULT_QUORUMS, type Quorums } from './quorums.ts';
 import { recoverLedger } from './recovery.ts';
 import { repairLedger } from './repair.ts';
@@ -69,6 +69,14 @@ export class LedgerClient {
     const { bookies } = this.context;
     if (!bookies.listed.some(({ readOnly }) => readOnly === 'full')) return false;
     return isBlockedByFullness(candidatesOf(bookies, false), quorums);
+  }
+
+  /** Whether enough bookies are answering this client for such a ledger, however full they are. */
+  reachesEnough(quorums: Quorums): boolean {
+    const candidates = candidatesOf(this.context.bookies, true).map(
+      (bookie): Candidate => (isReady(bookie) ? bookie : { ...bookie, standing: 'down' }),
+    );
+    return hasEnough(candidates, quorums);
   }
 
   /** Calls `changed` after the bookies' listings change, and when one starts or stops failing. */

@@ -17,13 +17,17 @@ export function shortageOf(candidates: readonly Candidate[], quorums: Quorums): 
     const shortage = `an ensemble of ${ensemble} needs as many bookies, and ${running} are running`;
     return new LedgerError('NOT_ENOUGH_BOOKIES', `${shortage}; start more, or lower the ensemble`);
   }
-  if (usable >= usableNeeded(quorums)) return undefined;
+  if (hasEnough(candidates, quorums)) return undefined;
   const need = `quorums ${ensemble}/${write}/${ack} need ${usableNeeded(quorums)} writable bookies`;
   if (!isBlockedByFullness(candidates, quorums)) {
     return new LedgerError('NOT_ENOUGH_BOOKIES', `${need}, and ${running} are running; start more`);
   }
   const fullness = `${running - usable} of the ${running} running are full`;
   return new LedgerError('BOOKIES_FULL', `${need}, and ${fullness}; free some space, or add bookies`);
+}
+
+export function hasEnough(candidates: readonly Candidate[], quorums: Quorums): boolean {
+  return candidates.length >= quorums.ensemble && candidates.filter(isUsable).length >= usableNeeded(quorums);
 }
 
 export function isBlockedByFullness(candidates: readonly Candidate[], quorums: Quorums): boolean {

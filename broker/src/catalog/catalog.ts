@@ -15,6 +15,7 @@ import {
   topicPath,
   topicRecord,
 } from './catalog-records.ts';
+import type { ClusterSettings } from './cluster-settings.ts';
 import { DEFAULT_NAMESPACE, formatTopicName, type NamespaceName, type TopicName } from './names.ts';
 import { inherit, MAX_PARTITIONS, type TopicSettings } from './topic-settings.ts';
 
@@ -39,7 +40,7 @@ export class Catalog {
   constructor(
     private readonly records: Records,
     private readonly ledgers: LedgerClient,
-    readonly clusterSettings: TopicSettings,
+    readonly clusterSettings: ClusterSettings,
   ) {}
 
   async createDefaults(): Promise<void> {
@@ -154,7 +155,7 @@ export class Catalog {
   private async namespaceSettings(name: NamespaceName): Promise<TopicSettings> {
     const namespace = await this.namespace(name);
     const tenant = await this.read(tenantRecord, tenantPath(name.tenant));
-    return inherit(this.clusterSettings, tenant?.settings ?? {}, namespace.settings);
+    return inherit(this.clusterSettings.current, tenant?.settings ?? {}, namespace.settings);
   }
 }
 

@@ -35,7 +35,7 @@ export class OwnedBundle {
     const storage = await BundleStorage.open(context, {
       path: bundlePath(options.name),
       version: options.version,
-      stateQuorums: quorumsOf(context.catalog.clusterSettings),
+      stateQuorums: quorumsOf(context.catalog.clusterSettings.current),
       visit: (key): Promise<void> => bundle.visit(key),
       failed: options.dropped,
     });

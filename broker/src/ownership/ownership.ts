@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import type { BrokerContext } from '../broker-context.ts';
 import { BrokerError } from '../broker-error.ts';
 import { quote } from '../catalog/names.ts';
+import { quorumsOf } from '../catalog/topic-settings.ts';
 import type { BrokerService } from '../peers/broker-service.ts';
 import { Peer } from '../peers/peer.ts';
 import { Peers } from '../peers/peers.ts';
@@ -53,7 +54,8 @@ export class Ownership {
     Heartbeat: async ({ knownRevision }) => {
       const { load, revision } = this.holdings;
       const bundles = revision === knownRevision ? [] : this.holdings.epochs;
-      return { brokerId: this.brokerId, available: this.available, load, revision, bundles };
+      const { brokerId, available, reachesBookies } = this;
+      return { brokerId, available, reachesBookies, load, revision, bundles };
     },
     Claim: async ({ bundle, load }) => {
       const held = await this.locator.confirm(bundle, load);
@@ -110,16 +112,25 @@ export class Ownership {
     return this.context.records.store.sessionState === 'connected';
   }
 
+  private get reachesBookies(): boolean {
+    const { ledgers, catalog } = this.context;
+    return ledgers.reachesEnough(quorumsOf(catalog.clusterSettings.current));
+  }
+
+  /** One that cannot write looks idle, and would draw bundles. If none can, they stay put and say why. */
   private get available(): boolean {
-    return this.joined && this.connected;
+    if (!this.joined || !this.connected) return false;
+    return this.reachesBookies || !this.peers.all.some((peer) => peer.available && peer.reachesBookies);
   }
 
   /** With no other broker to take it, the bundle is closed and opened again here. */
   private async handOver(tenure: Tenure, destinationId: string | undefined): Promise<void> {
-    if (!this.available)
+    if (!this.joined || !this.connected)
       throw new BrokerError('NOT_HERE', 'the owner is stopping, or cannot reach the metadata store');
     if (destinationId === this.brokerId) return;
     const peer = destinationId ? await this.peers.find(destinationId) : this.locator.leastLoadedPeer();
+    // A broker that has only just turned ready may not have said so yet.
+    if (peer && !peer.available) await peer.refresh();
     if (destinationId && !peer?.available) {
       throw new BrokerError('NOT_ALLOWED', `the broker ${quote(destinationId)} is not taking bundles`);
     }

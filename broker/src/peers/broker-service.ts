@@ -15,6 +15,7 @@ export const BROKER_SERVICE = {
       reply: z.object({
         brokerId: z.string(),
         available: z.boolean(),
+        reachesBookies: z.boolean(),
         load,
         revision: z.int(),
         bundles: z.array(z.object({ path: z.string(), epoch: z.int() })),

@@ -7,7 +7,7 @@ const TIMEOUT_MS = 2000;
 
 export interface BrokerStatus extends Pick<BrokerListing, 'pulsarUrl' | 'httpUrl' | 'zone'> {
   readonly id: string;
-  /** `unavailable` is starting, stopping or without the metadata store. `silent` is listed, and does not answer. */
+  /** `unavailable` is starting, stopping, or without metadata or bookies. `silent` is listed, and does not answer. */
   readonly state: 'serving' | 'read-only' | 'unavailable' | 'silent';
   readonly bundles: number;
   /** Roughly the milliseconds of CPU that its bundles cost each second. */

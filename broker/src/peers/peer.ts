@@ -22,6 +22,7 @@ export class Peer {
   /** It has the benefit of the doubt until its first heartbeat fails. */
   contact: Contact = 'answering';
   load = 0;
+  reachesBookies = false;
   /** By the path of the bundle's record. */
   epochs: ReadonlyMap<string, number> = new Map();
   private incomingLoad = 0;
@@ -58,6 +59,12 @@ export class Peer {
   /** Resolves at the next heartbeat or verdict. */
   get nextNews(): Promise<void> {
     return this.news.promise;
+  }
+
+  /** Sends a heartbeat now, and resolves when that or an earlier one has ended. */
+  refresh(): Promise<void> {
+    this.urge.resolve();
+    return this.nextNews;
   }
 
   /** Asks it whether it owns a bundle. If it does not answer, this waits to learn what has become of it. */
@@ -131,11 +138,12 @@ export class Peer {
     }
   }
 
-  private answered({ available, load, revision, bundles }: Heartbeat): void {
+  private answered({ available, reachesBookies, load, revision, bundles }: Heartbeat): void {
     this.contact = 'answering';
     this.misses = 0;
     this.vouchedFor = false;
     this.saysAvailable = available;
+    this.reachesBookies = reachesBookies;
     this.load = load;
     if (revision !== this.revision) this.epochs = new Map(bundles.map(({ path, epoch }) => [path, epoch]));
     this.revision = revision;

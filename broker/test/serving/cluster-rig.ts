@@ -6,7 +6,7 @@ import { encodeMessage, readMessage } from '@varve/protocol/pulsar';
 import { KiB, sleep } from '@varve/runtime';
 import { Simulation, simulatedRpc } from '@varve/runtime/simulated';
 import { parseTopicName } from '../../src/catalog/names.ts';
-import { Broker, DEFAULT_SETTINGS, inherit } from '../../src/index.ts';
+import { Broker } from '../../src/index.ts';
 import { EARLIEST } from '../../src/subscriptions/position.ts';
 
 const BUNDLES = '/tenants/public/default/bundles';
@@ -38,13 +38,14 @@ class ClusterRig {
     this.bookie = runtime;
   }
 
-  async startBroker(host, settings = {}, { readOnly } = {}) {
+  async startBroker(host, settings = {}, { readOnly, replaceSettings } = {}) {
     const { runtime, records } = this.join(host);
     const ledgers = new LedgerClient(runtime, records, await BookieDirectory.open(runtime, records));
     const rpc = simulatedRpc(runtime);
     const options = {
       clusterName: 'test',
-      settings: inherit(DEFAULT_SETTINGS, ONE_COPY, settings),
+      settings: { ...ONE_COPY, ...settings },
+      replaceSettings,
       rpc,
       readOnly,
     };

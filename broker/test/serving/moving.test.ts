@@ -152,3 +152,45 @@ test.each([
   const ownLoad = own.reduce((sum, load) => sum + load);
   expect(planShedding(ownLoad, loaded(own), loaded(others)).map(({ bundle }) => bundle.load)).toEqual(moved);
 });
+
+test('a broker can be named as a destination as soon as it has started', () =>
+  withCluster(async (rig) => {
+    const a = await rig.startBroker('a');
+    await produce(a, 't');
+    await rig.startBroker('b');
+    await a.unloader.unloadTopic(T, 'b');
+    expect(await rig.bundleCounts()).toEqual({ b: 1 });
+  }));
+
+test("a topic keeps the cluster's retention at any broker, until that is replaced on purpose", () =>
+  withCluster(async (rig) => {
+    const a = await rig.startBroker('a', { 'retention.ms': -1 });
+    await publish(await produce(a, 't'), 'kept');
+    await expect(rig.startBroker('odd', { 'retention.ms': 0 })).rejects.toThrow(
+      /the cluster has retention.ms=-1, not 0; .* --replace-settings/,
+    );
+    const b = await rig.startBroker('b');
+    await a.unloader.unloadTopic(T, 'b');
+    expect((await produce(b, 't')).partition.settings['retention.ms']).toBe(-1);
+
+    await rig.startBroker('c', { 'retention.ms': 0 }, { replaceSettings: true });
+    await a.unloader.unloadTopic(T, 'a');
+    expect((await produce(a, 't')).partition.settings['retention.ms']).toBe(0);
+  }));
+
+test('a broker that alone cannot reach the bookies gives its bundles up, and draws no more until it can', () =>
+  withCluster(async (rig) => {
+    const a = await rig.startBroker('a');
+    const producer = await produce(a, 't');
+    const b = await rig.startBroker('b');
+    rig.sim.network.partition('a', 'bookie');
+    await expect(publish(producer, 'unknown')).rejects.toMatchObject({ code: 'STOPPED' });
+    await rig.pass(60_000);
+    for (const partition of [1, 2, 3]) await ownerOf(a, `t-partition-${partition}`);
+    expect(await rig.bundleCounts()).toEqual({ b: 4 });
+    await publish(await produce(b, 't'), 'served');
+
+    rig.sim.network.heal();
+    await rig.pass(60_000);
+    expect(await rig.bundleCounts()).toEqual({ a: 2, b: 2 });
+  }));

@@ -138,6 +138,7 @@ export const brokerSchema = z.strictObject({
   'read-only': flag('own nothing, and serve readers of any topic straight from the bookies'),
   ...serverOptions,
   ...frontEndOptions,
+  'replace-settings': flag('make --set the settings of the whole cluster, in place of those that it has'),
   'grpc-port': option('port', 'for other brokers, and the health service', port().default(6660)),
 });
 export type BrokerConfig = z.infer<typeof brokerSchema>;

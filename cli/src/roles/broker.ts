@@ -1,12 +1,5 @@
 import { BookieDirectory, checkQuorums, LedgerClient } from '@varve/bookie';
-import {
-  Broker,
-  DEFAULT_SETTINGS,
-  inherit,
-  quorumsOf,
-  type TopicSettings,
-  unlessCutOff,
-} from '@varve/broker';
+import { Broker, DEFAULT_SETTINGS, inherit, quorumsOf, unlessCutOff } from '@varve/broker';
 import { serveHttp } from '@varve/broker/http';
 import { formatAddress, type Runtime, SetupError, type Teardown, toError } from '@varve/runtime';
 import { CLUSTER_STATUS_ROUTE, clusterStatus } from '../cluster-status.ts';
@@ -25,7 +18,7 @@ export async function startBroker(
   teardown: Teardown,
 ): Promise<RunningRole> {
   const { zone, 'read-only': readOnly } = config;
-  const settings = settingsOf(config);
+  checkSettings(config);
   const records = joinMetadata(runtime, config, teardown);
   const bookies = await whileLive(runtime, config, () => BookieDirectory.open(runtime, records, { zone }));
   teardown.add(() => bookies.close());
@@ -34,7 +27,8 @@ export async function startBroker(
   const ledgers = new LedgerClient(runtime, records, bookies);
   const broker = new Broker(runtime, records, ledgers, {
     clusterName: CLUSTER_NAME,
-    settings,
+    settings: config.set,
+    replaceSettings: config['replace-settings'],
     rpc,
     readOnly,
   });
@@ -53,15 +47,13 @@ export async function startBroker(
   };
 }
 
-function settingsOf(config: BrokerConfig): TopicSettings {
-  const settings = inherit(DEFAULT_SETTINGS, config.set);
+function checkSettings(config: BrokerConfig): void {
   try {
-    checkQuorums(quorumsOf(settings));
+    checkQuorums(quorumsOf(inherit(DEFAULT_SETTINGS, config.set)));
   } catch (cause) {
     const remedy = 'give --set ledger.ensemble, ledger.write.quorum and ledger.ack.quorum that keep it';
     throw new SetupError(toError(cause).message, remedy, { cause });
   }
-  return settings;
 }
 
 /** Answers probes during a wait that comes before there is a broker to answer them. */

@@ -46,7 +46,11 @@ export async function startStandalone(
   const bookieDetails = await offerBookie(runtime, config, records, bookie, teardown);
 
   const ledgers = new LedgerClient(runtime, records, localBookie(bookie.id, bookie));
-  const broker = new Broker(runtime, records, ledgers, { clusterName: NAME, settings });
+  const broker = new Broker(runtime, records, ledgers, {
+    clusterName: NAME,
+    settings,
+    replaceSettings: true,
+  });
   const { pulsarUrl, httpUrl } = await serveClients(runtime, config, broker, teardown);
   teardown.add(() => broker.stop());
   await broker.start({ pulsarUrl, httpUrl });
