@@ -51,8 +51,10 @@ export async function noteSpares(
 ): Promise<void> {
   while (!view.end) {
     const { ledger } = view;
-    const holders = holdersOf(ledger);
-    const unnamed = ensemble.map(({ name }) => name).filter((name) => !holders.has(name));
+    // A member's next incarnation is a spare too, since repair may yet swap that member out.
+    const members = ledger.fragments.flatMap((fragment) => fragment.ensemble);
+    const spares = ensemble.filter((id) => !members.some((member) => isSameBookie(member, id)));
+    const unnamed = spares.map(({ name }) => name).filter((name) => !ledger.spares?.includes(name));
     if (unnamed.length === 0) return;
     await tryUpdate(records, view, { ...ledger, spares: [...(ledger.spares ?? []), ...unnamed] });
   }

@@ -3,6 +3,8 @@ import { deferred } from '@varve/runtime';
 import { describe, expect, test } from 'vitest';
 import { ledgerPath, ledgerRecord, loadLedger } from '../../src/index.ts';
 import { MAX_FRAGMENTS } from '../../src/ledger/ensemble-keeper.ts';
+import { noteSpares } from '../../src/ledger/ledger-commits.ts';
+import { LedgerView } from '../../src/ledger/ledger-view.ts';
 import { appendAll, type Stage, story, textsOf, watch } from './stage.ts';
 
 const X = Buffer.from('x');
@@ -261,3 +263,12 @@ describe('a recovery that needs a lost bookie for its ack quorum', () => {
       await expect(stage.heldBy(spare, ledgerId, 0)).rejects.toMatchObject({ code: 'COLLECTED' });
     }));
 });
+
+test("a member's next incarnation is noted as a spare, so that deletion finds it when the member has been swapped out", () =>
+  story(async (stage) => {
+    const { ledgerId } = await stage.create('2/2/2');
+    const view = new LedgerView(stage.records, ledgerId, await loadLedger(stage.records, ledgerId));
+    const [kept, wiped] = view.ledger.fragments[0].ensemble;
+    await noteSpares(stage.records, view, [kept, { ...wiped, incarnation: 2 }]);
+    expect(view.ledger.spares).toEqual([wiped.name]);
+  }));
