@@ -21,6 +21,15 @@ function remedyFor(condition: Condition, finding: Finding): Remedy {
   return finding === 'void' || condition === 'full' ? 'replace' : 'fill';
 }
 
+/**
+ * A member is let go only when the spare has all that it may give (L4), which for one that is gone is nothing.
+ * But disks that are gone may still exist, and when entries are lost the record alone says where they were.
+ */
+function mayLetGo({ lost, unreachable, isCutShort }: Shortfall, isGone: boolean): boolean {
+  if (isCutShort) return false;
+  return isGone ? lost === 0 : unreachable === 0;
+}
+
 /** One attempt on one ledger. It does all that can be done now, and notes what is in the way of the rest. */
 export class LedgerMender {
   /** The last fragment needs another ensemble, which it can have once the ledger is closed (L9). */
@@ -86,14 +95,13 @@ export class LedgerMender {
     }
   }
 
-  /** A member is let go only when the spare has all that it may hold, which for one that is gone is nothing. */
   private async copyAndSwap(span: Span, position: number, spare: BookieId, isGone: boolean): Promise<void> {
     const { records, runtime } = this.context;
     const swap = new Swap(records, this.known, span, position, spare);
     await swap.declare();
     const shortfall = await this.copy(span, position, spare);
     this.note(shortfall);
-    if (shortfall.isCutShort || (shortfall.unreachable > 0 && !isGone)) return;
+    if (!mayLetGo(shortfall, isGone)) return;
     this.known = await swap.commit(this.roster);
     const { ledgerId, first, ensemble } = span;
     const moved = { ledgerId, firstEntryId: first, from: ensemble[position]?.name, to: spare.name };

@@ -190,10 +190,11 @@ describe('an open ledger', () => {
 });
 
 describe('entries with no copy left', () => {
-  test('are reported, and the rest is mended', () =>
+  test('are reported, stay with the disks that had them, and hold up no other ledger', () =>
     story(async (cluster) => {
       await cluster.startAll('a', 'b', 'c');
       const [fragile, sturdy] = [await cluster.write(30, '3/2/2'), await cluster.write(30, '3/3/3')];
+      const before = await cluster.ledger(fragile);
       for (const name of ['a', 'b']) cluster.wipe(name);
       await cluster.startAll('a', 'b');
       await cluster.wait(60_000);
@@ -203,11 +204,32 @@ describe('entries with no copy left', () => {
         ledgersWithLostEntries: [fragile],
         copiedBytes: (20 + 2 * 30) * 138,
       });
-      expect(await cluster.missingCopies()).toHaveLength(2 * 10);
+      expect(await cluster.ledger(fragile)).toEqual(before);
+      expect((await cluster.missingCopies()).filter((copy) => !copy.startsWith(`${fragile}:`))).toEqual([]);
+      const { copiedBytes } = (await cluster.status()).repair;
+      await cluster.wait(60_000);
+      expect((await cluster.status()).repair).toMatchObject({
+        ledgersWithLostEntries: [fragile],
+        copiedBytes,
+      });
       expect(await cluster.read(sturdy)).toBe(30);
 
       await cluster.client.delete(fragile);
       await cluster.expectRepaired();
+      await cluster.expectNoLeaks();
+    }));
+
+  test('do not keep a member that is known to lack them from being replaced', () =>
+    story(async (cluster) => {
+      await cluster.startAll('a', 'b');
+      const ledgerId = await cluster.write(20, '2/2/2');
+      cluster.bookie('b').holdings = async (_, __, through) => ({ runs: [], through });
+      cluster.wipe('a');
+      await cluster.startAll('a', 'c');
+      await cluster.decommission('b');
+      const members = (await cluster.ledger(ledgerId)).fragments.flatMap(({ ensemble }) => ensemble);
+      expect(members).toContainEqual({ name: 'a', incarnation: 1 });
+      expect(await cluster.named(ledgerId)).not.toContain('b');
     }));
 
   test('are not reported for a ledger that is deleted during its repair', () =>
@@ -217,19 +239,27 @@ describe('entries with no copy left', () => {
       await cluster.stop('c');
       await cluster.append(writer, 5);
       await writer.close();
+      const { network } = cluster.simulation;
+      for (const name of ['a', 'b']) network.partition(name, 'c');
       await cluster.start('c');
 
       // Asked what they hold, a and b have just collected it, and c has yet to.
       let deletion: Promise<void> | undefined;
-      cluster.bookie('c').holdings = async (_, __, through) => ({ runs: [], through });
+      let isAsked = false;
+      cluster.bookie('c').holdings = async (_, __, through) => {
+        isAsked = true;
+        return { runs: [], through };
+      };
       for (const bookie of [cluster.bookie('a'), cluster.bookie('b')]) {
         const holdings = bookie.holdings.bind(bookie);
         bookie.holdings = async (...range) => {
-          deletion ??= cluster.client.delete(writer.ledgerId).then(() => cluster.wait(500));
+          await cluster.wait(50);
+          if (isAsked) deletion ??= cluster.client.delete(writer.ledgerId).then(() => cluster.wait(500));
           await deletion;
           return holdings(...range);
         };
       }
+      network.heal();
       await cluster.until('the deletion', async () => deletion !== undefined, 60_000, 10);
       const alarms = ['a', 'b', 'c'].map((name) => vi.spyOn(cluster.node(name).process.logger, 'error'));
       await cluster.wait(2000);
