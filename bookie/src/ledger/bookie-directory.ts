@@ -112,9 +112,14 @@ export class BookieDirectory implements Bookies {
   }
 
   private async readListing(name: string): Promise<RunningBookie | undefined> {
-    const listing = await this.records.get(listingRecord, listingPath(name));
+    const [listing, identity] = await Promise.all([
+      this.records.get(listingRecord, listingPath(name)),
+      this.records.get(identityRecord, identityPath(name)),
+    ]);
     if (!listing?.value.address) return undefined;
     const { incarnation, ...rest } = listing.value;
+    // Superseded disks may be listed until their process has halted, and repair counts nothing on them (D7).
+    if (identity && incarnation < identity.value.incarnation) return undefined;
     return { id: { name, incarnation }, ...rest };
   }
 
