@@ -17,11 +17,13 @@ import { ControlClients } from './control-clients.ts';
 import { controlHandlers } from './control-handlers.ts';
 import { Door } from './door.ts';
 import { enrol, readmitIfRetired } from './enrolment.ts';
+import { haltWhenSuperseded, rivalCheck } from './name-guard.ts';
 
 /** Starts a server wherever it is to listen, and says where others reach it. */
 export type Port = (serve: (address: Address) => Promise<Listener>) => Promise<Listener>;
 
-export interface ClusterBookieOptions extends Omit<BookieOptions, 'whenWiped' | 'damaged'> {
+export interface ClusterBookieOptions
+  extends Omit<BookieOptions, 'whenWiped' | 'damaged' | 'checkNameIsFree'> {
   readonly zone?: string | undefined;
   /** For entries. */
   readonly bookiePort: Address | Port;
@@ -69,8 +71,10 @@ async function start(
 
   const reports = new DamageReports(records, shift, tuning.retryMs);
   const damaged = (ledgerId: number): void => reports.add(ledgerId);
-  const bookie = await open(runtime, records, { ...options, whenWiped: 'rejoin', damaged });
+  const checkNameIsFree = rivalCheck(runtime, records, rpc);
+  const bookie = await open(runtime, records, { ...options, whenWiped: 'rejoin', damaged, checkNameIsFree });
   teardown.add(() => bookie.close());
+  haltWhenSuperseded(runtime, records, shift, bookie.id, tuning.retryMs);
   const lookout = new Lookout(runtime, records, shift, tuning, bookie.id.name, await enrol(records, bookie));
   const door = new Door(runtime.logger, bookie, lookout);
 

@@ -25,7 +25,7 @@ const LEDGERS_PER_PAGE = 64;
 export async function readmitIfRetired(
   { disk, random }: Runtime,
   records: Records,
-  options: Pick<BookieOptions, 'dataDirectory' | 'name'>,
+  options: Pick<BookieOptions, 'dataDirectory' | 'name' | 'checkNameIsFree'>,
 ): Promise<boolean> {
   // A start that is bound to be refused changes nothing here, and opening the bookie says what is wrong.
   const lock = await disk.lock(options.dataDirectory).catch(() => undefined);
@@ -37,14 +37,22 @@ export async function readmitIfRetired(
   const name = options.name ?? stored?.name;
   if (stored && (stored.name !== name || stored.clusterId !== (await clusterIdOf(records, random))))
     return false;
-  return name !== undefined && readmit(records, name);
+  if (name === undefined) return false;
+  const disks = stored?.incarnation === undefined ? 'new' : 'used';
+  return readmit(records, name, async () => options.checkNameIsFree?.(name, disks));
 }
 
-async function readmit(records: Records, name: string): Promise<boolean> {
+async function readmit(
+  records: Records,
+  name: string,
+  checkNameIsFree: () => Promise<void>,
+): Promise<boolean> {
   for (let wasRetired = false; ; wasRetired = true) {
     const agenda = await records.getLatest(agendaRecord, AGENDA_PATH);
     const member = agenda && memberOf(agenda.value, name);
     if (!agenda || !member?.retiredDiskId) return wasRetired;
+    // A decommissioned bookie may still be running, and would take entries again.
+    await checkNameIsFree();
     const identity = { incarnation: member.incarnation, diskId: member.retiredDiskId };
     const readmitted = withMember(agenda.value, { ...member, leaving: undefined, retiredDiskId: undefined });
     const changes = [change.put(agendaRecord, AGENDA_PATH, readmitted, agenda.version)];

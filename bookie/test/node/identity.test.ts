@@ -73,7 +73,11 @@ describe('D7: identity', () => {
       await useAndStop(rig);
       await rig.start({ dataDirectory: '/new', journalDirectory: undefined });
       await rig.stop();
-      await expectRefusal(rig, () => rig.start(), /other disks have become incarnation 2/);
+      await expectRefusal(
+        rig,
+        () => rig.start(),
+        /other disks have become incarnation 2.*check `varve cluster status` for lost entries.*only copy.*empty both/,
+      );
     }),
   );
 

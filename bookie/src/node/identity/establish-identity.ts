@@ -5,11 +5,16 @@ import { type Directories, ENTRY_LOG_FOLDER, INDEX_FOLDER } from '../directories
 import { isJournalFileName } from '../journal/journal-files.ts';
 import { type DiskIdentity, readIdentity, writeIdentity } from './identity-file.ts';
 
+/** Rejects if the name is another process's. Disks are `new` until they have an incarnation. */
+export type NameCheck = (name: string, disks: 'new' | 'used') => Promise<void>;
+
 export interface IdentityOptions {
   /** Kept on the disks. Random when they are new and none is given. */
   readonly name?: string;
   /** What empty disks do under a name that the cluster knows: take its next incarnation, or not start. */
   readonly whenWiped: 'rejoin' | 'refuse';
+  /** Called before anything is written under the name. */
+  readonly checkNameIsFree?: NameCheck;
 }
 
 /** A bookie that may not rejoin has the only copy, so it must never be advised to empty its directories. */
@@ -41,12 +46,14 @@ export async function establishIdentity(
   const clusterId = await clusterIdOf(records, random);
   if (identity) {
     checkBelongsHere(identity, clusterId, options, directories);
+    if (identity.incarnation === undefined) await options.checkNameIsFree?.(identity.name, 'new');
   } else {
     if (options.name === '')
       throw new SetupError("the bookie's name is empty", 'give a name or leave it out');
     const name = options.name ?? `bookie-${random.bytes(6).toString('hex')}`;
     if (await records.getLatest(identityRecord, identityPath(name)))
       checkMayRejoin(name, options, directories);
+    await options.checkNameIsFree?.(name, 'new');
     identity = { role: 'data', clusterId, name, diskId: random.bytes(16).toString('hex') };
     await writeIdentity(disk, directories.data, identity);
   }
@@ -54,7 +61,8 @@ export async function establishIdentity(
   await disk.syncDirectory(directories.data);
 
   if (identity.incarnation !== undefined) {
-    await checkIsCurrent(records, identity, directories, lastResort);
+    await checkIsCurrent(records, identity, directories, options);
+    await options.checkNameIsFree?.(identity.name, 'used');
     return { id: { name: identity.name, incarnation: identity.incarnation }, wiped: false };
   }
   const incarnation = await claimIncarnation(records, identity, options, directories);
@@ -147,8 +155,9 @@ async function checkIsCurrent(
   records: Records,
   identity: DiskIdentity,
   { data }: Directories,
-  lastResort: string,
+  { whenWiped }: IdentityOptions,
 ): Promise<void> {
+  const lastResort = LAST_RESORT[whenWiped];
   const current = (await records.getLatest(identityRecord, identityPath(identity.name)))?.value;
   const held = `${data} holds incarnation ${identity.incarnation} of bookie ${identity.name}`;
   if (current?.diskId === identity.diskId && current.incarnation === identity.incarnation) {
@@ -161,9 +170,13 @@ async function checkIsCurrent(
       `restore the metadata that belongs with it, or ${lastResort}`,
     );
   }
+  const caution =
+    whenWiped === 'rejoin'
+      ? 'first check `varve cluster status` for lost entries, of which these may hold the only copy, and only if repair is idle '
+      : '';
   throw new SetupError(
     `${held}, but other disks have become incarnation ${current.incarnation}`,
-    `start the bookie on those, or ${lastResort}`,
+    `start the bookie on those, or ${caution}${lastResort}`,
   );
 }
 
