@@ -1,5 +1,12 @@
 import { defineConfig } from 'vitest/config';
 
+/** They need no more than the unit tests do, but take seconds each: real disks and sockets, or many seeds. */
+const DEEP_TESTS = [
+  '*/test/**/{*conformance,real-*,hostile-input,embedded-damage,provisioning}.test.ts',
+  'bookie/test/{repair/*,node/{collection,crash-model,space},wire/server}.test.ts',
+  'broker/test/serving/{full-storage,sharing}.test.ts',
+];
+
 export default defineConfig({
   test: {
     projects: [
@@ -8,11 +15,12 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['*/test/**/*.test.ts'],
-          exclude: ['**/*.service.test.ts', 'e2e/**', '**/node_modules/**'],
+          exclude: ['**/*.service.test.ts', 'e2e/**', '**/node_modules/**', ...DEEP_TESTS],
           isolate: false,
           testTimeout: 30_000,
         },
       },
+      { test: { name: 'deep', include: DEEP_TESTS, isolate: false, testTimeout: 60_000 } },
       {
         // One package against a real outside service.
         test: {

@@ -6,7 +6,7 @@ import { nodeRelease } from '@varve/testing';
 const NEWEST_LTS = '26.10.0';
 
 const node = await nodeRelease(NEWEST_LTS);
-const projects = ['unit', 'service', 'e2e'].flatMap((project) => ['--project', project]);
+const projects = ['unit', 'deep', 'service', 'e2e'].flatMap((project) => ['--project', project]);
 console.log(`Testing on Node ${NEWEST_LTS}`);
 const { status } = spawnSync(node, ['node_modules/vitest/vitest.mjs', 'run', ...projects], {
   stdio: 'inherit',

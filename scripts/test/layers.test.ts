@@ -2,9 +2,9 @@ import { expect, test } from 'vitest';
 import { layerFaults } from '../layers.ts';
 
 const manifests = new Map([
-  ['runtime', { exports: { '.': '', './real': '' } }],
-  ['testing', { exports: { '.': '' } }],
-  ['broker', { exports: { '.': '' } }],
+  ['runtime', { exports: { '.': './src/index.ts', './real': './src/real/index.ts' } }],
+  ['testing', { exports: { '.': './src/index.ts' } }],
+  ['broker', { exports: { '.': './src/index.ts' } }],
   ['log', { dependencies: { '@varve/runtime': '*', zod: '4' } }],
 ]);
 
