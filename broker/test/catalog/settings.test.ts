@@ -12,6 +12,7 @@ import {
   topicPath,
   topicRecord,
 } from '../../src/catalog/catalog-records.ts';
+import { ClusterSettings } from '../../src/catalog/cluster-settings.ts';
 import { DEFAULT_NAMESPACE, parseTopicName } from '../../src/catalog/names.ts';
 import {
   DEFAULT_SETTINGS,
@@ -37,8 +38,9 @@ function withCatalog(
     service: () => expect.unreachable('the catalog calls no bookie'),
     close: () => {},
   });
-  const catalog = new Catalog(records, ledgers, inherit(DEFAULT_SETTINGS, cluster));
+  const catalog = new Catalog(records, ledgers, new ClusterSettings(records, process.logger));
   return simulation.run(async () => {
+    await catalog.clusterSettings.start(cluster, false);
     await catalog.createDefaults();
     await story(catalog, records);
   });
