@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { eventually, startZooKeeper, TetheredProcess } from '@varve/testing';
+import { eventually, startZooKeeper, TetheredProcess, temporaryDirectory } from '@varve/testing';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { pythonWithClient } from '../src/clients/python.ts';
 import { clusterForTest, fingerprintOf, varve } from './support/cluster.ts';
@@ -113,4 +113,18 @@ test("a bookie refuses another cluster's metadata, and deletes nothing", async (
   }
   expect(fingerprintOf(bookie.dataDirectory)).toEqual(before);
   await bookie.start();
+});
+
+test("a copied configuration takes neither a running bookie's name nor the cluster's retention", async () => {
+  const broker = { args: ['--set', 'retention.ms=-1'] };
+  const cluster = await clusterForTest({ zooKeeper, brokers: 1, bookies: 1, broker });
+  const common = ['--metadata', cluster.metadataUrl, '--log-level', 'warn', ...FREE_PORTS];
+  const twin = ['--name', 'bookie-1', '--data-dir', temporaryDirectory(), '--bookie-port', '0'];
+  expectOneLine(await varve('bookie', ...common, ...twin), 'bookie-1 is already running', '--name');
+  expectOneLine(
+    await varve('broker', ...common, '--pulsar-port', '0', '--set', 'retention.ms=0'),
+    'the cluster has retention.ms=-1, not 0',
+    '--replace-settings',
+  );
+  expect((await cluster.status()).bookies).toMatchObject([{ incarnation: 1, state: 'writable' }]);
 });
