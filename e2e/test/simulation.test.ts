@@ -24,6 +24,10 @@ describe.each(['ledger', 'log', 'cluster'] as const)('the %s workload', (workloa
   });
 });
 
+test('a reopened consumer is not blamed for a delivery that was on its way to its predecessor', async () => {
+  await expect(runSeed('cluster', 7742)).resolves.toBeTypeOf('string');
+});
+
 test('a broken rule ends the run, and the failure says how to replay it', async () => {
   const run = runScenario(
     (world) => new Promise(() => world.report('C1', 'an entry is lost')),

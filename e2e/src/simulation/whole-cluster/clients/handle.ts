@@ -18,7 +18,7 @@ const PASSING_ERRORS: readonly ServerError[] = [
 export abstract class Handle {
   /** Set while it is attached. */
   protected connection: BrokerConnection | undefined;
-  protected readonly id: number;
+  protected id: number;
   protected readonly world: World;
   private dismissal = deferred<string | undefined>();
 
@@ -48,11 +48,13 @@ export abstract class Handle {
     }
   }
 
-  /** Closes it, and so has it attach afresh. */
+  /** Closes it, and so has it attach afresh. Its new id keeps out what is still on its way to the old one. */
   reopen(): void {
     const { connection } = this;
-    connection?.handlers.get(this.id)?.dismissed();
-    void connection?.request((requestId) => this.closing(requestId));
+    if (!connection) return;
+    connection.handlers.get(this.id)?.dismissed();
+    void connection.request((requestId) => this.closing(requestId));
+    this.id = this.client.newId();
   }
 
   protected abstract opening(requestId: number): OutgoingCommand;
