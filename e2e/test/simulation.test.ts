@@ -24,8 +24,11 @@ describe.each(['ledger', 'log', 'cluster'] as const)('the %s workload', (workloa
   });
 });
 
-test('a reopened consumer is not blamed for a delivery that was on its way to its predecessor', async () => {
-  await expect(runSeed('cluster', 7742)).resolves.toBeTypeOf('string');
+test.each([
+  ['a consumer is reopened while a delivery is on its way to it', 7742],
+  ['a bookie is retired while it reads the roster for the first time', 9053],
+])('the cluster keeps every rule when %s', async (_, seed) => {
+  await expect(runSeed('cluster', seed)).resolves.toBeTypeOf('string');
 });
 
 test('a broken rule ends the run, and the failure says how to replay it', async () => {

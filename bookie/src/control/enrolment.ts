@@ -73,10 +73,15 @@ export async function enrol(records: Records, bookie: Bookie): Promise<Roster> {
   };
   // A second cut may leave the horizon where it was, so every start in doubt has its sweep.
   const horizon = Math.max(bookie.doubt.cutHorizon, bookie.doubt.damageHorizon);
-  const roster = await amendAgenda(records, (latest) => {
+  const noteStart = (latest: Roster): Agenda => {
     const agenda = amendSelf(reconcile(latest), { overdue: false });
     return horizon > 0 ? withSweep(agenda, { kind: 'doubt', name, horizon }) : agenda;
-  });
+  };
+  // A retirement between the reading of the agenda and that of the identities leaves the name in neither.
+  let roster = await amendAgenda(records, (latest) =>
+    memberOf(reconcile(latest), name) ? noteStart(latest) : latest.agenda,
+  );
+  if (!memberOf(roster.agenda, name)) roster = await amendAgenda(records, noteStart);
 
   const member = memberOf(roster.agenda, name);
   if (!member?.hasLeftovers || member.leaving) return roster;
