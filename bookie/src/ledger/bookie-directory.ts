@@ -2,6 +2,7 @@ import { clusterIdOf, decodeName, Listeners, type Records, type Watch } from '@v
 import { hasCode, type Runtime } from '@varve/runtime';
 import type { BookieService } from '../bookie-service.ts';
 import {
+  IDENTITIES_PATH,
   identityPath,
   identityRecord,
   LISTINGS_PATH,
@@ -13,7 +14,6 @@ import { ProbedHealth } from './bookie-health.ts';
 import { type Bookies, isSameBookie, missingBookie, type RunningBookie } from './bookies.ts';
 import { Refresher } from './refresher.ts';
 
-const IDENTITIES_PATH = '/bookies/identities';
 const DEFAULT_REQUEST_TIMEOUT_MS = 10_000;
 
 export interface DirectoryOptions {

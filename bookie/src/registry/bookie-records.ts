@@ -23,8 +23,10 @@ export const identityRecord: RecordType<z.infer<typeof identitySchema>> = {
   schema: identitySchema,
 };
 
+export const IDENTITIES_PATH = '/bookies/identities';
+
 export function identityPath(name: string): string {
-  return `/bookies/identities/${encodeName(name)}`;
+  return `${IDENTITIES_PATH}/${encodeName(name)}`;
 }
 
 /** Bars an incarnation's disks from starting. Resolves to false if it is not the name's current one. */

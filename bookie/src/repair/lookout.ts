@@ -2,11 +2,11 @@ import { Listeners, type Records, type Watch } from '@varve/metadata';
 import { crc32c, type Runtime } from '@varve/runtime';
 import { Refresher } from '../ledger/refresher.ts';
 import { AGENDA_PATH } from '../registry/agenda.ts';
-import { LISTINGS_PATH } from '../registry/bookie-records.ts';
+import { IDENTITIES_PATH, LISTINGS_PATH } from '../registry/bookie-records.ts';
 import { Absences } from './absences.ts';
 import { Chore } from './chore.ts';
 import { reconcile } from './reconcile.ts';
-import { amendAgenda, IDENTITIES_PATH, type Roster } from './roster.ts';
+import { amendAgenda, type Roster } from './roster.ts';
 import type { Shift } from './shift.ts';
 import type { RepairTuning } from './tuning.ts';
 

@@ -5,13 +5,12 @@ import { AGENDA_PATH, type Agenda, agendaRecord, EMPTY_AGENDA, memberOf } from '
 import {
   type BookieId,
   type BookieListing,
+  IDENTITIES_PATH,
   identityPath,
   identityRecord,
   listingPath,
   listingRecord,
 } from '../registry/bookie-records.ts';
-
-export const IDENTITIES_PATH = '/bookies/identities';
 
 /** What has become of the disks that an ensemble names. */
 export type Condition =
