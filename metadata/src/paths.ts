@@ -1,5 +1,6 @@
 /** No other name is encoded as a bare `%`, and a segment cannot be empty. */
 const EMPTY_NAME = '%';
+const NEEDS_NO_ESCAPE = /^[\w-]+$/;
 /** Half of a UTF-16 pair has no UTF-8 form, so it is spelled as its code unit: `%uD83D`. */
 const LONE_SURROGATE = /(\p{Surrogate})/u;
 const ENCODED_SURROGATE = /(%u[0-9A-F]{4})/;
@@ -9,11 +10,13 @@ const ENCODED_SURROGATE = /(%u[0-9A-F]{4})/;
  * reach another node or hold a character that ZooKeeper refuses.
  */
 export function encodeName(name: string): string {
+  if (NEEDS_NO_ESCAPE.test(name)) return name;
   if (name === '') return EMPTY_NAME;
   return name.split(LONE_SURROGATE).map(encodePiece).join('');
 }
 
 export function decodeName(segment: string): string {
+  if (NEEDS_NO_ESCAPE.test(segment)) return segment;
   if (segment === EMPTY_NAME) return '';
   return segment.split(ENCODED_SURROGATE).map(decodePiece).join('');
 }

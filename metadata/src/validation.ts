@@ -9,7 +9,9 @@ const OPERATION_OVERHEAD_BYTES = 48 + MAX_ROOT_BYTES;
 const MAX_VERSION = 2 ** 31 - 1;
 
 /** ZooKeeper takes all of printable ASCII, which also sorts the same way as bytes and as text. */
-const PRINTABLE_ASCII = /^[\x20-\x7e]+$/;
+const PRINTABLE_ASCII_PATH = /^\/[\x20-\x7e]+$/;
+/** A name that is empty, `.` or `..`. */
+const BAD_NAME = /\/\.{0,2}(\/|$)/;
 
 /** What a commit counts against `MAX_COMMIT_BYTES`. */
 export function commitBytes(operations: readonly Operation[]): number {
@@ -24,7 +26,7 @@ export function commitBytes(operations: readonly Operation[]): number {
 export function isValidPath(path: string): boolean {
   if (path === ROOT) return true;
   const fits = path.length <= MAX_COMMIT_BYTES - OPERATION_OVERHEAD_BYTES;
-  return fits && path.startsWith('/') && path.slice(1).split('/').every(isValidName);
+  return fits && PRINTABLE_ASCII_PATH.test(path) && !BAD_NAME.test(path);
 }
 
 export function validatePath(path: string): void {
@@ -47,10 +49,6 @@ export function validateCommit(operations: readonly Operation[]): void {
 function validateVersion(version: number): void {
   const valid = Number.isInteger(version) && version >= 0 && version <= MAX_VERSION;
   if (!valid) throw invalid(`${version} is not a version`);
-}
-
-function isValidName(name: string): boolean {
-  return PRINTABLE_ASCII.test(name) && name !== '.' && name !== '..';
 }
 
 function invalid(message: string): MetadataError {

@@ -229,6 +229,74 @@ describe('sessions', () => {
     expect(replies).toBe(1);
   });
 
+  test('equal reads of one turn share a request, and so do its commits', async () => {
+    const proxy = await startProxy();
+    const store = await connected(open([proxy], 60_000));
+    await store.commit([create('/guard', 'shared value'), create('/a/first')]);
+    const chunks: Buffer[] = [];
+    proxy.tamperWithReplies((chunk) => {
+      chunks.push(chunk);
+      return chunk;
+    });
+    const values = await Promise.all([1, 2, 3].map(() => show(store, '/guard')));
+    await Promise.all([1, 2, 3].map((number) => store.commit([check('/guard', 0), create(`/a/${number}`)])));
+    expect(values).toEqual(Array(3).fill('shared value@0'));
+    const replies = Buffer.concat(chunks);
+    let count = 0;
+    for (let at = 0; at < replies.length; at += 4 + replies.readUInt32BE(at)) count++;
+    expect(count).toBe(2);
+    expect(await store.children('/a')).toEqual(['1', '2', '3', 'first']);
+  });
+
+  test('commits that travel together succeed and fail apart', async () => {
+    const store = await connected(open());
+    await store.commit([create('/guard'), create('/node')]);
+    const outcomesOf = async (...commits) =>
+      (await Promise.allSettled(commits.map((each) => store.commit(each)))).map(({ reason }) => reason?.path);
+
+    // A check that has passed once is no longer good after a change to its node.
+    const guarded = (path) => [check('/guard', 0), create(path)];
+    expect(await outcomesOf(guarded('/early'), [set('/guard', 0)], guarded('/late'))).toEqual([
+      undefined,
+      undefined,
+      '/guard',
+    ]);
+    expect(
+      await outcomesOf([set('/node', 0, 'won')], [set('/node', 0, 'lost')], [create('/new/parent')]),
+    ).toEqual([undefined, '/node', undefined]);
+    expect(await show(store, '/node')).toBe('won@1');
+    expect(await store.children('/')).toEqual(['early', 'guard', 'new', 'node']);
+  });
+
+  test('when the reply to commits that travel together is lost, the outcome of each is unknown', async () => {
+    const proxy = await startProxy();
+    const store = await connected(open([proxy], MEDIUM_SESSION_MS));
+    cutReplyHolding(proxy, 'marker', 0);
+    const outcomes = await Promise.allSettled(
+      ['/marker', '/other'].map((path) => store.commit([create(path)])),
+    );
+    expect(outcomes.map(({ reason }) => reason?.code)).toEqual(Array(2).fill('METADATA_OUTCOME_UNKNOWN'));
+  });
+
+  test('replies are read wherever the network cuts them', async () => {
+    const proxy = await startProxy();
+    const store = await connected(open([proxy]));
+    const values = ['', 'short', 'long'.repeat(50_000), 'last'];
+    await store.commit(values.map((value, index) => create(`/${index}`, value)));
+    for (const keptBytes of [1, 3, 4, 5, 30]) {
+      let kept = Buffer.alloc(0);
+      proxy.tamperWithReplies((chunk) => {
+        const bytes = Buffer.concat([kept, chunk]);
+        const isLast = bytes.includes('last');
+        kept = bytes.subarray(isLast ? bytes.length : keptBytes);
+        return bytes.subarray(0, bytes.length - kept.length);
+      });
+      const shown = [0, 1, 2].map((index) => show(store, `/${index}`));
+      await eventually(() => kept.length > 0, 'a part of a reply');
+      expect(await Promise.all([...shown, show(store, '/3')])).toEqual(values.map((value) => `${value}@0`));
+    }
+  });
+
   test('watches report what changed during a cut, and go on after it', async () => {
     const proxy = await startProxy();
     const [store, peer] = await Promise.all([connected(open([proxy])), connected(open())]);

@@ -10,12 +10,14 @@ interface ConnectionManager extends EventEmitter {
   socket?: Socket;
   pendingBuffer: Buffer | null;
   connectTimeoutHandler: NodeJS.Timeout | null;
-  packetQueue: { queue: unknown[] };
+  packetQueue: EventEmitter & { queue: unknown[] };
   watcherManager: object;
   findNextServer(dial: (server: Address) => void): void;
   onSocketData(chunk: Buffer): void;
 }
 
+/** Each reply begins with the size of its rest. */
+const SIZE_BYTES = 4;
 const MANAGER_STATE = { disconnected: 0, connected: 2, expired: -3 } as const;
 
 export interface ClientEvents {
@@ -43,7 +45,8 @@ export function createMendedClient(sessionTimeoutMs: number, events: ClientEvent
   // The library's own choice of server cannot spell IPv6, and waits on a timer that cannot be cancelled.
   manager.findNextServer = events.needsServer;
   forwardWatchEvents(manager, events);
-  survivePoorReplies(manager, events);
+  cutReplies(manager, events);
+  gatherWrites(manager);
 
   manager.on('state', (state: number) => {
     if (state === MANAGER_STATE.connected) events.connected();
@@ -82,30 +85,53 @@ function forwardWatchEvents(manager: ConnectionManager, events: ClientEvents): v
   };
 }
 
-/** What the library throws while it parses a reply would otherwise end the process. */
-function survivePoorReplies(manager: ConnectionManager, events: ClientEvents): void {
+/**
+ * The library copies all that follows a reply before it reads the next, so it is given one at a time. What it
+ * throws while it parses one would otherwise end the process.
+ */
+function cutReplies(manager: ConnectionManager, events: ClientEvents): void {
   const parse = manager.onSocketData.bind(manager);
   manager.onSocketData = (chunk) => {
+    const { socket } = manager;
     try {
-      parse(chunk);
+      let start = 0;
+      while (start < chunk.length && socket?.destroyed === false) {
+        const canCut = !manager.pendingBuffer && start + SIZE_BYTES <= chunk.length;
+        const end = start + (canCut ? SIZE_BYTES + chunk.readUInt32BE(start) : missingBytesOf(manager));
+        parse(chunk.subarray(start, end));
+        start = end;
+      }
     } catch (thrown) {
-      manager.socket?.destroy();
+      socket?.destroy();
       events.garbled(toError(thrown));
     }
   };
 }
 
-/** The library throws on an error code that is newer than it is, such as "session moved" or "throttled". */
-function admitUnknownErrorCodes(): void {
-  const exceptions = zookeeper.Exception as unknown as { create(code: number, path?: string): unknown };
-  const createKnown = exceptions.create;
-  exceptions.create = (code, path) => {
-    try {
-      return createKnown(code, path);
-    } catch {
-      return Object.assign(new Error(`ZooKeeper error ${code}`), { code, getCode: () => code });
-    }
-  };
+/** Of the reply that has begun to arrive, or else of its size. */
+function missingBytesOf({ pendingBuffer }: ConnectionManager): number {
+  const arrived = pendingBuffer?.length ?? 0;
+  const size = pendingBuffer && arrived >= SIZE_BYTES ? pendingBuffer.readUInt32BE(0) : 0;
+  return SIZE_BYTES + size - arrived;
 }
 
-admitUnknownErrorCodes();
+/** The library makes a system call for each request. */
+function gatherWrites(manager: ConnectionManager): void {
+  manager.packetQueue.prependListener('readable', () => {
+    const { socket } = manager;
+    if (!socket || socket.writableCorked > 0) return;
+    socket.cork();
+    process.nextTick(() => socket.uncork());
+  });
+}
+
+/**
+ * The library throws on an error code that is newer than it is, such as "session moved" or "throttled". It also
+ * takes a stack trace for each missing node. Only the code is ever read.
+ */
+function simplifyErrors(): void {
+  const exceptions = zookeeper.Exception as unknown as { create(code: number): unknown };
+  exceptions.create = (code) => ({ code, getCode: () => code });
+}
+
+simplifyErrors();

@@ -2,10 +2,11 @@ import type { MetadataStore, Operation, SessionState, StoredNode, Watch } from '
 import { ROOT } from '../tree/node-paths.ts';
 import { validateCommit, validatePath } from '../validation.ts';
 import { closeTree } from './close-tree.ts';
-import { commitUnder } from './commit.ts';
+import { Committer } from './commit.ts';
 import { Ensemble, type ZooKeeperOptions, type ZooKeeperRuntime } from './ensemble.ts';
 import { notServed } from './failures.ts';
-import { Code, catchUp, getNode, listChildren, type Request, type Send } from './requests.ts';
+import { Code, catchUp, getNode, listChildren, type Reply, type Send } from './requests.ts';
+import { SharedRequests } from './shared-requests.ts';
 import { parseZooKeeperUrl, type ZooKeeperLocation } from './url.ts';
 import { Watches } from './watches.ts';
 
@@ -27,12 +28,18 @@ class ZooKeeperStore implements ZooKeeperMetadata {
   private readonly root: string;
   private readonly ensemble: Ensemble;
   private readonly watches: Watches;
+  private readonly committer: Committer;
+  private readonly nodes: SharedRequests<StoredNode>;
+  private readonly syncs: SharedRequests<number>;
   private readonly send: Send = (request) => this.ensemble.send(request);
 
   constructor(runtime: ZooKeeperRuntime, location: ZooKeeperLocation, options: ZooKeeperOptions) {
     this.root = location.root;
     this.ensemble = new Ensemble(runtime, location, options);
     this.watches = new Watches(runtime.clock, this.send);
+    this.committer = new Committer(runtime.clock, this.root, this.send);
+    this.nodes = new SharedRequests(runtime.clock, this.send, getNode);
+    this.syncs = new SharedRequests(runtime.clock, this.send, catchUp);
     this.ensemble.firedWatches.add((path) => this.watches.rearm(path));
     this.ensemble.status.listeners.add((state) => this.watches.setConnected(state === 'connected'));
   }
@@ -42,21 +49,21 @@ class ZooKeeperStore implements ZooKeeperMetadata {
   }
 
   async get(path: string): Promise<StoredNode | undefined> {
-    return this.read(getNode(this.locate(path)));
+    return contentOf(await this.nodes.ask(this.locate(path)));
   }
 
   async children(path: string): Promise<string[]> {
-    const names = await this.read(listChildren(this.locate(path)));
+    const names = contentOf(await this.send(listChildren(this.locate(path))));
     return names?.sort() ?? [];
   }
 
   async commit(operations: readonly Operation[]): Promise<void> {
     validateCommit(operations);
-    await commitUnder(this.root, operations, this.send);
+    await this.committer.commit(operations);
   }
 
   async sync(): Promise<void> {
-    await this.read(catchUp(this.root));
+    contentOf(await this.syncs.ask(this.root));
   }
 
   watch(path: string, changed: () => void): Watch {
@@ -82,12 +89,11 @@ class ZooKeeperStore implements ZooKeeperMetadata {
     validatePath(path);
     return path === ROOT ? this.root : this.root + path;
   }
+}
 
-  /** Resolves to nothing for a missing node. */
-  private async read<T>(request: Request<T>): Promise<T | undefined> {
-    const { code, value } = await this.send(request);
-    if (code === Code.noNode) return undefined;
-    if (code !== Code.ok) throw notServed(code);
-    return value;
-  }
+/** Nothing for a missing node. */
+function contentOf<T>({ code, value }: Reply<T>): T | undefined {
+  if (code === Code.noNode) return undefined;
+  if (code !== Code.ok) throw notServed(code);
+  return value;
 }
