@@ -6,6 +6,7 @@ import { Chore } from './chore.ts';
 import { type Holdup, OBSTACLE_NAMES } from './obstacles.ts';
 import type { RepairContext } from './repair-context.ts';
 import { type Outcome, RepairJob } from './repair-job.ts';
+import { Surge } from './surge.ts';
 
 /** Ledgers under repair at once, so that a long one does not hold up all the short ones. */
 const LANES = 4;
@@ -30,10 +31,12 @@ export class RepairQueue {
   private readonly unspread = new Set<RepairJob>();
   private readonly running = new Set<RepairJob>();
   private readonly resting = new Map<RepairJob, number>();
+  private readonly surge: Surge;
   private alarm: Timer | undefined;
 
   constructor(private readonly context: RepairContext) {
     const { shift, lookout, tuning } = context;
+    this.surge = new Surge(shift, () => this.startJobs());
     this.lister = new Chore(shift, 'list the repair requests', tuning.retryMs, () => this.listChanged());
     shift.keep(lookout.watch(() => this.followRoster()));
     this.followRoster();
@@ -89,7 +92,9 @@ export class RepairQueue {
     const before = folder.jobs;
     folder.jobs = new Map(ledgerIds.map((id) => [id, before.get(id) ?? new RepairJob(this.context, id)]));
     for (const [id, job] of before) if (!folder.jobs.has(id)) this.forget(job);
-    for (const [id, job] of folder.jobs) if (!before.has(id)) this.due.add(job);
+    const newJobs = [...folder.jobs.values()].filter(({ ledgerId }) => !before.has(ledgerId));
+    for (const job of newJobs) this.due.add(job);
+    this.surge.count(newJobs.length);
     this.startJobs();
   }
 
@@ -97,9 +102,9 @@ export class RepairQueue {
     for (const place of [this.due, this.unspread, this.resting]) place.delete(job);
   }
 
-  /** Moves between zones come last, and one at a time. During a pause, requests only gather. */
+  /** Moves between zones come last, and one at a time. During a pause or a surge, requests only gather. */
   private startJobs(): void {
-    if (this.context.lookout.roster.pause) return;
+    if (this.context.lookout.roster.pause || this.surge.isHolding) return;
     while (this.running.size < LANES && !this.context.shift.isOver) {
       const isIdle = this.due.size === 0 && this.running.size === 0;
       const [job] = isIdle ? this.unspread : this.due;
