@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { type IndexStore, put, remove } from '../index-store/index-store.ts';
 import { firstIdOf, keyOf, keysUnder, lastIdOf } from '../index-store/keys.ts';
 import { type BoundedRange, type EntryRange, overlay } from './entry-range.ts';
-import type { IndexEdit } from './index-edit.ts';
+import type { IndexEdit, LedgerSummary } from './index-edit.ts';
 import {
   decodePage,
   encodePage,
@@ -19,13 +19,9 @@ import {
 const PAGES_PER_FETCH = 16;
 const PAGES_PER_DROP = 256;
 const CACHED_LOCATIONS = 64 * 1024;
+const CACHED_SUMMARIES = 32 * 1024;
 /** What an empty page costs to cache, counted in locations. */
 const PAGE_WEIGHT = 4;
-
-export interface LedgerSummary {
-  readonly highestEntryId: number;
-  readonly lastConfirmed: number;
-}
 
 /** Where each flushed entry is. Reads may overlap anything; edits must be built and committed one at a time. */
 export class EntryIndex {
@@ -33,6 +29,11 @@ export class EntryIndex {
   private readonly recentPages = new LRUCache<number, IndexPage>({
     maxSize: CACHED_LOCATIONS,
     sizeCalculation: (page) => PAGE_WEIGHT + page.locations.length,
+  });
+  /** The latest that were committed. Every flush and most reads of a ledger begin with its summary. */
+  private readonly summaries = new LRUCache<number, LedgerSummary>({
+    maxSize: CACHED_SUMMARIES,
+    sizeCalculation: () => 1,
   });
   private commits = 0;
 
@@ -55,6 +56,8 @@ export class EntryIndex {
 
   async summary(ledgerId: number): Promise<LedgerSummary> {
     if (ledgerId > this.highestLedgerId) return { highestEntryId: -1, lastConfirmed: -1 };
+    const cached = this.summaries.get(ledgerId);
+    if (cached) return cached;
     const fields = (await this.store.get(keyOf('summary', ledgerId)))?.fields;
     if (fields) return { highestEntryId: fields.next() - 1, lastConfirmed: fields.next() - 1 };
     // The ledger is new, or its summary is lost. A mark that is too low only makes recovery start earlier.
@@ -129,8 +132,9 @@ export class EntryIndex {
       complete: true,
       locations: locations.slice(firstNew),
     });
-    const summary = [highestEntryId + 1, Math.max(before.lastConfirmed, lastConfirmed) + 1];
-    edit.changes.push(put(keyOf('summary', ledgerId), summary));
+    const summary = { highestEntryId, lastConfirmed: Math.max(before.lastConfirmed, lastConfirmed) };
+    edit.changes.push(put(keyOf('summary', ledgerId), [highestEntryId + 1, summary.lastConfirmed + 1]));
+    edit.summaries.set(ledgerId, summary);
     edit.ledgerIds.push(ledgerId);
   }
 
@@ -159,6 +163,7 @@ export class EntryIndex {
     this.commits++;
     for (const ledgerId of edit.ledgerIds) {
       this.recentPages.delete(ledgerId);
+      this.summaries.set(ledgerId, edit.summaries.get(ledgerId));
       this.highestLedgerId = Math.max(this.highestLedgerId, ledgerId);
     }
   }
