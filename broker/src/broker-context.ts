@@ -1,4 +1,5 @@
 import type { LogContext, LogEntry } from '@varve/log';
+import type { LimitFunction } from 'p-limit';
 import type { Catalog } from './catalog/catalog.ts';
 import type { PartitionInfo } from './catalog/partition-info.ts';
 import type { TopicListWatches } from './catalog/topic-list-watch.ts';
@@ -7,6 +8,7 @@ import type { StorageCaps } from './limits/storage-caps.ts';
 import type { Batches } from './messages/batches.ts';
 import type { KafkaBatches } from './messages/kafka-batches.ts';
 import type { PulsarEntries } from './messages/pulsar-entries.ts';
+import type { IdlePool } from './topics/idle-pool.ts';
 import type { Meter } from './topics/traffic.ts';
 
 export interface DeadLetter {
@@ -27,6 +29,9 @@ export interface BrokerObserver {
 export interface BrokerContext extends LogContext {
   readonly catalog: Catalog;
   readonly topicLists: TopicListWatches;
+  /** Gives the loads of partitions their turns. */
+  readonly loads: LimitFunction;
+  readonly idle: IdlePool;
   readonly rates: RateLimits;
   readonly caps: StorageCaps;
   readonly batches: Batches;

@@ -4,7 +4,13 @@ import pLimit from 'p-limit';
 import { BrokerError } from '../broker-error.ts';
 import { DEFAULT_BUNDLES } from '../catalog/catalog.ts';
 import { namespacePath, namespaceRecord, namespacesPath, tenantRecord } from '../catalog/catalog-records.ts';
-import { formatNamespaceName, formatTopicName, type NamespaceName } from '../catalog/names.ts';
+import {
+  formatNamespaceName,
+  formatTopicName,
+  type NamespaceName,
+  type TopicName,
+} from '../catalog/names.ts';
+import { MAX_TOPICS_IN_PAGE } from '../catalog/topic-lister.ts';
 import type { SettingOverrides } from '../catalog/topic-settings.ts';
 import { unlessCutOff } from '../metadata-outage.ts';
 import { usedBundles } from '../ownership/bundle-records.ts';
@@ -15,6 +21,8 @@ import type { Topics } from './topics.ts';
 
 /** Deleting a topic takes one commit, which has a record for each of its bundles. */
 export const MAX_BUNDLES = 1024;
+/** One would do, but for a topic that is deleted between its listing and its reading. */
+const TOPICS_SAMPLED = 100;
 const DELETIONS_AT_ONCE = 8;
 
 export interface NamespaceInfo {
@@ -79,9 +87,12 @@ export class Namespaces {
     }
 
     const limit = pLimit(DELETIONS_AT_ONCE);
-    await limit.map(await catalog.topics(name), (topic) =>
-      this.topics.delete(topic.name, true).catch(unlessGone),
-    );
+    let after: TopicName | undefined;
+    do {
+      const { topics, next } = await catalog.topicPage(name, { after, limit: MAX_TOPICS_IN_PAGE });
+      await limit.map(topics, (topic) => this.topics.delete(topic.name, true).catch(unlessGone));
+      after = next;
+    } while (after);
     await limit.map(await usedBundles(records, name), (bundle) => owners.tidy(bundle, true));
     const contents = await unlessCutOff(records.store, () => records.children(namespacePath(name)));
     for (const folder of contents.filter((each) => each !== 'bundles')) {
@@ -91,7 +102,7 @@ export class Namespaces {
   }
 
   private async checkEmpty(name: NamespaceName): Promise<void> {
-    const [topic] = await this.context.catalog.topics(name);
+    const [topic] = (await this.context.catalog.topicPage(name, { limit: TOPICS_SAMPLED })).topics;
     if (!topic) return;
     const problem = `the namespace ${formatNamespaceName(name)} still has topics, such as ${formatTopicName(topic.name)}`;
     throw new BrokerError('NOT_EMPTY', `${problem}; delete them first, or use force`);

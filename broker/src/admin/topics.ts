@@ -1,9 +1,10 @@
 import type { LogEntry } from '@varve/log';
 import { change } from '@varve/metadata';
 import { BrokerError } from '../broker-error.ts';
-import { checkPartitionCount, type ListedTopic } from '../catalog/catalog.ts';
+import { checkPartitionCount } from '../catalog/catalog.ts';
 import { type DeadLetterPolicy, type TopicRecord, topicRecord } from '../catalog/catalog-records.ts';
 import { formatTopicName, type NamespaceName, quote, type TopicName } from '../catalog/names.ts';
+import type { ListedTopic, PageQuery, TopicPage } from '../catalog/topic-lister.ts';
 import type { SettingOverrides } from '../catalog/topic-settings.ts';
 import { unpackEntry } from '../orders/packed-entry.ts';
 import type { PartitionStats } from '../orders/partition-stats.ts';
@@ -43,6 +44,10 @@ export class Topics {
       name,
       partitions,
     }));
+  }
+
+  page(namespace: NamespaceName, query: PageQuery): Promise<TopicPage> {
+    return this.context.catalog.topicPage(namespace, query);
   }
 
   /** A partition's name stands for its topic. */

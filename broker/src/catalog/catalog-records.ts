@@ -87,6 +87,10 @@ export function topicHash(topic: string): number {
   return crc32c(Buffer.from(topic));
 }
 
+export function topicFolderOf(topic: string): number {
+  return topicHash(topic) % TOPIC_FOLDERS;
+}
+
 export function topicFolderPath(name: NamespaceName, hash: number, nonPersistent = false): string {
   return `${topicsPath(name, nonPersistent)}/${hash % TOPIC_FOLDERS}`;
 }

@@ -9,7 +9,6 @@ import {
 } from '@varve/metadata';
 import { hasCode, type Logger } from '@varve/runtime';
 import { LRUCache } from 'lru-cache';
-import pLimit from 'p-limit';
 import { BrokerError } from '../broker-error.ts';
 import { unlessCutOff } from '../metadata-outage.ts';
 import {
@@ -26,27 +25,17 @@ import {
   topicHash,
   topicPath,
   topicRecord,
-  topicsPath,
 } from './catalog-records.ts';
 import { CatalogWatcher } from './catalog-watcher.ts';
 import type { ClusterSettings } from './cluster-settings.ts';
 import { namespaceNotFound, topicNotFound } from './missing.ts';
 import { DEFAULT_NAMESPACE, formatTopicName, type NamespaceName, type TopicName } from './names.ts';
 import { describePartition, type Levels, type PartitionInfo, settingsFrom } from './partition-info.ts';
+import { type IdentifiedTopic, type PageQuery, TopicLister, type TopicPage } from './topic-lister.ts';
 import { MAX_PARTITIONS, type SettingOverrides, type TopicSettings } from './topic-settings.ts';
 
 export const DEFAULT_BUNDLES = 64;
 const MAX_REMEMBERED_RECORDS = 50_000;
-const READS_AT_ONCE = 256;
-
-export interface ListedTopic {
-  readonly name: TopicName;
-  readonly partitions: number;
-}
-
-export interface IdentifiedTopic extends ListedTopic {
-  readonly id: number;
-}
 
 export interface TopicClue {
   readonly hash: number;
@@ -125,13 +114,12 @@ export class Catalog {
     wanted: (topic: TopicRecord) => boolean = () => true,
   ): Promise<IdentifiedTopic[]> {
     await this.namespace(namespace);
-    const listed = await this.promptly(async () => {
-      await this.records.sync();
-      return Promise.all([this.topicsIn(namespace, false, wanted), this.topicsIn(namespace, true, wanted)]);
-    });
-    return listed
-      .flat()
-      .sort(({ name: a }, { name: b }) => Number(a.topic > b.topic) - Number(a.topic < b.topic));
+    return this.promptly(() => new TopicLister(this.records, namespace).all(wanted));
+  }
+
+  async topicPage(namespace: NamespaceName, query: PageQuery): Promise<TopicPage> {
+    await this.namespace(namespace);
+    return this.promptly(() => new TopicLister(this.records, namespace).page(query));
   }
 
   async topic(name: TopicName): Promise<TopicRecord> {
@@ -222,27 +210,6 @@ export class Catalog {
     const tenant = await this.read(tenantRecord, tenantRecordPath(name.tenant));
     const cluster = this.clusterSettings.overrides;
     return { cluster, tenant: tenant?.settings ?? {}, namespace: namespace.settings };
-  }
-
-  private async topicsIn(
-    { tenant, namespace }: NamespaceName,
-    nonPersistent: boolean,
-    wanted: (topic: TopicRecord) => boolean,
-  ): Promise<IdentifiedTopic[]> {
-    const root = topicsPath({ tenant, namespace }, nonPersistent);
-    const limit = pLimit(READS_AT_ONCE);
-    const folders = await limit.map(await this.records.children(root), (folder) =>
-      this.records.children(`${root}/${folder}`),
-    );
-    const topics = await limit.map(folders.flat(), async (segment) => {
-      const plain = { tenant, namespace, topic: decodeName(segment), partition: undefined };
-      const name = nonPersistent ? { ...plain, nonPersistent } : plain;
-      const stored = await this.records.get(topicRecord, topicPath(name));
-      return stored && wanted(stored.value)
-        ? [{ name, id: stored.value.id, partitions: stored.value.partitions }]
-        : [];
-    });
-    return topics.flat();
   }
 
   private findTopic(name: TopicName): Promise<TopicRecord | undefined> {

@@ -2,9 +2,10 @@ import type { Records } from '@varve/metadata';
 import type { Runtime } from '@varve/runtime';
 import { BrokerError } from '../broker-error.ts';
 import { unlessCutOff } from '../metadata-outage.ts';
-import type { Catalog, IdentifiedTopic } from './catalog.ts';
+import type { Catalog } from './catalog.ts';
 import { namespacePath } from './catalog-records.ts';
 import type { NamespaceName, TopicName } from './names.ts';
+import type { IdentifiedTopic } from './topic-lister.ts';
 import { type Interest, TopicMirror } from './topic-mirror.ts';
 
 export const MAX_TOPIC_LIST_WATCHES = 10_000;

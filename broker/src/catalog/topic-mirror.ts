@@ -1,9 +1,9 @@
 import { decodeName, type Records, type Watch } from '@varve/metadata';
 import { hasCode, Refresher, type Runtime, type Timer } from '@varve/runtime';
 import pLimit from 'p-limit';
-import type { IdentifiedTopic } from './catalog.ts';
 import { topicRecord, topicsPath } from './catalog-records.ts';
 import type { NamespaceName, TopicName } from './names.ts';
+import type { IdentifiedTopic } from './topic-lister.ts';
 
 /** Changes that come within this time of one another are read, and reported, together. */
 const GATHER_MS = 20;

@@ -2,7 +2,8 @@ import type { Clock } from '@varve/runtime';
 import pLimit from 'p-limit';
 import type { OwnedBundle } from '../ownership/owned-bundle.ts';
 import type { Tenure } from '../ownership/tenure.ts';
-import { IDLE_UNLOAD_MS, topicNameOf } from '../topics/loaded-partitions.ts';
+import { IDLE_UNLOAD_MS } from '../topics/idle-pool.ts';
+import { topicNameOf } from '../topics/loaded-partitions.ts';
 import { idleReadingOf, type PartitionReading } from '../topics/readings.ts';
 
 const READS_PER_REFRESH = 2000;

@@ -2,8 +2,8 @@ import { ERRORS, NO_UUID, type OutgoingResponse, type RequestOf } from '@varve/p
 import { FormatError, hasCode, within } from '@varve/runtime';
 import pLimit from 'p-limit';
 import type { Leadership } from '../broker.ts';
-import type { IdentifiedTopic } from '../catalog/catalog.ts';
 import { partitionCountOf } from '../catalog/catalog-records.ts';
+import type { IdentifiedTopic } from '../catalog/topic-lister.ts';
 import { bundleOf } from '../ownership/bundle-records.ts';
 import type { Call, Handlers } from './call.ts';
 import { permittedTopic, topicWithUuid } from './find-topic.ts';

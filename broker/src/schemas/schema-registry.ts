@@ -4,6 +4,7 @@ import { type Clock, hasCode } from '@varve/runtime';
 import { BrokerError } from '../broker-error.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { formatTopicName, type TopicName } from '../catalog/names.ts';
+import type { TopicSettings } from '../catalog/topic-settings.ts';
 import { SchemaParser } from './schema-parser.ts';
 import type { History, HistoryEntry, Schema } from './schema-records.ts';
 import {
@@ -36,8 +37,12 @@ export class SchemaRegistry {
   }
 
   /** Resolves to the version that its messages are to carry. */
-  async admitProducer(name: TopicName, schema: Schema | undefined): Promise<number | undefined> {
-    const settings = await this.catalog.settingsOf(name);
+  async admitProducer(
+    name: TopicName,
+    schema: Schema | undefined,
+    justRead?: TopicSettings,
+  ): Promise<number | undefined> {
+    const settings = justRead ?? (await this.catalog.settingsOf(name));
     if (!schema) {
       if (settings['schema.required']) await this.checkUntyped(name);
       return undefined;

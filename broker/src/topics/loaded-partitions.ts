@@ -9,8 +9,8 @@ import { unlessCutOff } from '../metadata-outage.ts';
 import type { BrokerListing } from '../peers/broker-records.ts';
 import type { ServedPartition } from './served-partition.ts';
 
-/** How long a partition stays loaded after its last client has left. */
-export const IDLE_UNLOAD_MS = 60_000;
+/** A load is many round trips, so a crowd of them waits its turn, and the broker goes on answering. */
+export const LOADS_AT_ONCE = 256;
 
 /** Keeps a partition loaded until it is released. Releasing it again does nothing. */
 export interface Lease {
@@ -68,14 +68,14 @@ export class LoadedPartitions {
       if (released) return;
       released = true;
       if (--slot.leases > 0 || slot.unloading || this.slots.get(key) !== slot) return;
-      slot.idleTimer = this.context.runtime.clock.after(IDLE_UNLOAD_MS, () => void this.unload(key, slot));
+      slot.idleTimer = this.context.idle.add(() => void this.unload(key, slot));
     };
     const partition = await (slot.served ? slot.loaded : waitFor(slot.loaded)).catch((error: unknown) => {
       release();
       throw error;
     });
     // Whoever has just changed a setting, and then connects, must not be quicker than the watch.
-    const isBehind = JSON.stringify(partition.info) !== JSON.stringify(info);
+    const isBehind = sourcesOf(partition.info) !== sourcesOf(info);
     if (isBehind) await unlessCutOff(this.context.records.store, () => slot.info.refresh()).catch(() => {});
     return { partition, release };
   }
@@ -118,12 +118,12 @@ export class LoadedPartitions {
   }
 
   private load(key: string, asked: PartitionInfo): Slot {
-    if (this.closing) throw new BrokerError('NOT_HERE', 'the topic is being unloaded');
+    this.checkOpen();
     let failure: Error | undefined;
     const failed = (err: Error): void => {
       if (failure) return;
       failure = err;
-      if (!hasCode(err, 'TOPIC_NOT_FOUND', 'NOT_ALLOWED'))
+      if (!hasCode(err, 'TOPIC_NOT_FOUND', 'NOT_ALLOWED', 'NOT_HERE'))
         this.context.runtime.logger.warn({ err, topic: asked.name }, 'dropped a partition');
       this.vacate(key, slot);
       slot.served?.disconnect();
@@ -135,6 +135,7 @@ export class LoadedPartitions {
     };
     const info = this.context.catalog.watcher.followPartition(asked, followCatalog);
     const load = async (): Promise<ServedPartition> => {
+      this.checkOpen();
       // A topic whose deletion has been committed is never loaded, so nothing is written after its erasure.
       await this.context.records.sync();
       await info.refresh();
@@ -146,10 +147,14 @@ export class LoadedPartitions {
       followCatalog();
       return served;
     };
-    const slot: Slot = { loaded: load(), info, leases: 0 };
+    const slot: Slot = { loaded: this.context.loads(load), info, leases: 0 };
     slot.loaded.catch(failed);
     this.slots.set(key, slot);
     return slot;
+  }
+
+  private checkOpen(): void {
+    if (this.closing) throw new BrokerError('NOT_HERE', 'the topic is being unloaded');
   }
 
   /** A failure has been logged by the time it gets here, and leaves things as a crash would. */
@@ -165,6 +170,11 @@ export class LoadedPartitions {
     slot.info.cancel();
     if (this.slots.get(key) === slot) this.slots.delete(key);
   }
+}
+
+/** The rest of it follows from these. */
+function sourcesOf({ levels, deadLetters }: PartitionInfo): string {
+  return JSON.stringify([levels, deadLetters]);
 }
 
 /** `TOPIC ID/PARTITION/TOPIC`, with no partition for a plain topic. The id makes it unique; the rest finds it. */

@@ -1,6 +1,7 @@
 import type { Visit } from '../access/visit.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { checkClientName, type TopicName } from '../catalog/names.ts';
+import type { PartitionInfo } from '../catalog/partition-info.ts';
 import type { Schema } from '../schemas/schema-records.ts';
 import type { SchemaRegistry } from '../schemas/schema-registry.ts';
 import type { Consumer } from '../subscriptions/consumer.ts';
@@ -59,7 +60,7 @@ interface Attaching<T, Admission> {
   readonly mayFollow?: boolean;
   readonly promptly?: boolean | undefined;
   /** It runs once the topic exists. */
-  admit(): Promise<Admission>;
+  admit(info: PartitionInfo): Promise<Admission>;
   /** The partition stays loaded until this fails or calls `closed`. */
   join(partition: ServedPartition, closed: () => void, admission: Admission): T | Promise<T>;
 }
@@ -82,7 +83,7 @@ export class Reception {
       this.attach(topic, ended, {
         create: options.createTopic ?? true,
         promptly: options.promptly,
-        admit: () => this.host.schemas.admitProducer(topic, schema),
+        admit: ({ settings }) => this.host.schemas.admitProducer(topic, schema, settings),
         async join(partition, closed, schemaVersion) {
           if (initialSubscription !== undefined && partition.owned) {
             await partition.subscriptions.create(initialSubscription, EARLIEST);
@@ -129,7 +130,7 @@ export class Reception {
     const { host } = this;
     host.checkServing();
     const info = await host.catalog.partition(name, { create: create && !host.readOnly });
-    const admission = await admit();
+    const admission = await admit(info);
     const lease = await (await host.partitionsFor(name, mayFollow)).lease(info, promptly);
     const closed = (): void => {
       lease.release();

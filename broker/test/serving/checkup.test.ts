@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { parseTopicName } from '../../src/catalog/names.ts';
-import { IDLE_UNLOAD_MS } from '../../src/topics/loaded-partitions.ts';
+import { IDLE_UNLOAD_MS } from '../../src/topics/idle-pool.ts';
 import { STUCK_AFTER_MS } from '../../src/topics/readings.ts';
 import {
   acknowledge,

@@ -3,7 +3,7 @@ import { FrameReader, MiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
 import { MAX_UNIDENTIFIED_CONNECTIONS } from '../../src/access/lobby.ts';
 import { servePulsar } from '../../src/index.ts';
-import { IDLE_UNLOAD_MS } from '../../src/topics/loaded-partitions.ts';
+import { IDLE_UNLOAD_MS } from '../../src/topics/idle-pool.ts';
 import { produce, publish, withCluster } from './cluster-rig.ts';
 
 const ADDRESS = { host: 'a', port: 6650 };

@@ -1,6 +1,6 @@
 import { KiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
-import { IDLE_UNLOAD_MS } from '../../src/topics/loaded-partitions.ts';
+import { IDLE_UNLOAD_MS } from '../../src/topics/idle-pool.ts';
 import {
   configure,
   consume,

@@ -1,7 +1,7 @@
 import { KiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
 import { parseTopicName } from '../../src/catalog/names.ts';
-import { IDLE_UNLOAD_MS } from '../../src/topics/loaded-partitions.ts';
+import { IDLE_UNLOAD_MS } from '../../src/topics/idle-pool.ts';
 import {
   configure,
   consume,

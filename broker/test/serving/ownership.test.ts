@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseTopicName } from '../../src/catalog/names.ts';
 import { bundleOf } from '../../src/ownership/bundle-records.ts';
-import { IDLE_UNLOAD_MS } from '../../src/topics/loaded-partitions.ts';
+import { IDLE_UNLOAD_MS } from '../../src/topics/idle-pool.ts';
 import { acknowledge, ownerOf, produce, publish, subscribe, textsOf, withCluster } from './cluster-rig.ts';
 
 test("a topic's partitions fall in consecutive bundles, by a hash that stored data depends on", () => {

@@ -1,6 +1,6 @@
 import { KiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
-import { IDLE_UNLOAD_MS } from '../../src/topics/loaded-partitions.ts';
+import { IDLE_UNLOAD_MS } from '../../src/topics/idle-pool.ts';
 import { acknowledge, produce, publish, publishChunk, subscribe, withCluster } from './cluster-rig.ts';
 
 const offsetsAt = ({ client }) => client.inbox.map(({ offset }) => offset);

@@ -79,10 +79,19 @@ async function* unreadableIn(config: LossConfig, partition: string): AsyncGenera
 async function* everyPartition(config: LossConfig): AsyncGenerator<string> {
   for (const tenant of await get<Named[]>(config, '/tenants')) {
     for (const namespace of await get<Named[]>(config, `/tenants/${escaped(tenant.name)}/namespaces`)) {
-      const topics = await get<Named[]>(config, `/namespaces/${escaped(namespace.name)}/topics`);
-      yield* topics.filter(({ name }) => name.startsWith('persistent:')).flatMap(namesIn);
+      yield* partitionsIn(config, namespace.name);
     }
   }
+}
+
+async function* partitionsIn(config: LossConfig, namespace: string): AsyncGenerator<string> {
+  let query = '';
+  do {
+    const path = `/namespaces/${escaped(namespace)}/topic-pages${query}`;
+    const { topics, next } = await get<{ topics: Named[]; next?: string }>(config, path);
+    yield* topics.filter(({ name }) => name.startsWith('persistent:')).flatMap(namesIn);
+    query = next === undefined ? '' : `?${new URLSearchParams({ after: next })}`;
+  } while (query);
 }
 
 async function* partitionsOf(config: LossConfig, topic: string): AsyncGenerator<string> {

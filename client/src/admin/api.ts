@@ -84,7 +84,13 @@ export interface NamespaceAdmin extends Level<NamespaceInfo, { readonly bundles?
 }
 
 export interface TopicAdmin extends Level<TopicInfo, { readonly partitions?: number }>, Grants {
+  /** All of them, by name. */
   list(namespace: string, options?: Abortable): Promise<Pick<TopicInfo, 'name' | 'partitions'>[]>;
+  /** Up to `limit` of them (1,000), in no useful order. `next` is the following page's `after`. */
+  page(
+    namespace: string,
+    options?: Abortable & { readonly after?: string | undefined; readonly limit?: number },
+  ): Promise<{ topics: Pick<TopicInfo, 'name' | 'partitions'>[]; next?: string }>;
   /** Keys move to other partitions, as the `warning` says. */
   grow(
     topic: string,

@@ -5,6 +5,8 @@ import { grantPath, namespacePath, tenantPath, topicPath } from './paths.ts';
 import { wirePosition } from './position.ts';
 import { subscriptionAdmin } from './subscriptions.ts';
 
+const LISTING_PAGE = 5000;
+
 /** Takes any broker's HTTP address, such as `http://localhost:8080`. It holds nothing that needs closing. */
 export function createAdmin(url: string, options: AdminOptions = {}): Admin {
   const http = new AdminHttp(url, options);
@@ -54,11 +56,18 @@ function grants(http: AdminHttp, pathOf: (name: string) => string): Grants {
 }
 
 function topicAdmin(http: AdminHttp): TopicAdmin {
+  const page: TopicAdmin['page'] = async (namespace, { after, limit, signal } = {}) =>
+    http.call('GET', `${namespacePath(namespace)}/topic-pages`, { query: { after, limit }, signal });
   return {
     ...level(http, topicPath),
     ...grants(http, topicPath),
-    list: async (namespace, { signal } = {}) =>
-      http.call('GET', `${namespacePath(namespace)}/topics`, { signal }),
+    page,
+    async list(namespace, { signal } = {}) {
+      const pages = [await page(namespace, { limit: LISTING_PAGE, signal })];
+      for (let after = pages[0]?.next; after !== undefined; after = pages.at(-1)?.next)
+        pages.push(await page(namespace, { after, limit: LISTING_PAGE, signal }));
+      return pages.flatMap(({ topics }) => topics).sort((a, b) => (a.name < b.name ? -1 : 1));
+    },
     grow: async (topic, partitions, { signal } = {}) =>
       http.call('POST', `${topicPath(topic)}/grow`, { body: { partitions }, signal }),
     truncate: async (topic, before, { signal } = {}) =>

@@ -41,6 +41,18 @@ async function otherServer(handler) {
 }
 
 describe.concurrent('the admin client', () => {
+  test('lists topics by pages, or all of them by name', async () => {
+    await admin.namespaces.create('public/paged');
+    const names = ['a', 'b & c', 'd', 'é'].map((topic) => `persistent://public/paged/${topic}`);
+    for (const name of names) await admin.topics.create(name);
+    const first = await admin.topics.page('public/paged', { limit: 3 });
+    const last = await admin.topics.page('public/paged', { after: first.next });
+    expect([first.topics.length, last.next]).toEqual([3, undefined]);
+    expect([...first.topics, ...last.topics].map(({ name }) => name).sort()).toEqual(names);
+    expect((await admin.topics.list('public/paged')).map(({ name }) => name)).toEqual(names);
+    await expectCode(admin.topics.page('public/paged', { limit: 10_001 }), 'NOT_ALLOWED');
+  });
+
   test('says where each setting comes from, as levels set and unset it', async () => {
     await admin.tenants.create('shop', { adminRoles: ['ops'], settings: { 'retention.ms': '1d' } });
     await admin.namespaces.create('shop/eu');

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { onlyPartition } from '../../admin/partitions.ts';
 import { KEY_ORDER_WARNING } from '../../admin/topics.ts';
-import { formatTopicName } from '../../catalog/names.ts';
+import { formatTopicName, parseTopicName } from '../../catalog/names.ts';
+import { MAX_TOPICS_IN_PAGE } from '../../catalog/topic-lister.ts';
 import { MAX_PARTITIONS } from '../../catalog/topic-settings.ts';
 import { clientFields, count, flow, forceQuery, inQuery, listOf, partitionIndex } from './fields.ts';
 import { MessagePage, messageLimit, storedMessage } from './messages.ts';
@@ -10,6 +11,8 @@ import { position, positionIn } from './positions.ts';
 import { newSettings } from './settings.ts';
 
 const partitionCount = count.max(MAX_PARTITIONS).describe('Zero for a topic with no partitions.');
+
+const topicList = listOf(z.object({ name: z.string(), partitions: partitionCount }));
 
 const partitionStats = z.object({
   topic: z.string(),
@@ -38,12 +41,34 @@ export const topicOperations = [
     id: 'listTopics',
     summary: "List a namespace's topics",
     right: 'consume',
-    result: listOf(z.object({ name: z.string(), partitions: partitionCount })),
+    result: topicList,
     async run({ admin }, namespace) {
       const topics = await admin.topics.list(namespace);
       return topics
         .map(({ name, partitions }) => ({ name: formatTopicName(name), partitions }))
         .sort((a, b) => (a.name < b.name ? -1 : 1));
+    },
+  }),
+
+  operation('GET', NAMESPACE, '/topic-pages', {
+    id: 'listTopicPage',
+    summary: "List some of a namespace's topics, in an order that is fixed but not that of their names",
+    right: 'consume',
+    query: z.strictObject({
+      after: z.string().optional().describe('The `next` of the page before.'),
+      limit: inQuery(z.int().min(1).max(MAX_TOPICS_IN_PAGE).default(1000)),
+    }),
+    result: z.object({
+      topics: topicList,
+      next: z.string().optional().describe('Absent on the last page.'),
+    }),
+    async run({ admin }, namespace, { query }) {
+      const after = query.after === undefined ? undefined : parseTopicName(query.after);
+      const { topics, next } = await admin.topics.page(namespace, { after, limit: query.limit });
+      return {
+        topics: topics.map(({ name, partitions }) => ({ name: formatTopicName(name), partitions })),
+        next: next && formatTopicName(next),
+      };
     },
   }),
 

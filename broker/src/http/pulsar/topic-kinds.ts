@@ -1,7 +1,7 @@
 import type { Broker } from '../../broker.ts';
-import type { ListedTopic } from '../../catalog/catalog.ts';
 import { partitionsOf } from '../../catalog/catalog-records.ts';
 import { formatTopicName, type TopicName } from '../../catalog/names.ts';
+import type { ListedTopic } from '../../catalog/topic-lister.ts';
 import { topicOf } from '../request.ts';
 import { Refusal } from './refusals.ts';
 import type { Request } from './routes.ts';

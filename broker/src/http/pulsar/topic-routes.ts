@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { KEY_ORDER_WARNING } from '../../admin/topics.ts';
 import type { Broker } from '../../broker.ts';
-import type { ListedTopic } from '../../catalog/catalog.ts';
 import { formatTopicName, type TopicName } from '../../catalog/names.ts';
 import { wholeNumber } from '../../catalog/quantities.ts';
+import type { ListedTopic } from '../../catalog/topic-lister.ts';
 import { MAX_PARTITIONS } from '../../catalog/topic-settings.ts';
 import { LATEST } from '../../subscriptions/position.ts';
 import { bodyOf, check, jsonOf, namespaceOf, topicOf } from '../request.ts';
