@@ -10,6 +10,7 @@ import { delayed } from './delayed.ts';
 import { kubernetes } from './kubernetes.ts';
 import { PEER_NAMES, peers } from './peers/index.ts';
 import { protocols } from './protocols.ts';
+import { SCALE_SCENARIOS } from './scale/index.ts';
 import type { Report, Scenario } from './scenario.ts';
 import { security } from './security.ts';
 import { STANDALONE_SCENARIOS } from './standalone.ts';
@@ -25,6 +26,7 @@ const SCENARIOS: Record<string, Scenario> = {
   scaling,
   security,
   protocols,
+  ...SCALE_SCENARIOS,
   kubernetes,
 };
 
@@ -44,8 +46,10 @@ const { values, positionals } = parseArgs({
   },
 });
 const [scale, rounds] = [Number(values.scale), Number(values.rounds)];
-// It installs into whatever cluster is current, so it runs only by name.
-const usualNames = Object.keys(SCENARIOS).filter((name) => name !== 'kubernetes');
+// One installs into whatever cluster is current, and the others take an hour, so they run only by name.
+const usualNames = Object.keys(SCENARIOS).filter(
+  (name) => name !== 'kubernetes' && !(name in SCALE_SCENARIOS),
+);
 const knownNames = values.peers ? PEER_NAMES : Object.keys(SCENARIOS);
 if (!(scale > 0 && rounds >= 1) || !positionals.every((name) => knownNames.includes(name))) {
   console.error(USAGE);

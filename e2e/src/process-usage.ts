@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 
 /** Linux reports CPU time in these, whatever its kernel's own tick. */
 const TICKS_PER_SECOND = 100;
@@ -19,6 +19,17 @@ export function usageOf(pid: number | undefined): Usage {
 export function bytesMovedBy(pid: number | undefined): number {
   const counters = readFileSync(`/proc/${pid}/io`, 'utf8').matchAll(/^[rw]char: (\d+)$/gm);
   return [...counters].reduce((sum, [, bytes]) => sum + Number(bytes), 0);
+}
+
+/** Only Linux tells. */
+export function descriptorsOf(pid: number | undefined): number {
+  return readdirSync(`/proc/${pid}/fd`).length;
+}
+
+/** Only Linux tells. */
+export function peakResidentMiBOf(pid: number | undefined): number {
+  const [, peakKiB] = /^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8')) ?? [];
+  return Number(peakKiB) / 1024;
 }
 
 function fromProc(pid: number): Usage {

@@ -1,10 +1,10 @@
 import type { LaunchOptions } from '../../src/varve-process.ts';
+import type { System } from '../system.ts';
 import type { Target } from './load.ts';
 import { startJetStream } from './servers/jetstream.ts';
 import { startKafka } from './servers/kafka.ts';
 import { ledgersUriOf, startBookKeeper, startPulsar } from './servers/pulsar.ts';
 import { startRedis } from './servers/redis.ts';
-import type { System } from './servers/system.ts';
 import { startVarveCluster, startVarveStandalone } from './servers/varve.ts';
 import type { Figure } from './trials.ts';
 import type { WorkloadName } from './workloads.ts';

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { Teardown } from '@varve/runtime';
 import { inScratchDirectory, type Scenario } from '../scenario.ts';
+import { System } from '../system.ts';
 import { CONTESTS, type Contest } from './contests.ts';
 import { JavaLoad } from './java-load.ts';
 import { Match } from './match.ts';
 import { Scoreboard } from './scoreboard.ts';
-import { System } from './servers/system.ts';
 import { WORKLOADS, type Workload, type WorkloadName } from './workloads.ts';
 
 /** Each contest, and each of its workloads as `CONTEST/WORKLOAD`. */

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { type Usage, usageOf } from '../../src/process-usage.ts';
-import type { System } from './servers/system.ts';
+import type { System } from '../system.ts';
 
 const run = promisify(execFile);
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GiB, MiB } from '@varve/runtime';
+import type { System } from '../system.ts';
 import type { Load, Progress, Shape } from './load.ts';
 import { Meter, makeCold } from './machine.ts';
-import type { System } from './servers/system.ts';
 
 /** Long enough for write-back to count. */
 const MEASURED_MS = 60_000;

@@ -79,6 +79,11 @@ export class LocalCluster {
     return this.owners.map(({ kafkaAddress }) => kafkaAddress).join(',');
   }
 
+  /** That of a running broker. */
+  get httpUrl(): string {
+    return this.runningOwner.httpUrl;
+  }
+
   get serviceUrl(): string {
     const scheme = this.options.security ? 'pulsar+ssl' : 'pulsar';
     return `${scheme}://${this.owners.map(({ pulsarUrl }) => new URL(pulsarUrl).host).join(',')}`;
@@ -128,8 +133,7 @@ export class LocalCluster {
 
   /** Asks a running broker, which must not be paused. Rejects unless it succeeds. */
   async call(method: string, path: string, body?: string): Promise<Response> {
-    const broker = this.owners.find(({ running }) => running);
-    if (!broker) throw new Error('no broker is running');
+    const broker = this.runningOwner;
     const response = await (broker.options.security ?? globalThis).fetch(broker.httpUrl + path, {
       method,
       body,
@@ -155,6 +159,12 @@ export class LocalCluster {
     );
     peers.push(node);
     return node;
+  }
+
+  private get runningOwner(): ClusterNode {
+    const broker = this.owners.find(({ running }) => running);
+    if (broker) return broker;
+    throw new Error('no broker is running');
   }
 
   private get owners(): ClusterNode[] {

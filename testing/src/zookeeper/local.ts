@@ -34,6 +34,10 @@ const LOG_WARNINGS_ONLY = `<configuration>
 </configuration>
 `;
 
+const QUICK_JVM = ['-Xmx512m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'];
+/** The heap that ZooKeeper ships with. */
+const DURABLE_JVM = ['-Xmx1000m', '-XX:+UseSerialGC'];
+
 /** Another program may take the port between its choice and the server's start. */
 const PORT_ATTEMPTS = 3;
 
@@ -61,7 +65,7 @@ export async function startDurableZooKeeper(
   directory: string,
 ): Promise<RunningServer & { jvm: TetheredProcess }> {
   const port = await lastingPort();
-  const jvm = await launch(await zooKeeperClasspath(), directory, port, ['forceSync=yes']);
+  const jvm = await launch(await zooKeeperClasspath(), directory, port, ['forceSync=yes'], DURABLE_JVM);
   if (await comesUp(jvm, directory, port)) return { host: LOOPBACK, port, jvm, stop: () => jvm.kill() };
   await jvm.kill();
   throw new ProvisionError(
@@ -94,6 +98,7 @@ export async function launch(
   directory: string,
   port: number,
   ensembleSettings: readonly string[] = [],
+  jvmFlags = QUICK_JVM,
 ): Promise<TetheredProcess> {
   const settings = [
     `dataDir=${join(directory, 'data')}`,
@@ -110,9 +115,9 @@ export async function launch(
   ];
   await writeFile(join(directory, 'zoo.cfg'), `${settings.join('\n')}\n`);
   await writeFile(join(directory, 'logback.xml'), LOG_WARNINGS_ONLY);
-  const quickStart = ['-Xmx512m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-XX:-UsePerfData'];
   return new TetheredProcess('java', [
-    ...quickStart,
+    ...jvmFlags,
+    '-XX:-UsePerfData',
     '-classpath',
     [directory, classpath].join(delimiter),
     'org.apache.zookeeper.server.quorum.QuorumPeerMain',

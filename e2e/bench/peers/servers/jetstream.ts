@@ -1,6 +1,6 @@
 import { goTool, LOOPBACK, lastingPort } from '@varve/testing';
+import type { System } from '../../system.ts';
 import type { Target } from '../load.ts';
-import type { System } from './system.ts';
 
 /** The load finds a stream's leader by its name, which is its place in the list of addresses. */
 const NAMES = [0, 1, 2];

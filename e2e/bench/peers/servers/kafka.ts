@@ -1,5 +1,5 @@
 import { kafkaClasspath, LOOPBACK, lastingPort } from '@varve/testing';
-import type { System } from './system.ts';
+import type { System } from '../../system.ts';
 
 const NODE_IDS = [1, 2, 3];
 const CLUSTER_ID = 'dmFydmUtYmVuY2gta2Fma2E';

@@ -1,7 +1,7 @@
 import { type Address, formatAddress } from '@varve/runtime';
 import { LOOPBACK, lastingPort, PULSAR_JVM_FLAGS, pulsarClasspath } from '@varve/testing';
+import type { System } from '../../system.ts';
 import type { Target } from '../load.ts';
-import type { System } from './system.ts';
 
 const CLUSTER = 'bench';
 const BOOKIE_MAIN = 'org.apache.bookkeeper.server.Main';

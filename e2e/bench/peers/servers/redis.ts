@@ -1,6 +1,6 @@
 import { LOOPBACK, lastingPort, redisProgram } from '@varve/testing';
+import type { System } from '../../system.ts';
 import type { Target } from '../load.ts';
-import type { System } from './system.ts';
 
 /** It fsyncs before each reply, and takes no snapshots beside that. */
 export async function startRedis(system: System): Promise<Target> {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { LocalCluster } from '../../../src/cluster/local-cluster.ts';
 import { Standalone } from '../../../src/standalone.ts';
 import type { LaunchOptions } from '../../../src/varve-process.ts';
-import type { System } from './system.ts';
+import type { System } from '../../system.ts';
 
 /** With every setting at its default, so ledgers are 3/3/2. */
 export async function startVarveCluster(
