@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { temporaryDirectory } from '@varve/testing';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { CHART, helm, KIND_PROFILE } from '../src/kubernetes/commands.ts';
@@ -37,6 +38,16 @@ async function render(...args) {
   ];
   const pods = [...workloads.map(({ spec }) => spec.template), ...ofKind('Pod')];
   return { objects, ofKind, find, pods };
+}
+
+/** `helm template` leaves the notes out, so a copy of the chart has them in a manifest. */
+async function notesFor(values) {
+  const copy = temporaryDirectory();
+  cpSync(CHART, copy, { recursive: true });
+  const manifest = 'notes: {{ include (print .Template.BasePath "/NOTES.txt") . | toJson }}';
+  writeFileSync(`${copy}/templates/notes.yaml`, manifest);
+  const flags = ['--namespace', 'shop', '--show-only', 'templates/notes.yaml'];
+  return parse(await helm(['template', 'demo', copy, ...flags], values)).notes;
 }
 
 const containerOf = (workload) => workload.spec.template.spec.containers[0];
@@ -88,6 +99,94 @@ describe.concurrent('the chart', () => {
       const chosen = pods.filter((pod) => wanted.every(([key, value]) => pod.metadata.labels[key] === value));
       expect(chosen, metadata.name).toHaveLength(1);
     }
+  });
+
+  test('spreads each tier over zones and nodes, and lets one of its pods go at a time', async () => {
+    const { ofKind } = await render({ ...EVERYTHING, zones: { whenUnsatisfiable: 'DoNotSchedule' } });
+    const named = (name, ...kinds) => ofKind(...kinds).find(({ metadata }) => metadata.name === name)?.spec;
+    for (const tier of ['broker', 'read-only', 'bookie', 'zookeeper']) {
+      const { template } = named(`demo-varve-${tier}`, 'Deployment', 'StatefulSet');
+      const selector = {
+        matchLabels: {
+          'app.kubernetes.io/name': 'varve',
+          'app.kubernetes.io/instance': 'demo',
+          'app.kubernetes.io/component': tier,
+        },
+      };
+      expect(template.metadata.labels, tier).toMatchObject(selector.matchLabels);
+      const evenly = { maxSkew: 1, labelSelector: selector };
+      expect(template.spec.topologySpreadConstraints, tier).toEqual([
+        { ...evenly, topologyKey: 'kubernetes.io/hostname', whenUnsatisfiable: 'ScheduleAnyway' },
+        { ...evenly, topologyKey: 'topology.kubernetes.io/zone', whenUnsatisfiable: 'DoNotSchedule' },
+      ]);
+      expect(named(`demo-varve-${tier}`, 'PodDisruptionBudget'), tier).toEqual({
+        maxUnavailable: 1,
+        selector,
+      });
+    }
+  });
+
+  test.each([
+    ['HTTP', EVERYTHING],
+    ['HTTPS', SECURED],
+  ])('asks each tier whether it is live, and whether it is ready, over %s', async (scheme, values) => {
+    const { ofKind } = await render(values);
+    const probes = ofKind('Deployment', 'StatefulSet').map((workload) => {
+      const { name, ports, livenessProbe, readinessProbe } = containerOf(workload);
+      const numberOf = (port) => ports.find((each) => each.name === port)?.containerPort;
+      const targetOf = ({ httpGet, tcpSocket }) => {
+        if (httpGet) return `${httpGet.scheme ?? 'HTTP'} ${numberOf(httpGet.port)} ${httpGet.path}`;
+        return tcpSocket ? `TCP ${numberOf(tcpSocket.port)}` : 'a command';
+      };
+      return [name, [livenessProbe, readinessProbe].map((probe) => probe && targetOf(probe))];
+    });
+    const on = (port) => [`${scheme} ${port} /live`, `${scheme} ${port} /ready`];
+    expect(Object.fromEntries(probes)).toEqual({
+      broker: on(8080),
+      'read-only': on(8080),
+      bookie: on(8000),
+      scaler: on(8000),
+      zookeeper: ['TCP 2181', 'a command'],
+    });
+  });
+
+  test.each([
+    [
+      'one of everything',
+      { zookeeper: { replicas: 1 }, quorums: { ack: 1 } },
+      ['pulsar://demo-varve.shop:6650', 'http://demo-varve.shop:8080', 'service/demo-varve 6650:6652 8080'],
+      ['No port has authentication', 'There is one ZooKeeper server', 'With quorums.ack at 1'],
+    ],
+    [
+      'a secured cluster',
+      { ...SECURED, zookeeper: { replicas: 3 } },
+      [
+        'pulsar+ssl://demo-varve.shop:6650',
+        'https://demo-varve.shop:8080',
+        'pulsar+ssl://demo-varve-read-only.shop:6650',
+        'get service demo-varve-external',
+        "get secret demo-varve-tokens -o jsonpath='{.data.admin-token}'",
+        'varve token create',
+      ],
+      [],
+    ],
+  ])('has notes for %s that say how to connect, and warn of its risks', async (_, values, ways, risks) => {
+    const [notes, { ofKind }] = await Promise.all([notesFor(values), render(values)]);
+    for (const way of ways) expect(notes).toContain(way);
+    expect(
+      notes.match(/No port has authentication|There is one ZooKeeper server|With quorums.ack at 1/g) ?? [],
+    ).toEqual(risks);
+
+    const rendered = [
+      ...ofKind('Deployment').map(({ metadata }) => `deployment/${metadata.name}`),
+      ...ofKind('Service').flatMap(({ metadata: { name }, spec }) => [
+        `service/${name}`,
+        `service ${name}`,
+        ...spec.ports.map(({ port }) => `${name}.shop:${port}`),
+      ]),
+    ];
+    const mentioned = notes.match(/(deployment|service)[/ ]demo\S+|demo[\w-]+\.shop:\d+/g);
+    expect(mentioned.filter((each) => !rendered.includes(each))).toEqual([]);
   });
 
   test('leaves the count of brokers to an autoscaler, and that of bookies to the scaler', async () => {
