@@ -159,6 +159,15 @@ describe('a cluster with TLS, mutual authentication and a login, under traffic',
     await goesOn();
   });
 
+  test('a pause of repair and its end, which pass no broker, are in the audit trail of each', async () => {
+    for (const verb of ['pause', 'resume']) {
+      expect(await tool('repair', verb, ...security.toolArgs)).toMatchObject({ code: 0 });
+      const line = new RegExp(`"level":"audit".*"by":".+@.+"action":"repair ${verb}"`);
+      for (const broker of [first, second])
+        await expect.poll(() => broker.logs, { timeout: PATIENCE_MS }).toMatch(line);
+    }
+  });
+
   test('the ledger client is let in as a member, and otherwise told why not', async () => {
     const metadata = cluster.metadataUrl;
     const { member, metadataAuthFile } = security.ledgerOptions;

@@ -4,13 +4,16 @@ import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { connect, createAdmin } from '@varve/client';
+import { APIS } from '@varve/protocol/kafka';
 import { eventually, temporaryDirectory } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
 import { Security } from '../../src/cluster/security.ts';
+import { KafkaWireClient } from '../../src/kafka-wire-client.ts';
 import { Standalone } from '../../src/standalone.ts';
 import { signingInput, TokenSigner } from '../../src/token-signer.ts';
 import { fileWith } from '../cli/terminal.ts';
 import { REPOSITORY } from '../support/installed-package.ts';
+import { KAFKA_SAMPLES } from '../support/kafka-samples.ts';
 import { expectOneLine, runToEnd } from '../support/run-to-end.ts';
 import { call, findingsOf, knock, logOf, serverForTest, signIn } from './scene.ts';
 
@@ -313,7 +316,9 @@ test('logs who destroyed what, and no secret, even at the debug level', async ()
     'debug',
   ]);
   await using client = await connect(server.pulsarUrl, { token: root, ...quiet });
-  await (await client.consumer('orders', { subscription: 'audit' })).unsubscribe();
+  const consumer = await client.consumer('orders', { subscription: 'audit' });
+  await consumer.seek('earliest');
+  await consumer.unsubscribe();
   const path = '/admin/v2/persistent/public/default/orders';
   expect((await call(server, 'DELETE', `${path}?access_token=${clerk}`, { token: clerk })).status).toBe(403);
   await call(server, 'PATCH', '/api/v1/tenants/public/settings', {
@@ -321,6 +326,17 @@ test('logs who destroyed what, and no secret, even at the debug level', async ()
     body: { 'retention.ms': 0 },
   });
   expect((await call(server, 'DELETE', path, { token: root })).status).toBe(204);
+  const kafka = await KafkaWireClient.connect(server.kafkaAddress, { token: root, user: 'public/default' });
+  for (const api of [
+    'createTopics',
+    'alterConfigs',
+    'incrementalAlterConfigs',
+    'deleteRecords',
+    'createPartitions',
+    'deleteTopics',
+  ])
+    await kafka.call(api, APIS[api].maxVersion, KAFKA_SAMPLES[api].body);
+  await kafka.close();
   const answers = [];
   for (const token of [expired, `${root}x`, root.slice(5)]) {
     answers.push((await call(server, 'DELETE', path, { token })).text);
@@ -329,15 +345,24 @@ test('logs who destroyed what, and no secret, even at the debug level', async ()
   await client.close();
   await server.stop();
 
+  const topic = 'persistent://public/default/orders';
+  const byRoot = { role: 'root', address: expect.stringMatching(/^127\.0\.0\.1:\d+$/) };
   expect(logOf(server).filter(({ level }) => level === 'audit')).toMatchObject([
-    { role: 'root', msg: 'unsubscribe', topic: 'persistent://public/default/orders', subscription: 'audit' },
+    { ...byRoot, msg: 'seek', topic, subscription: 'audit' },
+    { ...byRoot, msg: 'unsubscribe', topic, subscription: 'audit' },
     {
       role: 'clerk',
       msg: `DELETE ${path}?access_token=... failed`,
       reason: expect.stringContaining('not an admin'),
     },
     { role: 'root', msg: 'PATCH /api/v1/tenants/public/settings', body: '{"retention.ms":0}' },
-    { role: 'root', msg: `DELETE ${path}`, address: expect.stringMatching(/^127\.0\.0\.1:\d+$/) },
+    { ...byRoot, msg: `DELETE ${path}` },
+    { ...byRoot, msg: `CreateTopics ${topic}`, partitions: 1 },
+    { ...byRoot, msg: `AlterConfigs ${topic}` },
+    { ...byRoot, msg: `AlterConfigs ${topic}`, changes: { 'retention.ms': 86_400_000 } },
+    { ...byRoot, msg: `DeleteRecords ${topic}-partition-0`, offset: 0 },
+    { ...byRoot, msg: `CreatePartitions ${topic}` },
+    { ...byRoot, msg: `DeleteTopics ${topic}` },
   ]);
   const written = server.process.child.output + answers.join();
   for (const each of [secret, ...[root, clerk, expired].map((token) => token.split('.')[2])])
