@@ -48,6 +48,7 @@ function nextSignal(): Promise<void> {
 }
 
 function describe({ title, details }: RunningRole): string {
-  const lines = Object.entries(details).map(([label, value]) => `  ${label.padEnd(8)}${value}\n`);
+  const width = Math.max(...Object.keys(details).map((label) => label.length));
+  const lines = Object.entries(details).map(([label, value]) => `  ${label.padEnd(width)}  ${value}\n`);
   return `${title} is ready\n${lines.join('')}`;
 }

@@ -6,7 +6,7 @@ import { connect as connectPlain } from 'node:net';
 import { join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { connect as connectTls } from 'node:tls';
-import { LOOPBACK, startZooKeeper, temporaryDirectory } from '@varve/testing';
+import { LOOPBACK, lastingPorts, startZooKeeper, temporaryDirectory } from '@varve/testing';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { LocalCluster } from '../src/cluster/local-cluster.ts';
 import { Security } from '../src/cluster/security.ts';
@@ -16,14 +16,21 @@ import { expectOneLine } from './support/run-to-end.ts';
 
 const TLS_ALERT = 0x15;
 const MEMBER_PORTS = ['gRPC', 'Bookie'];
+/** One has a broker, and one has none. */
+const KAFKA_SLOTS = 2;
 
 const [zooKeeper, security] = await Promise.all([startZooKeeper(), Security.create()]);
-const proxy = ['--proxy-port', '0'];
+const proxies = async () => [
+  '--proxy-port=0',
+  `--kafka-proxy-port=${await lastingPorts(KAFKA_SLOTS + 1)}`,
+  `--kafka-proxy-brokers=${KAFKA_SLOTS}`,
+];
+const broker = { args: await proxies() };
 const [cluster, standalone] = await Promise.all([
-  LocalCluster.start({ zooKeeper: [zooKeeper], brokers: 1, bookies: 1, security, broker: { args: proxy } }),
+  LocalCluster.start({ zooKeeper: [zooKeeper], brokers: 1, bookies: 1, security, broker }),
   Standalone.start({ args: [...security.standaloneArgs, '--bookie-port', '0'] }),
 ]);
-const readOnly = await cluster.add('broker', { security, args: ['--read-only', ...proxy] });
+const readOnly = await cluster.add('broker', { security, args: ['--read-only', ...(await proxies())] });
 afterAll(() => Promise.all([standalone.kill(), cluster.close()]).then(() => zooKeeper.stop()));
 
 const SERVERS = {
@@ -33,16 +40,21 @@ const SERVERS = {
   standalone,
 };
 const PORTS = Object.entries(SERVERS).flatMap(([role, { process }]) =>
-  [...process.banner.matchAll(/^ {2}(\w+) +(?:(?!zk:)[\w+]+:\/\/)?[\d.]+:(\d+)$/gm)].map(
-    ([, label, port]) => ({ role, label, to: { host: LOOPBACK, port: Number(port) } }),
+  [...process.banner.matchAll(/^ {2}(\w[\w ]*?) +(?:(?!zk:)[\w+]+:\/\/)?[\d.]+:(\d+)$/gm)].flatMap(
+    ([, label, port]) =>
+      Array.from({ length: label === 'Kafka proxy' ? KAFKA_SLOTS + 1 : 1 }, (_, slot) => ({
+        role,
+        label: slot === 0 ? label : `slot ${slot}`,
+        to: { host: LOOPBACK, port: Number(port) + slot },
+      })),
   ),
 );
 
 test('each role announces the ports that it is known to have', () => {
   const labelsOf = (role) => PORTS.flatMap((port) => (port.role === role ? port.label : [])).join();
   expect(Object.keys(SERVERS).map(labelsOf)).toEqual([
-    'Pulsar,Proxy,Kafka,HTTP,gRPC',
-    'Pulsar,Proxy,Kafka,HTTP,gRPC',
+    'Pulsar,Proxy,Kafka,Kafka proxy,slot 1,slot 2,HTTP,gRPC',
+    'Pulsar,Proxy,Kafka,Kafka proxy,slot 1,slot 2,HTTP,gRPC',
     'Bookie,HTTP,gRPC',
     'Pulsar,Kafka,HTTP,Bookie',
   ]);
