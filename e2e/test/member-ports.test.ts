@@ -14,16 +14,26 @@ import { openZooKeeperStore, ZooKeeperCredentials } from '@varve/metadata/zookee
 import { FrameReader, MiB } from '@varve/runtime';
 import { createLogger, createRuntime } from '@varve/runtime/real';
 import { CertificateAuthority, eventually, startZooKeeper } from '@varve/testing';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { LocalCluster } from '../src/cluster/local-cluster.ts';
 import { MEMBER_NAME, Security } from '../src/cluster/security.ts';
+import { launchVarve } from '../src/varve-process.ts';
 
 const PROTO = fileURLToPath(new URL('../../proto/', import.meta.url));
 const VERDICT_PROTOCOL = 'varve-member/1';
 const UNIMPLEMENTED = '12';
 
 const [zooKeeper, security] = await Promise.all([startZooKeeper(), Security.create()]);
-const cluster = await LocalCluster.start({ zooKeeper: [zooKeeper], brokers: 1, bookies: 1, security });
+const preloading = (...names: string[]) => ({
+  nodeFlags: names.map((name) => `--import=${new URL(`./support/${name}.js`, import.meta.url)}`),
+});
+const cluster = await LocalCluster.start({
+  zooKeeper: [zooKeeper],
+  brokers: 1,
+  bookies: 1,
+  security,
+  bookie: preloading('print-routes'),
+});
 afterAll(() => cluster.close().then(() => zooKeeper.stop()));
 const [[broker], [bookie]] = [cluster.brokers, cluster.bookies];
 
@@ -146,6 +156,46 @@ describe.each(REQUEST_KINDS)('the bookie request %s', (kind) => {
     expect(answered).toBe(false);
     if (shown) expect(String(heard)).toMatch(/^certificate .*\n$/);
     await eventually(() => bookie.logs.includes(logged), `"${logged}" in the log`);
+  });
+});
+
+// These roles check no tokens, so a route that is added to one is open to all who can reach its port.
+describe('the HTTP port has only routes that are meant for anybody', () => {
+  /** @param statuses by path, what a caller gets who shows neither a token nor a certificate */
+  async function expectOpenRoutes(output: string, url: string, statuses: Record<string, number>) {
+    const stated = Object.keys(statuses).flatMap((path) => [`GET ${path}`, `HEAD ${path}`]);
+    expect(new Set(output.match(/(?<=^route: ).*/gm))).toEqual(new Set(stated));
+    for (const [path, status] of Object.entries(statuses))
+      expect((await security.fetch(url + path)).status, path).toBe(status);
+  }
+
+  test('on a bookie', () =>
+    expectOpenRoutes(bookie.process.banner, bookie.httpUrl, {
+      '/live': 200,
+      '/ready': 200,
+      '/metrics': 200,
+    }));
+
+  test('on the scaler', async () => {
+    const flags = [
+      '--stateful-set=bookies',
+      '--bookies=1',
+      '--http-port=0',
+      '--metadata',
+      cluster.metadataUrl,
+    ];
+    const scaler = launchVarve(
+      ['bookie', 'scaler', ...flags, ...security.nodeArgs],
+      preloading('print-routes', 'lone-pod'),
+    );
+    onTestFinished(async () => {
+      scaler.signal('SIGKILL');
+      await scaler.exited;
+    });
+    const urlOf = () => /^ {2}HTTP +(\S+)\n/m.exec(scaler.output)?.[1];
+    await eventually(() => urlOf() || !scaler.running, 'the scaler to start', 60_000);
+    expect(urlOf(), scaler.output).toMatch(/^https:/);
+    await expectOpenRoutes(scaler.output, urlOf(), { '/live': 200, '/ready': 503 });
   });
 });
 

@@ -13,7 +13,8 @@ import { messageOf } from '../support/wire-traffic.ts';
 import { COMMAND_SAMPLES, TOPIC } from './command-samples.ts';
 import { call, knock, signIn } from './scene.ts';
 
-// The bookie port and gRPC know their callers by certificate, and have a table of their own.
+// The bookie port and gRPC know their callers by certificate. Their tables are in member-ports.test.ts, with those
+// of the HTTP ports of the bookie and the scaler.
 
 const signer = new TokenSigner();
 
