@@ -26,7 +26,7 @@ test('two of three bookies stop for 10 s, and the same producer and consumer res
   expect(producer.count('failed')).toBe(0);
 });
 
-test('a new bookie takes writes with no roll due, and one that returns at a new address keeps its data', async () => {
+test('a new bookie takes writes with no roll due and no old ledger, and one that returns at a new address keeps its data', async () => {
   const stage = await Stage.start({});
   const { cluster, traffic } = stage;
   const [mover] = cluster.bookies;
@@ -35,11 +35,19 @@ test('a new bookie takes writes with no roll due, and one that returns at a new 
 
   const producer = traffic.produce('orders', { bytes: 4 * KiB });
   await producer.publishes(10);
+  const closedLedgers = async () =>
+    (await stage.ledgers()).flatMap(({ state, end, fragments }) =>
+      state === 'closed' ? { end, fragments } : [],
+    );
+  const closedBefore = await closedLedgers();
+  expect(closedBefore).not.toEqual([]);
   const newcomer = await cluster.add('bookie');
   const isWrittenTo = (ledger) => ledger.state === 'open' && bookiesOf(ledger).includes(newcomer.name);
   await patiently(async () => (await stage.ledgers()).some(isWrittenTo), 'the new bookie to take writes');
   await producer.publishes(10);
   await producer.stop();
+  await stage.repairIsDone();
+  expect(await closedLedgers()).toEqual(expect.arrayContaining(closedBefore));
 
   const { address } = (await cluster.status()).bookies.find(({ name }) => name === mover.name);
   await mover.stop();
