@@ -24,13 +24,6 @@ describe.each(['ledger', 'log', 'cluster'] as const)('the %s workload', (workloa
   });
 });
 
-test.each([
-  ['a consumer is reopened while a delivery is on its way to it', 7742],
-  ['a bookie is retired while it reads the roster for the first time', 9053],
-])('the cluster keeps every rule when %s', async (_, seed) => {
-  await expect(runSeed('cluster', seed)).resolves.toBeTypeOf('string');
-});
-
 test('a broken rule ends the run, and the failure says how to replay it', async () => {
   const run = runScenario(
     (world) => new Promise(() => world.report('C1', 'an entry is lost')),

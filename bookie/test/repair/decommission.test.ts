@@ -1,8 +1,9 @@
 import { change, Records } from '@varve/metadata';
 import { KiB } from '@varve/runtime';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { cancelDecommission } from '../../src/control/index.ts';
 import { ledgerPath, ledgerRecord, loadLedger } from '../../src/index.ts';
+import { IDENTITIES_PATH } from '../../src/registry/bookie-records.ts';
 import { entryOf } from '../node/fixtures.ts';
 import { type Cluster, quorumsOf, story } from './cluster.ts';
 
@@ -238,6 +239,30 @@ describe('a decommissioned name', () => {
         expect(await cluster.read(ledgerId)).toBe(20);
     }),
   );
+
+  test('starts retired if that happens between its first reads of the agenda and of the identities', () =>
+    story(async (cluster) => {
+      // No other bookie runs, which would put the newcomer in the agenda first.
+      await cluster.start('a');
+      await cluster.stop('a');
+      const starting = cluster.start('b');
+      const { records } = cluster.node('b');
+      const children = records.children.bind(records);
+      const reading = vi.spyOn(records, 'children').mockImplementation(async (path) => {
+        if (path === IDENTITIES_PATH) {
+          reading.mockRestore();
+          await cluster.decommission('b');
+          await records.sync();
+        }
+        return children(path);
+      });
+      await starting;
+      expect(await namesIn(cluster)).toEqual(['a']);
+
+      await cluster.stop('b');
+      await cluster.start('b');
+      expect(await stateOf(cluster, 'b')).toBe('writable');
+    }));
 
   test('rejoins if its decommission ends while it is starting', () =>
     story(async (cluster) => {

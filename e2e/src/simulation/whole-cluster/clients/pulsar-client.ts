@@ -23,7 +23,7 @@ export class PulsarClient {
     this.timeouts = { keepAliveMs: dice.pick([1000, 1000, 5000]), requestMs: dice.pick([1500, 30_000]) };
   }
 
-  /** For a producer or a consumer, which keeps it for life. */
+  /** For a producer or a consumer, which keeps it until it is reopened. */
   newId(): number {
     return ++this.lastId;
   }
