@@ -124,6 +124,33 @@ test.each(['exclusive', 'shared', 'keyShared'])('on %s, chunks whose start was s
   }),
 );
 
+test.each(['shared', 'keyShared'])(
+  'on %s, 20 messages delayed by 1 to 5 s come on time, unprompted',
+  (type) =>
+    withCluster(async (rig) => {
+      const broker = await rig.startBroker('a');
+      const { clock } = broker.process;
+      const arrivals = [];
+      const onMessage = ({ text }) =>
+        arrivals.push({ dueAt: Number(text), lateMs: clock.now() - Number(text) });
+      await consume(broker, 't', type, { onMessage });
+      const producer = await produce(broker, 't');
+      const startMs = Math.ceil(clock.now());
+      const times = Array.from(
+        { length: 20 },
+        (_, index) => startMs + 1000 + Math.round((4000 * index) / 19),
+      );
+      // 7 and 20 share no factor, so this is every one, out of order.
+      for (const index of times.keys()) {
+        const deliverAtTime = times[(7 * index + 3) % 20];
+        await publishEntry(producer, { deliverAtTime }, Buffer.from(`${deliverAtTime}`));
+      }
+      await rig.pass(10_000);
+      expect(arrivals.map(({ dueAt }) => dueAt)).toEqual(times);
+      expect(arrivals.filter(({ lateMs }) => lateMs < 0 || lateMs > 10)).toEqual([]);
+    }),
+);
+
 test('delayed messages come at their times, in any order of writing, and again after a crash', () =>
   withCluster(async (rig) => {
     const broker = await rig.startBroker('a');
