@@ -1,5 +1,5 @@
 import { KiB } from '@varve/runtime';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { parseTopicName } from '../../src/catalog/names.ts';
 import { IDLE_UNLOAD_MS } from '../../src/topics/idle-pool.ts';
 import {
@@ -30,11 +30,11 @@ async function withBacklog(rig, settings) {
 }
 
 /** Publishes as fast as it is let, as a connection does. */
-async function publishFor(rig, producer, durationMs) {
+async function publishFor(rig, producer, durationMs, text = 'x') {
   const untilMs = rig.sim.clock.monotonic() + durationMs;
   let count = 0;
   for (; rig.sim.clock.monotonic() < untilMs; count++) {
-    await publish(producer, 'x');
+    await publish(producer, text);
     await producer.client.held;
   }
   return count;
@@ -140,6 +140,51 @@ test.each([
     expect(consumers.flatMap(textsOf)).toHaveLength(400);
   }),
 );
+
+// Each flow starts with a second's worth saved up. A message's few bytes of metadata count too.
+describe('a rate of 100 KiB a second', () => {
+  const RATE = 100 * KiB;
+  const TOPICS = ['t', 'u'];
+  const nearKiB = (expected) => expect.toSatisfy((kib) => Math.abs(kib - expected) <= 40, `near ${expected}`);
+
+  test.each([
+    ['publish.rate.bytes', 'each partition', 1100],
+    ['total.publish.rate.bytes', 'two partitions together', 550],
+  ])('as %s holds back %s', (limit, _, eachKiB) =>
+    withCluster(async (rig) => {
+      const broker = await rig.startBroker('a');
+      await broker.admin.settings.change(SCOPES.namespace, { [limit]: RATE });
+      const producers = [await produce(broker, 't'), await produce(broker, 'u')];
+      const text = 'x'.repeat(10 * KiB);
+      const counts = await Promise.all(producers.map((each) => publishFor(rig, each, 10_000, text)));
+      expect(counts.map((count) => 10 * count)).toEqual([nearKiB(eachKiB), nearKiB(eachKiB)]);
+    }),
+  );
+
+  test.each([
+    ['subscription.rate.bytes', 'each of four subscriptions', 4 * 400],
+    ['dispatch.rate.bytes', 'each of two partitions', 2 * 400],
+    ['total.dispatch.rate.bytes', 'two partitions together', 400],
+  ])('as %s paces %s, until it is lifted', (limit, _, allKiB) =>
+    withCluster(async (rig) => {
+      const broker = await rig.startBroker('a');
+      await broker.admin.settings.change(SCOPES.namespace, { [limit]: RATE });
+      for (const topic of TOPICS)
+        await publishMany(await produce(broker, topic), 200, () => 'x'.repeat(5 * KiB));
+      const consumers = await Promise.all(
+        TOPICS.flatMap((topic) =>
+          ['shared', 'exclusive'].map((type) => consume(broker, topic, type, { subscription: type })),
+        ),
+      );
+      const deliveredKiB = () => 5 * consumers.flatMap(textsOf).length;
+      await rig.pass(3000);
+      expect(deliveredKiB()).toEqual(nearKiB(allKiB));
+      await broker.admin.settings.change(SCOPES.namespace, { [limit]: -1 });
+      await rig.pass(500);
+      expect(deliveredKiB()).toBe(4 * 1000);
+    }),
+  );
+});
 
 test('reconnecting for each message earns no more than the rate, either way', () =>
   withCluster(async (rig) => {
