@@ -74,6 +74,28 @@ test.each([
   }),
 );
 
+test.each([
+  ['the same owner', (_, broker) => broker],
+  ['the next owner', (rig, broker) => rig.replace(broker, DEDUPLICATING)],
+])('a send that reached no bookie is stored once when it is retried with %s', (_, ownerAfter) =>
+  withCluster(async (rig) => {
+    const broker = await rig.startBroker('a', DEDUPLICATING);
+    const first = await named(broker);
+    await send(first, 0);
+    rig.bookie.kill();
+    const firstTry = publishEntry(first, { sequenceId: 1 }, Buffer.from('lost'));
+    await expect(firstTry).rejects.toMatchObject({ cause: { code: 'BOOKIES_UNAVAILABLE' } });
+    first.close();
+    await rig.startBookie();
+    const owner = await ownerAfter(rig, broker);
+    await rig.pass(10_000);
+    const again = await named(owner);
+    expect(again.lastSequence).toBe(0);
+    expect([await send(again, 1), await send(again, 1), await send(again, 2)]).toEqual([1, 'duplicate', 2]);
+    expect(await storedTexts(rig, owner)).toEqual(['0', '1', '2']);
+  }),
+);
+
 test('retention does not take the sequence numbers with the entries (C4)', () =>
   withCluster(async (rig) => {
     const settings = { ...DEDUPLICATING, 'retention.ms': 0, 'segment.bytes': KiB };
