@@ -15,6 +15,13 @@ export function usageOf(pid: number | undefined): Usage {
   return existsSync('/proc/self/stat') ? fromProc(pid) : fromPs(pid);
 }
 
+/** The most that a process has had resident. Only Linux tells: elsewhere this is what it has now. */
+export function peakResidentMiB(pid: number | undefined): number {
+  if (!existsSync('/proc/self/stat')) return usageOf(pid).residentMiB;
+  const [, peakKiB] = /^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8')) ?? [];
+  return Number(peakKiB) / 1024;
+}
+
 /** All that a process has read and written so far, in files and sockets. Only Linux tells. */
 export function bytesMovedBy(pid: number | undefined): number {
   const counters = readFileSync(`/proc/${pid}/io`, 'utf8').matchAll(/^[rw]char: (\d+)$/gm);

@@ -14,6 +14,7 @@ import { crc32c, KiB, MiB } from '@varve/runtime';
 import { SeededRandom } from '@varve/runtime/simulated';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { KafkaWireClient } from '../src/kafka-wire-client.ts';
+import { peakResidentMiB } from '../src/process-usage.ts';
 import type { Standalone } from '../src/standalone.ts';
 import { KAFKA_SAMPLES } from './support/kafka-samples.ts';
 import { errorLines, startQuietStandalone, storedPayloads } from './support/wire-traffic.ts';
@@ -108,6 +109,36 @@ test('too new an ApiVersions is answered in the oldest layout, with the versions
   await client.close();
 });
 
+test.for(['SCRAM-SHA-256', 'SCRAM-SHA-512', 'GSSAPI'])(
+  'signing in by %s is refused, with the mechanisms that there are',
+  async (mechanism) => {
+    const client = await connect();
+    expect(await client.call('saslHandshake', 1, { mechanism })).toMatchObject({
+      errorCode: ERRORS.unsupportedSaslMechanism,
+      mechanisms: ['PLAIN', 'OAUTHBEARER'],
+    });
+    await expect(client.nextFrame()).rejects.toThrow('closed');
+  },
+);
+
+const repeated = (piece, count) => Buffer.alloc(piece.length * count, piece);
+
+/**
+ * By codec: a GiB of zeros, made by repeating a compressed piece. Snappy shrinks nothing enough for that to fit in
+ * a batch, so its bomb states that size, and holds the first 64 MiB.
+ */
+const GIB_BOMBS = {
+  gzip: (codec) => repeated(codec.compress(Buffer.alloc(MiB)), 1024),
+  snappy: () => Buffer.concat([hex('8080808004 0000'), repeated(hex('fe0100'), MiB)]),
+  lz4(codec) {
+    const frame = codec.compress(Buffer.alloc(64 * KiB));
+    const [header, block, end] = [frame.subarray(0, 7), frame.subarray(7, -4), frame.subarray(-4)];
+    return Buffer.concat([header, repeated(block, 16 * 1024), end]);
+  },
+  // Each block is 128 KiB of one byte.
+  zstd: () => Buffer.concat([hex('28b52ffd 00 38'), repeated(hex('020010 00'), 8191), hex('030010 00')]),
+};
+
 describe('a batch', () => {
   const GOOD = batchOf(['a', 'b', 'c']);
   const claiming = (lies, batch = Buffer.from(GOOD)) => {
@@ -143,17 +174,33 @@ describe('a batch', () => {
     });
   });
 
+  /** Of the server's whole life, so it takes in the garbage of earlier tests. */
+  const peakMiB = () => peakResidentMiB(server.process.child.pid);
+  async function gibBomb(name) {
+    const bytes = GIB_BOMBS[name](await loadBatchCodec(name));
+    return batchOf(['x'], { codec: { name, compress: () => bytes } });
+  }
+
+  test.for(CODECS)('that inflates to a GiB under %s is refused, within bounded memory', async (name) => {
+    const outcome = await produce(bystander, await gibBomb(name));
+    expect(peakMiB()).toBeLessThan(512);
+    expect(outcome).toMatchObject({
+      errorCode: ERRORS.messageTooLarge,
+      errorMessage: expect.stringContaining(`${name}: it holds over ${64 * MiB} bytes`),
+    });
+  });
+
   test.for(CODECS)('that inflates past the limit under %s is refused', async (name) => {
     const bomb = batchOf([Buffer.alloc(65 * MiB)], { codec: await loadBatchCodec(name) });
     expect((await produce(bystander, bomb)).errorCode).toBe(ERRORS.messageTooLarge);
   });
 
   test('of a request that is all bombs is not even opened, once the request has had its share', async () => {
-    const bomb = batchOf([Buffer.alloc(65 * MiB)], { codec: await loadBatchCodec('zstd') });
-    const outcomes = await produce(bystander, ...Array(100).fill(bomb));
+    const outcomes = await produce(bystander, ...Array(100).fill(await gibBomb('zstd')));
     expect(
       outcomes.filter(({ errorMessage }) => !errorMessage.includes('the request inflates')),
     ).toHaveLength(16);
+    expect(peakMiB()).toBeLessThan(768);
   });
 });
 
