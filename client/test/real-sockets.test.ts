@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { decodeMessage, encodeBatch, encodeMessage } from '@varve/protocol/pulsar';
 import { eventually, temporaryDirectory } from '@varve/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { MessageId, schema } from '../src/index.ts';
 import { ScriptedBroker } from './scripted-broker.ts';
@@ -225,6 +226,78 @@ describe('a consumer', () => {
     ];
     return { broker, consumer, consumerId, deliver, acked };
   }
+
+  /** Stops the client's timers. The function that it gives moves them on, and lets the broker hear what follows. */
+  function stopTimers(broker) {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    onTestFinished(() => vi.useRealTimers());
+    return async (ms) => {
+      vi.advanceTimersByTime(ms);
+      await setImmediate();
+      const pongs = broker.all('pong').length;
+      broker.tell({ type: 'ping' });
+      await broker.nth(pongs + 1, 'pong');
+    };
+  }
+
+  test.for([
+    ['its own backoff', { firstMs: 100, longestMs: 500 }, { 0: 100, 1: 200, 2: 400, 3: 500, 2000: 500 }],
+    ['the default backoff', undefined, { 0: 1000, 5: 32_000, 6: 60_000 }],
+  ])('asks for a nacked message after %s, which doubles up to its cap', async ([, backoff, waits]) => {
+    const { broker, consumer, consumerId } = await subscribed({}, { type: 'shared', backoff });
+    const pass = stopTimers(broker);
+    const message = encodeMessage({ producerName: 'p', sequenceId: 0, publishTime: 1 }, Buffer.from('a'));
+    const messageId = { ledgerId: 1, entryId: 0 };
+    for (const [asked, [count, waitMs]] of Object.entries(waits).entries()) {
+      broker.tell({ type: 'message', consumerId, messageId, redeliveryCount: Number(count) }, message);
+      consumer.nack(await consumer.receive());
+      await pass(waitMs - 1);
+      expect(broker.all('redeliverUnacknowledgedMessages')).toHaveLength(asked);
+      await pass(1);
+      expect(broker.all('redeliverUnacknowledgedMessages').slice(asked)).toMatchObject([
+        { messageIds: [messageId] },
+      ]);
+    }
+  });
+
+  test('backs off likewise where it repeats a nacked message by itself', async () => {
+    const { broker, consumer, deliver } = await subscribed(
+      {},
+      { type: 'exclusive', backoff: { firstMs: 100, longestMs: 300 } },
+    );
+    const pass = stopTimers(broker);
+    deliver(0, 'a');
+    let message = await consumer.receive();
+    for (const waitMs of [100, 200, 300, 300]) {
+      consumer.nack(message);
+      message = undefined;
+      void consumer.receive().then((again) => {
+        message = again;
+      });
+      await pass(waitMs - 1);
+      expect(message).toBeUndefined();
+      await pass(1);
+      expect(String(message?.value)).toBe('a');
+    }
+  });
+
+  test('groups acks for its delay while messages wait, and sends them at once when none does', async () => {
+    const { broker, consumer, deliver } = await subscribed({}, { ackDelayMs: 90 });
+    const pass = stopTimers(broker);
+    const groups = () => broker.all('ack').map(({ messageIds }) => messageIds.map(({ entryId }) => entryId));
+    for (let entryId = 0; entryId < 4; entryId++) deliver(entryId, 'a');
+    await pass(0);
+    for (const ms of [30, 30, 29]) {
+      consumer.ack(await consumer.receive());
+      await pass(ms);
+    }
+    expect(groups()).toEqual([]);
+    await pass(1);
+    expect(groups()).toEqual([[0, 1, 2]]);
+    consumer.ack(await consumer.receive());
+    await pass(0);
+    expect(groups()).toEqual([[0, 1, 2], [3]]);
+  });
 
   test('reconnects on a wrong checksum, and reports an entry that cannot be opened', async () => {
     const { broker, consumer, deliver, acked } = await subscribed();
