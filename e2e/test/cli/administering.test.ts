@@ -1,5 +1,6 @@
 import { eventually, freePort } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
+import { take } from '../client/stage.ts';
 import { fileWith, numbers, useTerminal } from './terminal.ts';
 
 const varve = useTerminal();
@@ -98,6 +99,23 @@ describe.concurrent('the command', () => {
     expect(await varve.ok('explain stuck')).toMatch(
       /^Something is stuck.*\n\nSubscription idle: STUCK\n.*1 unacknowledged message.*\n {2}No consumer is connected.\n\nSubscription a-done\n.*\n\nDisk\n/,
     );
+  });
+
+  test('explains which Key_Shared consumer holds which key, and for how long', async () => {
+    const join = (name) => varve.client.consumer('held', { subscription: 's', type: 'keyShared', name });
+    await using producer = await varve.client.producer('held');
+    const sendKeys = () => producer.sendAll(numbers(40).map((value) => ({ value, key: `k${value}` })));
+    await using sleeper = await join('sleeper');
+    await sendKeys();
+    await take(sleeper, 40);
+    await using _newcomer = await join('newcomer');
+    await sendKeys();
+    // The key of offset N is kN. The second round may not have been read yet.
+    await expect
+      .poll(() => varve.ok('explain held'), { timeout: 20_000 })
+      .toMatch(
+        /Subscription s: STUCK\n.*"sleeper \(127\.0\.0\.1:\d+\)" has held offset (\d+), with the key "k\1", for [1-9][\d.]* m?s\. The key has moved to another consumer, which waits for this with 1 message\./s,
+      );
   });
 
   test("takes nothing from a server's variables", async () => {
