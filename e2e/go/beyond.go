@@ -12,7 +12,7 @@ import (
 var beyond = []scenario{
 	{title: "a redelivery count survives a crash", play: keepsCounts, ownServer: true},
 	{title: "the broker dead-letters a message, and a redrive brings it back", play: deadLetters},
-	{title: "Key_Shared keeps the keys of a compressed batch apart", play: splitsBatches},
+	{title: "Key_Shared keeps the keys of a compressed batch apart, and their acks through a crash", play: splitsBatches, ownServer: true},
 	{title: "truncation at an offset outlasts a crash", play: truncates, ownServer: true},
 }
 
@@ -54,9 +54,10 @@ func deadLetters(s *stage) {
 func splitsBatches(s *stage) {
 	const count, keys = 200, 20
 	messages := make(chan pulsar.ConsumerMessage, count)
-	for _, name := range []string{"one", "two"} {
-		s.subscribe(pulsar.ConsumerOptions{Name: name, Type: pulsar.KeyShared, MessageChannel: messages})
+	join := func(name string) pulsar.Consumer {
+		return s.subscribe(pulsar.ConsumerOptions{Name: name, Type: pulsar.KeyShared, MessageChannel: messages})
 	}
+	one, two := join("one"), join("two")
 	texts := numbers(0, count)
 	// This client discards an empty message that is not in a batch.
 	texts[count-1] = ""
@@ -72,13 +73,22 @@ func splitsBatches(s *stage) {
 		expectEqual(name, owners[key], "who got the key "+key)
 		expectEqual(string(message.Payload()), texts[must(strconv.Atoi(key))+keys*len(received[key])], "the key's next")
 		received[key] = append(received[key], name)
-		check(message.Consumer.Ack(message))
+		// Each key's last message stays unacknowledged.
+		if len(received[key]) < count/keys {
+			check(message.Consumer.Ack(message))
+		}
 	}
 	names := []string{}
 	for _, name := range owners {
 		names = append(names, name)
 	}
 	expectEqual(slices.Contains(names, "one") && slices.Contains(names, "two"), true, "whether both had keys")
+
+	s.crash()
+	one.Close()
+	two.Close()
+	s.connect()
+	expectEqual(s.restOf(s.subscribe(pulsar.ConsumerOptions{Type: pulsar.KeyShared})), texts[count-keys:], "what is left")
 	expectEqual(s.backlog(), 0, "the backlog")
 }
 

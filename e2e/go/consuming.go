@@ -10,6 +10,7 @@ import (
 
 var consuming = []scenario{
 	{title: "delayed messages wait for their time, through a crash", play: delays, ownServer: true},
+	{title: "a Failover standby takes over what the active consumer left", play: failsOver},
 	{title: "a pattern takes in a topic that is created later", play: followsPattern},
 	{title: "a non-persistent topic reaches those who are connected", play: fleets},
 	{title: "sticky ranges share out the keys, and may not overlap", play: sticks},
@@ -27,6 +28,19 @@ func delays(s *stage) {
 	s.connect()
 	expectEqual(takeOne(s.subscribe(pulsar.ConsumerOptions{Type: pulsar.Shared})), "later", "the message")
 	expectEqual(time.Now().Before(due), false, "whether it came early")
+}
+
+func failsOver(s *stage) {
+	active := s.subscribe(pulsar.ConsumerOptions{Name: "a", Type: pulsar.Failover})
+	standby := s.subscribe(pulsar.ConsumerOptions{Name: "b", Type: pulsar.Failover})
+	s.publish(numbers(0, 10)...)
+	expectEqual(take(active, 4), numbers(0, 4), "what the active one acknowledged")
+	for _, text := range numbers(4, 10) {
+		expectEqual(string(receive(active).Payload()), text, "what it got besides")
+	}
+	expectEqual(len(standby.Chan()), 0, "how many the standby got meanwhile")
+	active.Close()
+	expectEqual(s.restOf(standby), numbers(4, 10), "what the standby took over")
 }
 
 func followsPattern(s *stage) {

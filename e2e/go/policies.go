@@ -10,7 +10,7 @@ import (
 )
 
 var policies = []scenario{
-	{title: "a time to live empties a backlog", play: expires},
+	{title: "a time to live empties a backlog, through a crash", play: expires, ownServer: true},
 	{title: "a backlog quota refuses producers until the backlog is skipped", play: enforcesQuota},
 	{title: "a publish rate slows a producer", play: limitsPublishing},
 	{title: "a dispatch rate slows a consumer", play: limitsDispatch},
@@ -22,6 +22,8 @@ func expires(s *stage) {
 	s.setPolicy("messageTTL", "1")
 	s.subscribe(pulsar.ConsumerOptions{}).Close()
 	s.publish(numbers(0, 5)...)
+	s.crash()
+	s.connect()
 	eventually("the backlog to expire", func() bool { return s.backlog() == 0 })
 	s.request("DELETE", "/admin/v2/namespaces/"+s.namespace+"/messageTTL", "")
 	expectEqual(s.restOf(s.subscribe(pulsar.ConsumerOptions{})), []string{}, "what is left")

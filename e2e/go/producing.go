@@ -16,9 +16,9 @@ var producing = []scenario{
 	{title: "resending the last 100 ids after a crash adds nothing", play: deduplicates, ownServer: true},
 	{title: "an exclusive producer keeps its topic through a crash", play: holdsExclusively, ownServer: true},
 	{title: "a terminated topic stays so through a crash", play: staysTerminated, ownServer: true},
-	{title: "a chunked message arrives whole on a shared subscription", play: chunks},
+	{title: "a chunked message arrives whole on a shared subscription, and again after a crash", play: chunks, ownServer: true},
 	{title: "an encrypted message passes through", play: encrypts},
-	{title: "schemas evolve, and an incompatible one is refused by field", play: evolvesSchemas},
+	{title: "schemas evolve, and an incompatible one is refused by field after a crash", play: evolvesSchemas, ownServer: true},
 	{title: "a topic grows under its producer and its consumer", play: grows},
 }
 
@@ -88,6 +88,9 @@ func chunks(s *stage) {
 	s.publishInChunks(large)
 	received := receiveAny(messages)
 	expectEqual(string(received.Payload()) == large, true, "whether the message is whole")
+	s.crash()
+	received = receiveAny(messages)
+	expectEqual(string(received.Payload()) == large, true, "whether it is whole after the crash")
 	check(received.Consumer.Ack(received))
 	eventually("every chunk to be acknowledged", func() bool { return s.backlog() == 0 })
 }
@@ -121,19 +124,25 @@ func evolvesSchemas(s *stage) {
 		return pulsar.NewAvroSchema(`{"type":"record","name":"Order","fields":[`+fields+`]}`, nil)
 	}
 	const id = `{"name":"id","type":"int"}`
-	consumer := s.subscribe(pulsar.ConsumerOptions{Schema: withFields(id)})
+	s.subscribe(pulsar.ConsumerOptions{Schema: withFields(id)}).Close()
 	newer := s.producer(pulsar.ProducerOptions{Schema: withFields(id + `,{"name":"note","type":"string","default":""}`)})
 	must(newer.Send(background, &pulsar.ProducerMessage{Value: map[string]any{"id": 7, "note": "new"}}))
+	newer.Close()
+	s.crash()
+	s.connect()
+
+	// These come first, since a topic that had forgotten its schemas would take one from the consumer.
+	_, err := s.tryProducer(pulsar.ProducerOptions{Schema: withFields(id + `,{"name":"price","type":"long"}`)})
+	expectRefusal(err, "price")
+	_, err = s.tryProducer(pulsar.ProducerOptions{Schema: pulsar.NewStringSchema(nil)})
+	expectRefusal(err, "IncompatibleSchema")
+
+	consumer := s.subscribe(pulsar.ConsumerOptions{Schema: withFields(id)})
 	var order struct {
 		ID int `avro:"id" json:"id"`
 	}
 	check(receive(consumer).GetSchemaValue(&order))
 	expectEqual(order.ID, 7, "the id")
-
-	_, err := s.tryProducer(pulsar.ProducerOptions{Schema: withFields(id + `,{"name":"price","type":"long"}`)})
-	expectRefusal(err, "price")
-	_, err = s.tryProducer(pulsar.ProducerOptions{Schema: pulsar.NewStringSchema(nil)})
-	expectRefusal(err, "IncompatibleSchema")
 }
 
 func grows(s *stage) {

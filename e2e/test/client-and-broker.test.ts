@@ -1,4 +1,4 @@
-import { type Admin, type Client, connect, createAdmin } from '@varve/client';
+import { type Admin, type Client, connect, createAdmin, schema } from '@varve/client';
 import { eventually } from '@varve/testing';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Standalone } from '../src/standalone.ts';
@@ -102,6 +102,10 @@ describe('after kill -9', () => {
   const topics = {};
   let keysOfShares: Set<string>[];
   let dueAt: number;
+  const large = numbered(1_000_000).join();
+  const user = (...fields) => ({ schema: schema.avro({ type: 'record', name: 'User', fields }) });
+  const name = { name: 'name', type: 'string' };
+  const age = { name: 'age', type: 'int', default: -1 };
 
   beforeAll(async () => {
     topics.counted = await topicWith();
@@ -129,6 +133,27 @@ describe('after kill -9', () => {
     await publish(topics.truncated, numbered(10));
     await admin.topics.truncate(topics.truncated, 4);
     await admin.topics.terminate(topics.truncated);
+
+    topics.chunked = await topicWith();
+    await publish(topics.chunked, [large, 'behind'], { chunking: true });
+    await (await subscribe(topics.chunked)).receive();
+
+    topics.typed = await topicWith();
+    await publish(topics.typed, [{ value: { name: 'Ada' } }], user(name));
+    await publish(topics.typed, [{ value: { name: 'Bo', age: 9 } }], user(age, name));
+
+    for (const by of ['id', 'time']) {
+      topics[by] = await topicWith();
+      await publish(topics[by], numbered(6), { batching: false });
+      const earlier = Date.now();
+      await eventually(() => Date.now() > earlier, 'the clock to tick');
+      await publish(topics[by], numbered(4, 6), { batching: false });
+      const seeker = await subscribe(topics[by], { type: 'exclusive' });
+      const messages = await take(seeker, 10);
+      seeker.ack(messages);
+      await seeker.flush();
+      await seeker.seek(by === 'id' ? messages[6].id : new Date(earlier + 1));
+    }
 
     topics.timed = await topicWith();
     dueAt = Date.now() + 2000;
@@ -167,6 +192,31 @@ describe('after kill -9', () => {
     await using consumer = await subscribe(topics.mixed, { type: 'keyShared' });
     expect(sorted(texts(await take(consumer, 10)))).toEqual(numbered(10));
     expect(await lagOf(topics.mixed)).toBe(10);
+  });
+
+  test('a chunked message that was not acknowledged comes again, whole', async () => {
+    await using consumer = await subscribe(topics.chunked);
+    const messages = await take(consumer, 2);
+    expect(texts(messages).map((text) => text === large || text.slice(0, 10))).toEqual([true, 'behind']);
+    expect(await lagOf(topics.chunked)).toBeGreaterThan(2);
+    consumer.ack(messages);
+    await consumer.flush();
+    expect(await lagOf(topics.chunked)).toBe(0);
+  });
+
+  test('schemas still refuse what does not fit, and decode what they wrote', async () => {
+    const incompatible = client.producer(topics.typed, user({ name: 'name', type: 'long' }));
+    await expect(incompatible).rejects.toMatchObject({ code: 'INCOMPATIBLE_SCHEMA' });
+    await using reader = await client.reader(topics.typed, user(age, name));
+    expect((await readAll(reader)).map(({ value }) => ({ ...value }))).toEqual([
+      { name: 'Ada', age: -1 },
+      { name: 'Bo', age: 9 },
+    ]);
+  });
+
+  test.each(['id', 'time'])('a seek by %s stands', async (by) => {
+    await using consumer = await subscribe(topics[by], { type: 'exclusive' });
+    expect(texts(await take(consumer, 4))).toEqual(numbered(4, 6));
   });
 
   test('a topic stays truncated and terminated', async () => {

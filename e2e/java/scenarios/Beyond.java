@@ -106,11 +106,12 @@ public final class Beyond {
         expectSequence(stage.restOf(stage.consumer(SubscriptionType.Key_Shared).subscribe()), odd, "what is left");
     }
 
-    @Scenario("truncation cuts a batch, and an explanation names the consumer that holds the rest")
+    @Scenario("truncation cuts a batch through a kill, and an explanation names the consumer that holds the rest")
     public static void truncates(Stage stage) throws Exception {
         OwnNamespace namespace = new OwnNamespace(stage);
         stage.publish(range(0, 10), 10);
         namespace.onVarveTopic("POST", "truncate", "{\"before\":4}");
+        stage.crash();
         Consumer<byte[]> consumer = stage.consumer(SubscriptionType.Shared).consumerName("sleeper").subscribe();
         List<Message<byte[]>> rest = receive(consumer, 6);
         expectSequence(numbersOf(rest), range(4, 10), "what is left");

@@ -20,6 +20,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import harness.OwnNamespace;
 import harness.Scenario;
 import harness.Stage;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -83,6 +84,47 @@ public final class Delivering {
             expect(earlyMs <= 0, number + " came " + earlyMs + " ms early");
             expect(arrived.add(number), number + " came twice");
         }
+    }
+
+    @Scenario("a chunked message, a seek, a delay and a time to live all outlast a kill")
+    public static void outlastAKill(Stage stage) throws Exception {
+        String chunked = stage.topic() + "-chunked";
+        String sought = stage.topic() + "-sought";
+        String delayed = stage.topic() + "-delayed";
+
+        stage.useTopic(chunked);
+        byte[] large = new byte[10_000];
+        stage.random().nextBytes(large);
+        Consumer<byte[]> holder = stage.consumer(SubscriptionType.Shared).subscribe();
+        stage.producer(UNBATCHED).enableChunking(true).chunkMaxMessageSize(1000).create().send(large);
+        receiveOne(holder);
+
+        stage.useTopic(sought);
+        Consumer<byte[]> seeker = stage.consumer(SubscriptionType.Exclusive).isAckReceiptEnabled(true).subscribe();
+        List<MessageId> ids = stage.publish(range(0, 10), UNBATCHED);
+        seeker.acknowledgeCumulative(receive(seeker, 10).get(9));
+        seeker.seek(ids.get(6));
+
+        OwnNamespace expiring = new OwnNamespace(stage);
+        expiring.set("messageTTL", "2");
+        stage.consumer(SubscriptionType.Exclusive).subscribe().close();
+        stage.publish(range(0, 5), UNBATCHED);
+
+        stage.useTopic(delayed);
+        stage.consumer(SubscriptionType.Shared).subscribe().close();
+        long due = System.currentTimeMillis() + 3000;
+        stage.producer(UNBATCHED).create().newMessage().value(payloadOf(7)).deliverAt(due).send();
+
+        stage.crash();
+        expectEqual(numberOf(receiveOne(stage.consumer(SubscriptionType.Shared).subscribe())), 7, "the delayed one");
+        expect(System.currentTimeMillis() >= due, "the delayed message came early");
+        stage.useTopic(chunked);
+        byte[] again = receiveOne(stage.consumer(SubscriptionType.Shared).subscribe()).getValue();
+        expect(Arrays.equals(again, large), "the chunked message is not whole");
+        stage.useTopic(sought);
+        Consumer<byte[]> heir = stage.consumer(SubscriptionType.Exclusive).subscribe();
+        expectSequence(stage.restOf(heir), range(6, 10), "what came after the seek");
+        waitUntil(() -> expiring.backlog() == 0, "the backlog to expire");
     }
 
     @Scenario("sticky ranges share out the keys, and a reader's ranges filter them")
