@@ -151,6 +151,8 @@ describe('M3: collection', () => {
         return proceed();
       });
       await interleave(rig);
+      // The index of what has just been written is still in memory.
+      await rig.restartAfter('stop');
       slow = true;
       const [verdicts] = await Promise.all([rig.verdicts(DOOMED, [0]), rig.deleteLedger(DOOMED)]);
       expect(verdicts).toEqual(['COLLECTED']);

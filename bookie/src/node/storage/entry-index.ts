@@ -25,7 +25,7 @@ const PAGE_WEIGHT = 4;
 
 /** Where each flushed entry is. Reads may overlap anything; edits must be built and committed one at a time. */
 export class EntryIndex {
-  /** For each ledger, the page that a read used last. */
+  /** For each ledger, the page that was read or written last. */
   private readonly recentPages = new LRUCache<number, IndexPage>({
     maxSize: CACHED_LOCATIONS,
     sizeCalculation: (page) => PAGE_WEIGHT + page.locations.length,
@@ -162,7 +162,7 @@ export class EntryIndex {
     await this.store.commit([...edit.changes, ...alongside]);
     this.commits++;
     for (const ledgerId of edit.ledgerIds) {
-      this.recentPages.delete(ledgerId);
+      this.recentPages.set(ledgerId, edit.lastPages.get(ledgerId));
       this.summaries.set(ledgerId, edit.summaries.get(ledgerId));
       this.highestLedgerId = Math.max(this.highestLedgerId, ledgerId);
     }
@@ -210,6 +210,7 @@ export class EntryIndex {
   private putPage(edit: IndexEdit, ledgerId: number, page: IndexPage): void {
     for (const part of splitPage(page, this.pageEntries)) {
       edit.changes.push(put(keyOf('page', ledgerId, part.lastEntryId), encodePage(part)));
+      edit.lastPages.set(ledgerId, part);
     }
   }
 }

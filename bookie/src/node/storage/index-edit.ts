@@ -1,5 +1,5 @@
 import type { KeyValueChange } from '@varve/runtime';
-import type { Location } from './index-page.ts';
+import type { IndexPage, Location } from './index-page.ts';
 
 export interface LedgerSummary {
   readonly highestEntryId: number;
@@ -12,6 +12,8 @@ export class IndexEdit {
   readonly ledgerIds: number[] = [];
   /** By ledger: the summaries that it writes. */
   readonly summaries = new Map<number, LedgerSummary>();
+  /** By ledger: the last page that it writes. */
+  readonly lastPages = new Map<number, IndexPage>();
   /** Copies that the index will no longer point to. */
   readonly displaced: Location[] = [];
   /** It replaces or drops a lost page, whose copies `displaced` cannot list, so their logs count them as live. */
