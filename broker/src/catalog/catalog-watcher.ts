@@ -36,7 +36,7 @@ export class CatalogWatcher {
     const { cluster } = this;
     const tenant = this.followed.follow(tenantRecord, tenantRecordPath(name.tenant), changed);
     const namespace = this.followed.follow(namespaceRecord, namespaceRecordPath(name), changed);
-    return combine([tenant, namespace], cluster.onChanged(changed), () => {
+    return new Combination([tenant, namespace], cluster.onChanged(changed), () => {
       if (!tenant.current || !namespace.current) return undefined;
       const edits = [cluster.version, tenant.current.upkeepEdits ?? 0, namespace.current.upkeepEdits ?? 0];
       return {
@@ -54,7 +54,7 @@ export class CatalogWatcher {
   followPartition({ name, topicId }: PartitionInfo, changed: () => void): Following<PartitionInfo> {
     const above = this.followNamespace(name, changed);
     const topic = this.followed.follow(topicRecord, topicPath(name), changed);
-    return combine([above, topic], undefined, () => {
+    return new Combination([above, topic], undefined, () => {
       const inherited = above.current;
       if (!inherited || topic.current?.id !== topicId) return undefined;
       return describePartition(name, inherited.levels, topic.current);
@@ -62,21 +62,24 @@ export class CatalogWatcher {
   }
 }
 
-function combine<T>(
-  parts: readonly Following<unknown>[],
-  extra: Watch | undefined,
-  derive: () => T | undefined,
-): Following<T> {
-  return {
-    get current(): T | undefined {
-      return derive();
-    },
-    async refresh(): Promise<void> {
-      await Promise.all(parts.map((part) => part.refresh()));
-    },
-    cancel(): void {
-      for (const part of parts) part.cancel();
-      extra?.cancel();
-    },
-  };
+/** What is derived from several records. */
+class Combination<T> implements Following<T> {
+  constructor(
+    private readonly parts: readonly Following<unknown>[],
+    private readonly extra: Watch | undefined,
+    private readonly derive: () => T | undefined,
+  ) {}
+
+  get current(): T | undefined {
+    return this.derive();
+  }
+
+  async refresh(): Promise<void> {
+    await Promise.all(this.parts.map((part) => part.refresh()));
+  }
+
+  cancel(): void {
+    for (const part of this.parts) part.cancel();
+    this.extra?.cancel();
+  }
 }

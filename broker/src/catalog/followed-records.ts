@@ -14,6 +14,22 @@ interface Followed {
   readonly watch: Watch;
 }
 
+/** A class, since each loaded partition has several, and an object literal with a getter takes a kilobyte. */
+class Follower<T> implements Following<T> {
+  constructor(
+    private readonly followed: Followed,
+    readonly cancel: () => void,
+  ) {}
+
+  get current(): T | undefined {
+    return this.followed.current as T | undefined;
+  }
+
+  refresh(): Promise<void> {
+    return this.followed.reads.run();
+  }
+}
+
 /** Keeps records current for those who depend on them, with one watch and one read for each however many do. */
 export class FollowedRecords {
   private readonly byPath = new Map<string, Followed>();
@@ -27,17 +43,11 @@ export class FollowedRecords {
     const followed = this.byPath.get(path) ?? this.start(type, path);
     const listener = (): void => changed();
     followed.listeners.add(listener);
-    return {
-      get current(): T | undefined {
-        return followed.current as T | undefined;
-      },
-      refresh: () => followed.reads.run(),
-      cancel: () => {
-        if (!followed.listeners.delete(listener) || followed.listeners.size > 0) return;
-        followed.watch.cancel();
-        this.byPath.delete(path);
-      },
-    };
+    return new Follower<T>(followed, () => {
+      if (!followed.listeners.delete(listener) || followed.listeners.size > 0) return;
+      followed.watch.cancel();
+      this.byPath.delete(path);
+    });
   }
 
   private start<T>(type: RecordType<T>, path: string): Followed {
