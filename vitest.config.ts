@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** They need no more than the unit tests do, but take seconds each: real disks and sockets, or many seeds. */
 const DEEP_TESTS = [
@@ -8,10 +9,21 @@ const DEEP_TESTS = [
   'broker/test/serving/{full-storage,random-dispatch,sharing}.test.ts',
 ];
 
+/** Each takes minutes, so one that began last would leave the other workers idle. */
+const LONGEST_TESTS = /e2e\/test\/(python|wide\/(cluster|java|recovery))\.test\.ts$/;
+
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => (LONGEST_TESTS.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
     // Tests of real processes mostly wait, so even two cores take two files at a time.
     maxWorkers: Math.max(2, availableParallelism() - 1),
+    sequence: { sequencer: LongestFirst },
     projects: [
       {
         // No outside program and no build: the loop to run on every change.
@@ -38,7 +50,7 @@ export default defineConfig({
         test: {
           name: 'e2e',
           include: ['e2e/test/**/*.test.ts'],
-          exclude: ['e2e/test/{wide,containers,kubernetes}/**'],
+          exclude: ['e2e/test/{wide,seeds,containers,kubernetes}/**'],
           testTimeout: 300_000,
           hookTimeout: 600_000,
         },
@@ -51,6 +63,10 @@ export default defineConfig({
           testTimeout: 900_000,
           hookTimeout: 900_000,
         },
+      },
+      {
+        // More of the simulation. CI gives it only the time that other suites leave.
+        test: { name: 'seeds', include: ['e2e/test/seeds/*.test.ts'], testTimeout: 1_800_000 },
       },
       {
         // The image and the compose file, under Docker.

@@ -4,7 +4,8 @@ import { runSeed, WORKLOADS } from '../../src/simulation/run-seed.ts';
 
 /** Past the seeds of the everyday suite. */
 const FIRST_SEED = 1001;
-const MOST_SEEDS = 160;
+const MOST_SEEDS = 300;
+const LEAST_TIMES = 3;
 
 test.each([
   { workload: 'ledger', seeds: 140 },
@@ -12,8 +13,8 @@ test.each([
   { workload: 'cluster', seeds: 75 },
 ] as const)('the $workload workload keeps every rule for $seeds more seeds', async ({ workload, seeds }) => {
   const coverage = new Coverage();
-  const untaken = () => WORKLOADS[workload].paths.filter((path) => coverage.timesOf(path) === 0);
-  for (let run = 0; run < seeds || (run < MOST_SEEDS && untaken().length > 0); run++)
+  const rare = () => WORKLOADS[workload].paths.filter((path) => coverage.timesOf(path) < LEAST_TIMES);
+  for (let run = 0; run < seeds || (run < MOST_SEEDS && rare().length > 0); run++)
     await runSeed(workload, FIRST_SEED + run, coverage);
-  expect(untaken()).toEqual([]);
+  expect(rare()).toEqual([]);
 });
