@@ -94,7 +94,8 @@ export class RepairQueue {
     for (const [id, job] of before) if (!folder.jobs.has(id)) this.forget(job);
     const newJobs = [...folder.jobs.values()].filter(({ ledgerId }) => !before.has(ledgerId));
     for (const job of newJobs) this.due.add(job);
-    this.surge.count(newJobs.length);
+    // Those of a sweep are for copies that are known to be lost.
+    if (this.context.lookout.roster.agenda.sweeps.length === 0) this.surge.count(newJobs.length);
     this.startJobs();
   }
 

@@ -2,8 +2,8 @@ import type { Shift } from './shift.ts';
 
 const WINDOW_MS = 2000;
 /** So many new requests in one window are a surge. */
-export const SURGE_REQUESTS = 100;
-export const LONGEST_HOLD_MS = 20_000;
+export const SURGE_REQUESTS = 20;
+export const LONGEST_HOLD_MS = 60_000;
 
 /**
  * A broker that takes over many topics asks for a check of each ledger that it recovers, while clients wait for the

@@ -37,5 +37,5 @@ test('a surge that does not end holds repair back only so long', () =>
     const seconds = LONGEST_HOLD_MS / 1000 + 4;
     for (let second = 0; second < seconds; second++)
       await Promise.all([request(SURGE_REQUESTS), cluster.wait(1000)]);
-    expect(await pending(cluster)).toBeLessThan((seconds - 2) * SURGE_REQUESTS);
+    expect(await pending(cluster)).toBeLessThan((seconds / 2) * SURGE_REQUESTS);
   }));
