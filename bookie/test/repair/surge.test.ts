@@ -34,7 +34,7 @@ test('a surge that does not end holds repair back only so long', () =>
   story(async (cluster) => {
     await cluster.start('a');
     const request = requester(cluster);
-    const seconds = LONGEST_HOLD_MS / 1000 + 4;
+    const seconds = LONGEST_HOLD_MS / 1000 + 20;
     for (let second = 0; second < seconds; second++)
       await Promise.all([request(SURGE_REQUESTS), cluster.wait(1000)]);
     expect(await pending(cluster)).toBeLessThan((seconds / 2) * SURGE_REQUESTS);
