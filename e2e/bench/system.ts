@@ -1,11 +1,16 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Address } from '@varve/runtime';
-import { eventually, runOrFail, startDurableZooKeeper, TetheredProcess } from '@varve/testing';
+import {
+  eventually,
+  type Properties,
+  runOrFail,
+  startDurableZooKeeper,
+  TetheredProcess,
+  writePropertiesFile,
+} from '@varve/testing';
 
 const STARTUP_TIMEOUT_MS = 300_000;
-
-export type Properties = Readonly<Record<string, string | number | boolean>>;
 
 /** The processes of one system under test, and the directory that holds all their data. */
 export class System {
@@ -17,8 +22,9 @@ export class System {
 
   /** Returns the file's path. */
   writeProperties(name: string, properties: Properties): string {
-    const lines = Object.entries(properties).map(([key, value]) => `${key}=${value}`);
-    return this.writeLines(name, lines);
+    const path = join(this.directory, name);
+    writePropertiesFile(path, properties);
+    return path;
   }
 
   writeLines(name: string, lines: readonly string[]): string {

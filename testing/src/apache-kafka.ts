@@ -1,9 +1,9 @@
-import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { runOrFail } from './commands.ts';
 import { eventually } from './eventually.ts';
 import { LOOPBACK, lastingPort } from './free-port.ts';
 import { mavenClasspath } from './maven.ts';
+import { writePropertiesFile } from './properties-file.ts';
 import { temporaryDirectory } from './temporary-directory.ts';
 import { TetheredProcess } from './tethered-process.ts';
 
@@ -64,8 +64,7 @@ export class ApacheKafka {
       ...settings,
     };
     const server = new ApacheKafka(await kafkaClasspath(), temporaryDirectory(), address);
-    const lines = Object.entries(configuration).map(([key, value]) => `${key}=${value}\n`);
-    await writeFile(join(server.dataDirectory, PROPERTIES_FILE), lines.join(''));
+    writePropertiesFile(join(server.dataDirectory, PROPERTIES_FILE), configuration);
     await server.format();
     await server.restart();
     return server;

@@ -1,8 +1,8 @@
-import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { eventually } from './eventually.ts';
 import { LOOPBACK, lastingPort } from './free-port.ts';
 import { mavenClasspath, withoutLog4j } from './maven.ts';
+import { writePropertiesFile } from './properties-file.ts';
 import { temporaryDirectory } from './temporary-directory.ts';
 import { TetheredProcess } from './tethered-process.ts';
 
@@ -71,8 +71,7 @@ export class ApachePulsar {
       diskUsageWarnThreshold: 0.998,
       ...settings,
     };
-    const lines = Object.entries(configuration).map(([key, value]) => `${key}=${value}\n`);
-    await writeFile(join(directory, 'standalone.conf'), lines.join(''));
+    writePropertiesFile(join(directory, 'standalone.conf'), configuration);
     const server = new ApachePulsar(classpath, directory, pulsarPort, httpPort);
     await server.restart();
     return server;

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { cached } from './cache.ts';
 import { runOrFail, succeeds } from './commands.ts';
+import { condaForgeProgram } from './conda-forge.ts';
 
 const TOOLS = {
   helm: { probe: 'version', conda: 'kubernetes-helm=4', go: 'helm.sh/helm/v4/cmd/helm@v4.3.2' },
@@ -17,13 +18,11 @@ const TOOLS = {
 export async function goTool(name: keyof typeof TOOLS): Promise<string> {
   const { probe, conda, go } = TOOLS[name];
   if (await succeeds(name, [probe])) return name;
-  const isPackaged = conda !== undefined && (await succeeds('micromamba', ['--version']));
-  const directory = await cached(name, [isPackaged ? conda : go], (target) => {
-    const prefix = join(target, 'prefix');
-    const command = isPackaged
-      ? { program: 'micromamba', args: ['create', '-y', '-p', prefix, '-c', 'conda-forge', conda] }
-      : { program: 'env', args: ['CGO_ENABLED=0', `GOBIN=${join(prefix, 'bin')}`, 'go', 'install', go] };
-    return runOrFail(command, `cannot get ${name}`, 'install it on the path');
+  const packaged = conda && (await condaForgeProgram(name, conda));
+  if (packaged) return packaged;
+  const directory = await cached(name, [go], (target) => {
+    const args = ['CGO_ENABLED=0', `GOBIN=${join(target, 'prefix', 'bin')}`, 'go', 'install', go];
+    return runOrFail({ program: 'env', args }, `cannot get ${name}`, 'install it on the path');
   });
   return join(directory, 'prefix', 'bin', name);
 }

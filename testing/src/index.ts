@@ -12,6 +12,7 @@ export { mavenClasspath, withoutLog4j } from './maven.ts';
 export { nodeRelease } from './node-release.ts';
 export { npmProjectWith } from './npm.ts';
 export { type PrometheusServer, prometheusPrograms, startPrometheus } from './prometheus.ts';
+export { type Properties, writePropertiesFile } from './properties-file.ts';
 export { type PythonEnvironment, pythonWith } from './python.ts';
 export { redisProgram } from './redis.ts';
 export { temporaryDirectory } from './temporary-directory.ts';
