@@ -1,5 +1,4 @@
 import type { LogContext, LogEntry } from '@varve/log';
-import type { LimitFunction } from 'p-limit';
 import type { Catalog } from './catalog/catalog.ts';
 import type { PartitionInfo } from './catalog/partition-info.ts';
 import type { TopicListWatches } from './catalog/topic-list-watch.ts';
@@ -9,6 +8,7 @@ import type { Batches } from './messages/batches.ts';
 import type { KafkaBatches } from './messages/kafka-batches.ts';
 import type { PulsarEntries } from './messages/pulsar-entries.ts';
 import type { IdlePool } from './topics/idle-pool.ts';
+import type { LoadTurns } from './topics/load-turns.ts';
 import type { Meter } from './topics/traffic.ts';
 
 export interface DeadLetter {
@@ -29,8 +29,7 @@ export interface BrokerObserver {
 export interface BrokerContext extends LogContext {
   readonly catalog: Catalog;
   readonly topicLists: TopicListWatches;
-  /** Gives the loads of partitions their turns. */
-  readonly loads: LimitFunction;
+  readonly loads: LoadTurns;
   readonly idle: IdlePool;
   readonly rates: RateLimits;
   readonly caps: StorageCaps;

@@ -3,7 +3,6 @@ import { type CacheSizes, LogCache } from '@varve/log';
 import { clusterIdOf, Presence, type Records } from '@varve/metadata';
 import { DEFAULT_MAX_MESSAGE_BYTES } from '@varve/protocol/pulsar';
 import type { Rpc, RpcServer, Runtime } from '@varve/runtime';
-import pLimit from 'p-limit';
 import { Access } from './access/access.ts';
 import { Visit, type Visitor } from './access/visit.ts';
 import { Admin } from './admin/admin.ts';
@@ -35,7 +34,8 @@ import { SchemaRegistry } from './schemas/schema-registry.ts';
 import type { Consumer } from './subscriptions/consumer.ts';
 import { followedPartitions } from './topics/followed-partitions.ts';
 import { IdlePool } from './topics/idle-pool.ts';
-import { LOADS_AT_ONCE, type LoadedPartitions } from './topics/loaded-partitions.ts';
+import { LoadTurns } from './topics/load-turns.ts';
+import type { LoadedPartitions } from './topics/loaded-partitions.ts';
 import type { Producer } from './topics/producer.ts';
 import { type PartitionReading, readingOf } from './topics/readings.ts';
 import { type ConsumeOptions, type ProduceOptions, Reception, type TapOptions } from './topics/reception.ts';
@@ -121,7 +121,7 @@ export class Broker {
       cache: new LogCache(options.cacheSizes),
       catalog: this.catalog,
       topicLists: this.topicLists,
-      loads: pLimit(LOADS_AT_ONCE),
+      loads: new LoadTurns(runtime.clock, records.store),
       idle: new IdlePool(runtime.clock),
       rates: new RateLimits(runtime.clock),
       caps: this.caps,

@@ -8,7 +8,7 @@ import { idleReadingOf, type PartitionReading } from '../topics/readings.ts';
 
 const READS_PER_REFRESH = 2000;
 const READS_AT_ONCE = 32;
-/** A client keeps a partition loaded for this long, so none can have come and gone since a younger reading. */
+/** A client keeps a partition loaded for this long unless very many are idle, so a younger reading is seldom behind. */
 const FRESH_MS = IDLE_UNLOAD_MS;
 
 interface Slot {

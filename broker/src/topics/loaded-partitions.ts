@@ -7,10 +7,8 @@ import type { NamespaceName, TopicName } from '../catalog/names.ts';
 import type { PartitionInfo } from '../catalog/partition-info.ts';
 import { unlessCutOff } from '../metadata-outage.ts';
 import type { BrokerListing } from '../peers/broker-records.ts';
+import type { QueuedLoad } from './load-turns.ts';
 import type { ServedPartition } from './served-partition.ts';
-
-/** A load is many round trips, so a crowd of them waits its turn, and the broker goes on answering. */
-export const LOADS_AT_ONCE = 256;
 
 /** Keeps a partition loaded until it is released. Releasing it again does nothing. */
 export interface Lease {
@@ -25,8 +23,7 @@ export type LoadPartition = (
   failed: (error: Error) => void,
 ) => Promise<ServedPartition>;
 
-interface Slot {
-  readonly loaded: Promise<ServedPartition>;
+interface Slot extends QueuedLoad<ServedPartition> {
   readonly info: Following<PartitionInfo>;
   /** Once it has loaded. */
   served?: ServedPartition;
@@ -112,13 +109,14 @@ export class LoadedPartitions {
   drop(): void {
     this.closing = true;
     for (const [key, slot] of this.slots) {
+      slot.withdraw(beingUnloaded);
       this.vacate(key, slot);
       slot.loaded.then((partition) => partition.disconnect()).catch(() => {});
     }
   }
 
   private load(key: string, asked: PartitionInfo): Slot {
-    this.checkOpen();
+    if (this.closing) throw beingUnloaded();
     let failure: Error | undefined;
     const failed = (err: Error): void => {
       if (failure) return;
@@ -135,7 +133,6 @@ export class LoadedPartitions {
     };
     const info = this.context.catalog.watcher.followPartition(asked, followCatalog);
     const load = async (): Promise<ServedPartition> => {
-      this.checkOpen();
       // A topic whose deletion has been committed is never loaded, so nothing is written after its erasure.
       await this.context.records.sync();
       await info.refresh();
@@ -147,19 +144,17 @@ export class LoadedPartitions {
       followCatalog();
       return served;
     };
-    const slot: Slot = { loaded: this.context.loads(load), info, leases: 0 };
+    const slot: Slot = { ...this.context.loads.add(load), info, leases: 0 };
     slot.loaded.catch(failed);
     this.slots.set(key, slot);
     return slot;
   }
 
-  private checkOpen(): void {
-    if (this.closing) throw new BrokerError('NOT_HERE', 'the topic is being unloaded');
-  }
-
   /** A failure has been logged by the time it gets here, and leaves things as a crash would. */
   private unload(key: string, slot: Slot, destination?: BrokerListing): Promise<void> {
     slot.idleTimer?.cancel();
+    // A hand-over or a deletion must not wait for other partitions' loads.
+    slot.withdraw(beingUnloaded);
     const vacate = (): void => this.vacate(key, slot);
     slot.unloading ??= slot.loaded.then((partition) => partition.unload(destination)).then(vacate, vacate);
     return slot.unloading;
@@ -170,6 +165,10 @@ export class LoadedPartitions {
     slot.info.cancel();
     if (this.slots.get(key) === slot) this.slots.delete(key);
   }
+}
+
+function beingUnloaded(): BrokerError {
+  return new BrokerError('NOT_HERE', 'the topic is being unloaded');
 }
 
 /** The rest of it follows from these. */

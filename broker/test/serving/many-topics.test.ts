@@ -7,8 +7,8 @@ import {
 } from '../../src/catalog/names.ts';
 import { MAX_TOPICS_LISTED_WHOLE, TopicLister } from '../../src/catalog/topic-lister.ts';
 import { IDLE_UNLOAD_MS, MAX_IDLE_PARTITIONS } from '../../src/topics/idle-pool.ts';
-import { LOADS_AT_ONCE } from '../../src/topics/loaded-partitions.ts';
-import { consume, produce, publish, textsOf, withCluster } from './cluster-rig.ts';
+import { LOADS_AT_ONCE, LONGEST_TURN_MS, LoadTurns } from '../../src/topics/load-turns.ts';
+import { consume, ownerOf, produce, publish, textsOf, withCluster } from './cluster-rig.ts';
 
 const numbered = (count, prefix) => Array.from({ length: count }, (_, index) => `${prefix}${index}`);
 const loadedOn = (broker) => [...broker.readings()].length;
@@ -103,3 +103,75 @@ test('a crowd of loads takes turns, and all are served', () =>
     await Promise.all(topics.map((topic) => produce(broker, topic)));
     expect([mostReading, loadedOn(broker)]).toEqual([LOADS_AT_ONCE, topics.length]);
   }));
+
+describe('behind loads that are stuck', () => {
+  const CROWD = numbered(LOADS_AT_ONCE, 'public/crowded/t');
+  const msOf = async ({ sim }, work) => {
+    const startMs = sim.clock.monotonic();
+    await work();
+    return sim.clock.monotonic() - startMs;
+  };
+
+  /** The broker owns the bundles of the crowd and of `t`, and has no partition loaded. */
+  const withCrowd = (story) =>
+    withCluster(async (rig) => {
+      const broker = await rig.startBroker('a');
+      await broker.admin.namespaces.create({ tenant: 'public', namespace: 'crowded' }, { bundles: 1 });
+      await Promise.all([...CROWD, 't'].map((topic) => broker.createTopic(parseTopicName(topic), 0)));
+      await Promise.all([CROWD[0], 't'].map((topic) => ownerOf(broker, topic)));
+      await story(rig, broker);
+    });
+
+  /** Leaves a producer of `t` waiting for a turn. */
+  async function queueUp(rig, broker) {
+    const { get } = broker.store;
+    let stuck = CROWD.length;
+    broker.store.get = async (path) => {
+      if (path.startsWith('/partitions/') && stuck-- > 0) await rig.pass(60_000);
+      return get.call(broker.store, path);
+    };
+    for (const topic of CROWD) produce(broker, topic).catch(() => {});
+    while (stuck > 0) await rig.pass(10);
+    const refusal = produce(broker, 't').catch(({ code }) => code);
+    await rig.pass(100);
+    return { refusal };
+  }
+
+  test('a topic that needs no bookie does not wait for a frozen one', () =>
+    withCrowd(async (rig, broker) => {
+      const fleeting = 'non-persistent://public/default/t';
+      await ownerOf(broker, fleeting);
+      rig.bookie.pause();
+      for (const topic of CROWD) produce(broker, topic).catch(() => {});
+      await rig.pass(500);
+      expect(await msOf(rig, () => produce(broker, fleeting))).toBeLessThan(LONGEST_TURN_MS);
+    }));
+
+  test('a bundle is handed over at once, and its waiting clients are sent away', () =>
+    withCrowd(async (rig, broker) => {
+      const { refusal } = await queueUp(rig, broker);
+      const unload = () => broker.unloader.unloadTopic(parseTopicName('t'), undefined);
+      expect(await msOf(rig, unload)).toBeLessThan(1000);
+      expect(await refusal).toBe('NOT_HERE');
+    }));
+
+  test('no more begin while the metadata store is away', () =>
+    withCluster(async (rig) => {
+      const store = { sessionState: 'disconnected' };
+      const turns = new LoadTurns(rig.sim.clock, store);
+      let begun = 0;
+      for (let load = 0; load <= LOADS_AT_ONCE; load++) turns.add(() => new Promise(() => begun++));
+      await rig.pass(5 * LONGEST_TURN_MS);
+      expect(begun).toBe(LOADS_AT_ONCE);
+      store.sessionState = 'connected';
+      await rig.pass(2 * LONGEST_TURN_MS);
+      expect(begun).toBe(LOADS_AT_ONCE + 1);
+    }));
+
+  test('a topic is deleted at once', () =>
+    withCrowd(async (rig, broker) => {
+      const { refusal } = await queueUp(rig, broker);
+      expect(await msOf(rig, () => broker.admin.topics.delete(parseTopicName('t'), true))).toBeLessThan(1000);
+      expect(await refusal).toBe('NOT_HERE');
+    }));
+});
