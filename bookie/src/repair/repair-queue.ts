@@ -1,5 +1,6 @@
 import type { Watch } from '@varve/metadata';
 import type { Timer } from '@varve/runtime';
+import type { Agenda } from '../registry/agenda.ts';
 import { numbersUnder } from '../registry/ledger-scan.ts';
 import { repairRequestFolders } from '../registry/repair-requests.ts';
 import { Chore } from './chore.ts';
@@ -32,11 +33,13 @@ export class RepairQueue {
   private readonly running = new Set<RepairJob>();
   private readonly resting = new Map<RepairJob, number>();
   private readonly surge: Surge;
+  private sweepsSeen: string;
   private alarm: Timer | undefined;
 
   constructor(private readonly context: RepairContext) {
     const { shift, lookout, tuning } = context;
     this.surge = new Surge(shift, () => this.startJobs());
+    this.sweepsSeen = sweepsOf(lookout.roster.agenda);
     this.lister = new Chore(shift, 'list the repair requests', tuning.retryMs, () => this.listChanged());
     shift.keep(lookout.watch(() => this.followRoster()));
     this.followRoster();
@@ -65,8 +68,17 @@ export class RepairQueue {
         for (const job of folder.jobs.values()) this.forget(job);
       }
     }
+    this.followSweeps();
     for (const job of this.resting.keys()) job.backoff.reset();
     this.rouse(Number.POSITIVE_INFINITY);
+  }
+
+  /** A sweep's requests are for copies that are known to be lost, and it may be over before they are listed. */
+  private followSweeps(): void {
+    const { agenda } = this.context.lookout.roster;
+    const seen = sweepsOf(agenda);
+    if (agenda.sweeps.length > 0 || seen !== this.sweepsSeen) this.surge.waive();
+    this.sweepsSeen = seen;
   }
 
   private notice(path: string): void {
@@ -94,8 +106,8 @@ export class RepairQueue {
     for (const [id, job] of before) if (!folder.jobs.has(id)) this.forget(job);
     const newJobs = [...folder.jobs.values()].filter(({ ledgerId }) => !before.has(ledgerId));
     for (const job of newJobs) this.due.add(job);
-    // Those of a sweep are for copies that are known to be lost.
-    if (this.context.lookout.roster.agenda.sweeps.length === 0) this.surge.count(newJobs.length);
+    this.followSweeps();
+    this.surge.count(newJobs.length);
     this.startJobs();
   }
 
@@ -162,4 +174,9 @@ export class RepairQueue {
     if (this.resting.size > 0) this.setAlarm();
     this.startJobs();
   }
+}
+
+/** It changes whenever a sweep is ordered or finished. */
+function sweepsOf({ lastSerial, sweeps }: Agenda): string {
+  return `${lastSerial}/${sweeps.length}`;
 }

@@ -4,6 +4,8 @@ const WINDOW_MS = 2000;
 /** So many new requests in one window are a surge. */
 export const SURGE_REQUESTS = 20;
 export const LONGEST_HOLD_MS = 60_000;
+/** Surges with less time between them count as one, or together they could hold repair back for ever. */
+export const CALM_MS = 10_000;
 
 /**
  * A broker that takes over many topics asks for a check of each ledger that it recovers, while clients wait for the
@@ -11,8 +13,10 @@ export const LONGEST_HOLD_MS = 60_000;
  */
 export class Surge {
   private inWindow = 0;
-  /** How long the surge has lasted, if there is one. */
-  private lastedMs: number | undefined;
+  private isSurging = false;
+  /** Since the last calm. */
+  private heldMs = 0;
+  private quietMs = 0;
   private isCounting = false;
 
   /** @param released is called whenever a hold may have ended */
@@ -22,23 +26,32 @@ export class Surge {
   ) {}
 
   get isHolding(): boolean {
-    return this.lastedMs !== undefined && this.lastedMs < LONGEST_HOLD_MS;
+    return this.isSurging && this.heldMs < LONGEST_HOLD_MS;
   }
 
   count(requests: number): void {
     this.inWindow += requests;
-    if (this.inWindow >= SURGE_REQUESTS) this.lastedMs ??= 0;
+    if (this.inWindow >= SURGE_REQUESTS) this.isSurging = true;
     if (this.inWindow > 0 && !this.isCounting) this.openWindow();
+  }
+
+  /** Holds nothing back until after the next calm. */
+  waive(): void {
+    this.heldMs = LONGEST_HOLD_MS;
+    this.quietMs = 0;
+    if (!this.isCounting) this.openWindow();
   }
 
   private openWindow(): void {
     this.isCounting = true;
     this.shift.after(WINDOW_MS, () => {
-      const goesOn = this.inWindow >= SURGE_REQUESTS;
-      this.lastedMs = goesOn ? (this.lastedMs ?? 0) + WINDOW_MS : undefined;
+      if (this.isSurging) this.heldMs += WINDOW_MS;
+      this.isSurging = this.inWindow >= SURGE_REQUESTS;
+      this.quietMs = this.isSurging ? 0 : this.quietMs + WINDOW_MS;
+      if (this.quietMs >= CALM_MS) this.heldMs = 0;
       this.inWindow = 0;
       this.isCounting = false;
-      if (goesOn) this.openWindow();
+      if (this.heldMs > 0) this.openWindow();
       this.released();
     });
   }
