@@ -3,17 +3,19 @@ import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { MiB } from '../bytes.ts';
 
 const HEADROOM_BYTES = 64 * MiB;
+const LEAST_GROWTH_PERCENT = 50;
 
 /**
  * V8 starts a full collection once the heap, plus the buffers allocated since the last one, has grown by a share
  * of its live size. Our heap is small and our buffers many, so left alone it collects every few megabytes of
- * traffic, at a third of the process's CPU. This gives a small heap a fixed headroom, and leaves a large one be.
+ * traffic, at a third of the process's CPU. A large heap it lets grow fourfold. This gives a small heap a fixed
+ * headroom, and a large one half of its size.
  */
 export function keepHeapHeadroom(): void {
   let current = 0;
   const adjust = (): void => {
-    // It rounds to zero for a large heap, which tells V8 to choose for itself.
-    const percent = 100 * Math.round(HEADROOM_BYTES / getHeapStatistics().used_heap_size);
+    const forHeadroom = 100 * Math.round(HEADROOM_BYTES / getHeapStatistics().used_heap_size);
+    const percent = Math.max(forHeadroom, LEAST_GROWTH_PERCENT);
     if (percent !== current) setFlagsFromString(`--heap-growing-percent=${percent}`);
     current = percent;
   };
