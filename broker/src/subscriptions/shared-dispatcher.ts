@@ -36,7 +36,11 @@ export class SharedDispatcher implements Dispatcher {
     this.pump = new Pump(context, () => this.step());
     this.intake = new Intake(context, this.pump, router.routesByKey);
     this.blame = new Blame(context.cursor.failures, () => context.rules().maxDeliveries, context.partition);
-    this.undertaker = new Undertaker(context, (tracked) => this.failureCount(tracked));
+    this.undertaker = new Undertaker(
+      context,
+      (tracked) => this.failureCount(tracked),
+      (tracked) => this.takeBack(tracked),
+    );
     this.unackedLimit = context.rules().consumerMaxUnacked;
   }
 
@@ -85,9 +89,7 @@ export class SharedDispatcher implements Dispatcher {
 
   rulesChanged(): void {
     for (const tracked of this.tracked.values()) this.blame.assess(tracked);
-    if (this.context.rules().maxDeliveries === undefined) {
-      for (const tracked of this.undertaker.removeAll()) this.router.enqueue(tracked);
-    }
+    this.undertaker.followPolicy();
     this.updateLimit();
     this.pump.rest(0);
   }
@@ -177,7 +179,7 @@ export class SharedDispatcher implements Dispatcher {
       this.context.pass(tracked);
       return true;
     }
-    if (this.blame.isCondemned(tracked)) {
+    if (this.isCondemned(tracked)) {
       this.router.take(match);
       this.router.released(tracked);
       this.undertaker.add(tracked);
@@ -190,6 +192,12 @@ export class SharedDispatcher implements Dispatcher {
     }
     const entry = this.pump.entryAt(tracked.firstOffset);
     return entry !== undefined && this.deliver(match, entry);
+  }
+
+  /** A later chunk shares the fate of its first, since to drop it alone would destroy the message. */
+  private isCondemned(tracked: Tracked): boolean {
+    const { chunk } = tracked;
+    return chunk?.isFirst === false ? this.undertaker.hasMessageOf(chunk) : this.blame.isCondemned(tracked);
   }
 
   /** Retention can pass a message by only on a subscription that is not durable. */

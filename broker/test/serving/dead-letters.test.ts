@@ -1,3 +1,4 @@
+import { deferred } from '@varve/runtime';
 import { expect, test } from 'vitest';
 import { parseTopicName } from '../../src/catalog/names.ts';
 import { EARLIEST } from '../../src/subscriptions/position.ts';
@@ -10,6 +11,7 @@ import {
   publishChunk,
   publishMany,
   statsOf,
+  subscribe,
   textsOf,
   withCluster,
 } from './cluster-rig.ts';
@@ -117,6 +119,50 @@ test('a chunked message goes whole', () =>
     await rig.pass(2000);
     expect((await deadLettersAt(rig, broker)).map(({ text }) => text)).toEqual(['u0', 'u1']);
     expect((await statsOf(broker, 't')).subscriptions).toMatchObject([{ backlog: 1, mark: 1 }]);
+  }));
+
+/** Copies to the dead-letter topic wait until the result is called. */
+function holdDeadLetters(broker) {
+  const [{ deadLetters }, gate] = [broker.admin, deferred()];
+  const send = deadLetters.send.bind(deadLetters);
+  deadLetters.send = (letter) => gate.promise.then(() => send(letter));
+  return gate.resolve;
+}
+
+test('a message that is being copied as the policy is removed is not delivered again too', () =>
+  withCluster(async (rig) => {
+    const { broker, producer } = await withPolicy(rig, 1);
+    await publish(producer, 'poison');
+    const release = holdDeadLetters(broker);
+    const consumer = await fussyConsumer(broker, 'keyShared');
+    await rig.pass(500);
+    await broker.admin.deadLetters.clearPolicy(TOPIC, 's');
+    await rig.pass(20);
+    expect(textsOf(consumer)).toEqual(['poison']);
+    release();
+    await rig.pass(2000);
+    // The copy may have needed the policy. Either way, the message is in just one place.
+    const isDeliveredAgain = textsOf(consumer).length > 1;
+    expect((await statsOf(broker, 't')).subscriptions).toMatchObject([{ backlog: Number(isDeliveredAgain) }]);
+  }));
+
+test('a policy that comes back while a consumer has the first chunk does not take the last from it', () =>
+  withCluster(async (rig) => {
+    const { broker, producer } = await withPolicy(rig, 1);
+    await publishChunk(producer, 'u', 0, 2);
+    await publishChunk(producer, 'u', 1, 2);
+    const consumer = await subscribe(broker, 't', 'shared');
+    const grant = (permits) => Promise.all([consumer.grant(permits), rig.pass(500)]);
+    await grant(2);
+    // Both are condemned, and stay so while the consumer has no permits.
+    nack(consumer, 1);
+    await broker.admin.deadLetters.clearPolicy(TOPIC, 's');
+    await rig.pass(500);
+    await grant(1);
+    await broker.admin.deadLetters.setPolicy(TOPIC, 's', 1);
+    await rig.pass(500);
+    await grant(1);
+    expect(textsOf(consumer)).toEqual(['u0', 'u1', 'u0', 'u1']);
   }));
 
 test('a redrive reaches its subscription alone, once, through any broker, whatever the retention', () =>
