@@ -1,4 +1,4 @@
-import { type Change, change, type Records, type Watch } from '@varve/metadata';
+import { type Change, ConflictError, change, type Records, type Watch } from '@varve/metadata';
 import type { Runtime } from '@varve/runtime';
 import { z } from 'zod';
 import { AGENDA_PATH } from '../registry/agenda.ts';
@@ -137,6 +137,18 @@ export class LedgerClient {
     for (let changes = await this.deletion([ledgerId]); changes.length > 0; ) {
       if (await this.context.records.tryCommit(ledgerPath(ledgerId), changes)) return;
       changes = await this.deletion([ledgerId]);
+    }
+  }
+
+  /** Commits `changes`, and deletes the ledgers with them, whatever repair does to their records meanwhile. */
+  async deleteAlongWith(changes: readonly Change[], ledgerIds: readonly number[]): Promise<void> {
+    const paths = ledgerIds.map(ledgerPath);
+    for (;;) {
+      try {
+        return await this.context.records.commit([...changes, ...(await this.deletion(ledgerIds))]);
+      } catch (error) {
+        if (!(error instanceof ConflictError && paths.includes(error.path))) throw error;
+      }
     }
   }
 

@@ -51,6 +51,20 @@ describe.each(['1/1/1', '3/1/1', '3/2/1', '3/2/2', '3/3/3', '4/3/2', '5/3/2'])(
 );
 
 describe('deleting', () => {
+  test('along with other changes outlasts a change to the record between its reading and the commit', () =>
+    story(async (stage) => {
+      const { writer, ledgerId } = await stage.create('3/3/2');
+      const { client } = stage;
+      const deletion = client.deletion.bind(client);
+      client.deletion = async (ledgerIds) => {
+        const changes = await deletion(ledgerIds);
+        await writer.close();
+        return changes;
+      };
+      await client.deleteAlongWith([], [ledgerId]);
+      await expect(client.open(ledgerId)).rejects.toMatchObject({ code: 'NO_SUCH_LEDGER' });
+    }));
+
   test('removes the ledger from metadata and from its bookies, and can be repeated', () =>
     story(async (stage) => {
       const { writer, ledgerId, ensemble } = await stage.create();

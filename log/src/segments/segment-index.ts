@@ -124,7 +124,7 @@ export class SegmentIndex {
       const [oldest, ...openLedgers] = this.committed.openLedgers;
       invariant(oldest === ledgerId, 'ledgers close in the order they were opened');
       const head = { ...this.committed, openLedgers };
-      if (!segment) return this.commit(head, await this.context.ledgers.deletion([ledgerId]));
+      if (!segment) return this.commit(head, [], [ledgerId]);
 
       invariant(segment.firstOffset === head.endOffset, 'a segment starts where the last one ended');
       const { head: filed, page } = withSegment(head, segment);
@@ -139,7 +139,7 @@ export class SegmentIndex {
       const oldest = await this.oldestSegments();
       const doomed = oldest.filter(({ endOffset }) => endOffset <= offset);
       const doomedLedgers = doomed.map((segment) => ledgerCopyOf(segment).ledgerId);
-      const changes = await this.context.ledgers.deletion(doomedLedgers);
+      const changes: Change[] = [];
       const head = { ...this.committed };
       head.startOffset = doomed.at(-1)?.endOffset ?? head.startOffset;
       head.bytes -= doomed.reduce((sum, { bytes }) => sum + bytes, 0);
@@ -150,7 +150,7 @@ export class SegmentIndex {
         changes.push(change.delete(pagePath(this.path, head.firstPage), 0));
         head.firstPage++;
       }
-      await this.commit(head, changes);
+      await this.commit(head, changes, doomedLedgers);
     });
   }
 
@@ -172,11 +172,9 @@ export class SegmentIndex {
     while ((await this.oldestSegments()).length > 0) await this.trim(Number.POSITIVE_INFINITY);
     if (this.version === undefined) return;
     const pageFolders = await records.children(this.path);
-    await records.commit([
-      ...(await ledgers.deletion(this.committed.openLedgers)),
-      ...pageFolders.map((folder) => change.delete(`${this.path}/${folder}`, 0)),
-      change.delete(this.path, this.version),
-    ]);
+    const removals = pageFolders.map((folder) => change.delete(`${this.path}/${folder}`, 0));
+    removals.push(change.delete(this.path, this.version));
+    await ledgers.deleteAlongWith(removals, this.committed.openLedgers);
   }
 
   /** Resolves when the changes asked for so far have been committed, or have failed. */
@@ -216,8 +214,12 @@ export class SegmentIndex {
     return page;
   }
 
-  private async commit(head: Head, changes: readonly Change[]): Promise<void> {
-    await this.context.records.commit([this.replaceHead(head), ...changes]);
+  private async commit(
+    head: Head,
+    changes: readonly Change[],
+    doomedLedgers: readonly number[] = [],
+  ): Promise<void> {
+    await this.context.ledgers.deleteAlongWith([this.replaceHead(head), ...changes], doomedLedgers);
     this.adopt(head);
   }
 

@@ -54,8 +54,8 @@ export class StateLedgerList {
     return this.changes.run(async () => {
       const kept = this.ledgerIds.filter(wanted);
       if (kept.length === this.ledgerIds.length) return;
-      const deletion = await this.context.ledgers.deletion(this.ledgerIds.filter((id) => !wanted(id)));
-      await this.context.records.commit([this.replacement(kept), ...deletion]);
+      const doomed = this.ledgerIds.filter((id) => !wanted(id));
+      await this.context.ledgers.deleteAlongWith([this.replacement(kept)], doomed);
       this.adopt(kept);
     });
   }
