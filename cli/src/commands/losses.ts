@@ -79,19 +79,22 @@ async function* unreadableIn(config: LossConfig, partition: string): AsyncGenera
 async function* everyPartition(config: LossConfig): AsyncGenerator<string> {
   for (const tenant of await get<Named[]>(config, '/tenants')) {
     for (const namespace of await get<Named[]>(config, `/tenants/${escaped(tenant.name)}/namespaces`)) {
-      yield* partitionsIn(config, namespace.name);
+      yield* await partitionsIn(config, namespace.name);
     }
   }
 }
 
-async function* partitionsIn(config: LossConfig, namespace: string): AsyncGenerator<string> {
+/** In the order of their topics' names. */
+async function partitionsIn(config: LossConfig, namespace: string): Promise<string[]> {
+  const stored: Named[] = [];
   let query = '';
   do {
     const path = `/namespaces/${escaped(namespace)}/topic-pages${query}`;
     const { topics, next } = await get<{ topics: Named[]; next?: string }>(config, path);
-    yield* topics.filter(({ name }) => name.startsWith('persistent:')).flatMap(namesIn);
+    stored.push(...topics.filter(({ name }) => name.startsWith('persistent:')));
     query = next === undefined ? '' : `?${new URLSearchParams({ after: next })}`;
   } while (query);
+  return stored.sort((a, b) => (a.name < b.name ? -1 : 1)).flatMap(namesIn);
 }
 
 async function* partitionsOf(config: LossConfig, topic: string): AsyncGenerator<string> {
