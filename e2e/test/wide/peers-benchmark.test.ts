@@ -1,9 +1,9 @@
 import { fileURLToPath } from 'node:url';
 import { TetheredProcess, temporaryDirectory } from '@varve/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { System } from '../../bench/peers/servers/system.ts';
 import { writing } from '../../bench/peers/trials.ts';
 import { WORKLOADS } from '../../bench/peers/workloads.ts';
+import { System } from '../../bench/system.ts';
 
 const MAIN = fileURLToPath(new URL('../../bench/main.ts', import.meta.url));
 
