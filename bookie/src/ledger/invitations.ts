@@ -2,7 +2,7 @@ import type { BookieId } from '../registry/bookie-records.ts';
 
 const MAX_INVITATIONS = 10_000;
 
-/** A writer that asks to be rolled for a new bookie's sake leaves its name here, for the next ledger to take. */
+/** A writer that will ask to be rolled for a new bookie's sake leaves its name here, for the next ledger to take. */
 export class Invitations {
   private readonly names: string[] = [];
   /** The incarnation of each bookie that a writer has met as a newcomer. */

@@ -185,12 +185,14 @@ export class LedgerClient {
     alongWith: (ledgerId: number) => readonly Change[],
   ): Promise<{ ledgerId: number; ledger: LedgerRecord }> {
     const { records, runtime } = this.context;
+    // It outlasts a second try, which the very enrolment of the invited bookie can cause.
+    const invited = this.invitations.take();
     for (;;) {
       const departures = await readDepartures(records);
       const ledger: LedgerRecord = {
         state: 'open',
         quorums: { ...quorums },
-        fragments: [{ firstEntryId: 0, ensemble: await this.place(quorums, essential, departures) }],
+        fragments: [{ firstEntryId: 0, ensemble: await this.place(quorums, essential, departures, invited) }],
         createdAt: runtime.clock.now(),
         label,
       };
@@ -202,11 +204,16 @@ export class LedgerClient {
     }
   }
 
-  private async place(quorums: Quorums, essential: boolean, { leavers }: Departures): Promise<BookieId[]> {
+  private async place(
+    quorums: Quorums,
+    essential: boolean,
+    { leavers }: Departures,
+    invited: string | undefined,
+  ): Promise<BookieId[]> {
     const { bookies, runtime } = this.context;
     const staying = (): Candidate[] =>
       candidatesOf(bookies, essential).filter(({ id }) => !leavers.has(id.name));
     if (staying().filter(isReady).length < quorums.ensemble) await bookies.running({ fresh: true });
-    return pickEnsemble(runtime.random, staying(), quorums, this.invitations.take());
+    return pickEnsemble(runtime.random, staying(), quorums, invited);
   }
 }

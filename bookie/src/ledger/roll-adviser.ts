@@ -59,7 +59,6 @@ export class RollAdviser {
       return;
     }
     this.askedAtMs = runtime.clock.monotonic();
-    if (this.newcomer !== undefined) this.options.invitations.add(this.newcomer);
     this.newcomer = undefined;
     this.options.rollWanted();
   }
@@ -79,7 +78,10 @@ export class RollAdviser {
       if (this.seen.has(id.name)) continue;
       this.seen.add(id.name);
       const isDrawn = this.context.runtime.random.fraction() < replicas.length / ready.length;
-      if (this.options.invitations.meet(id) === 'first' || isDrawn) this.newcomer = id.name;
+      if (this.options.invitations.meet(id) !== 'first' && !isDrawn) continue;
+      this.newcomer = id.name;
+      // At once, since the ledger may be rolled for another reason before this writer asks.
+      this.options.invitations.add(id.name);
     }
   }
 
