@@ -1,5 +1,5 @@
 import { type Change, change, type Records } from '@varve/metadata';
-import { AGENDA_PATH, agendaRecord, type Member } from '../registry/agenda.ts';
+import { AGENDA_PATH, type Agenda, agendaRecord, EMPTY_AGENDA, type Member } from '../registry/agenda.ts';
 
 /**
  * The bookies that are being decommissioned, or have been. A listing says so too, but a commit may land long after
@@ -8,15 +8,19 @@ import { AGENDA_PATH, agendaRecord, type Member } from '../registry/agenda.ts';
 export interface Departures {
   /** By name. */
   readonly leavers: ReadonlyMap<string, Member>;
+  /** The record that says so. */
+  readonly agenda: Agenda;
   /** Makes a commit fail, at `AGENDA_PATH`, unless this is still so. */
   readonly guard: readonly Change[];
 }
 
 export async function readDepartures(records: Records): Promise<Departures> {
-  const agenda = await records.get(agendaRecord, AGENDA_PATH);
-  const leavers = agenda?.value.members.filter(({ leaving }) => leaving) ?? [];
+  const stored = await records.get(agendaRecord, AGENDA_PATH);
+  const agenda = stored?.value ?? EMPTY_AGENDA;
+  const leavers = agenda.members.filter(({ leaving }) => leaving);
   return {
     leavers: new Map(leavers.map((member) => [member.name, member])),
-    guard: agenda ? [change.check(AGENDA_PATH, agenda.version)] : [],
+    agenda,
+    guard: stored ? [change.check(AGENDA_PATH, stored.version)] : [],
   };
 }

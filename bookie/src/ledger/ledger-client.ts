@@ -1,7 +1,7 @@
 import { type Change, ConflictError, change, type Records, type Watch } from '@varve/metadata';
 import type { Runtime } from '@varve/runtime';
 import { z } from 'zod';
-import { AGENDA_PATH } from '../registry/agenda.ts';
+import { AGENDA_PATH, passesOverZone } from '../registry/agenda.ts';
 import type { BookieId } from '../registry/bookie-records.ts';
 import { deletionPath, deletionRecord } from '../registry/deletion-records.ts';
 import { LedgerIds } from '../registry/ledger-ids.ts';
@@ -98,12 +98,15 @@ export class LedgerClient {
     checkQuorums(quorums);
     const parsed = optionsSchema.safeParse(options);
     if (!parsed.success) throw new LedgerError('INVALID_ARGUMENT', z.prettifyError(parsed.error));
-    const { ledgerId, ledger } = await this.register(quorums, parsed.data, alongWith);
+    const invited = this.invitations.take();
+    const { ledgerId, ledger, isCrowded } = await this.register(quorums, parsed.data, invited, alongWith);
     const view = new LedgerView(this.context.records, ledgerId, { value: ledger, version: 0 });
     return new LedgerWriter(this.context, view, {
       ...parsed.data,
       rollWanted,
       invitations: this.invitations,
+      invited,
+      isCrowded,
       note: background === undefined ? undefined : encodeProvenance(ledger, background),
     });
   }
@@ -133,19 +136,18 @@ export class LedgerClient {
   }
 
   /** Deletes a ledger, if it exists. Its bookies free the space by themselves. */
-  async delete(ledgerId: number): Promise<void> {
-    for (let changes = await this.deletion([ledgerId]); changes.length > 0; ) {
-      if (await this.context.records.tryCommit(ledgerPath(ledgerId), changes)) return;
-      changes = await this.deletion([ledgerId]);
-    }
+  delete(ledgerId: number): Promise<void> {
+    return this.deleteAlongWith([], [ledgerId]);
   }
 
   /** Commits `changes`, and deletes the ledgers with them, whatever repair does to their records meanwhile. */
   async deleteAlongWith(changes: readonly Change[], ledgerIds: readonly number[]): Promise<void> {
     const paths = ledgerIds.map(ledgerPath);
     for (;;) {
+      const all = [...changes, ...(await this.deletion(ledgerIds))];
+      if (all.length === 0) return;
       try {
-        return await this.context.records.commit([...changes, ...(await this.deletion(ledgerIds))]);
+        return await this.context.records.commit(all);
       } catch (error) {
         if (!(error instanceof ConflictError && paths.includes(error.path))) throw error;
       }
@@ -182,17 +184,17 @@ export class LedgerClient {
   private async register(
     quorums: Quorums,
     { label, essential }: z.infer<typeof optionsSchema>,
+    invited: string | undefined,
     alongWith: (ledgerId: number) => readonly Change[],
-  ): Promise<{ ledgerId: number; ledger: LedgerRecord }> {
+  ): Promise<{ ledgerId: number; ledger: LedgerRecord; isCrowded: boolean }> {
     const { records, runtime } = this.context;
-    // It outlasts a second try, which the very enrolment of the invited bookie can cause.
-    const invited = this.invitations.take();
     for (;;) {
       const departures = await readDepartures(records);
+      const ensemble = await this.place(quorums, essential, departures, invited);
       const ledger: LedgerRecord = {
         state: 'open',
         quorums: { ...quorums },
-        fragments: [{ firstEntryId: 0, ensemble: await this.place(quorums, essential, departures, invited) }],
+        fragments: [{ firstEntryId: 0, ensemble }],
         createdAt: runtime.clock.now(),
         label,
       };
@@ -200,7 +202,9 @@ export class LedgerClient {
       const creation = change.create(ledgerRecord, ledgerPath(ledgerId), ledger);
       // The guard comes last, so that a commit which meets its own lost self conflicts elsewhere (M2).
       const changes = [...alongWith(ledgerId), creation, ...departures.guard];
-      if (await records.tryCommit(AGENDA_PATH, changes)) return { ledgerId, ledger };
+      if (!(await records.tryCommit(AGENDA_PATH, changes))) continue;
+      // A zone that this agenda lacks orders a sweep when it comes, which will find the ledger.
+      return { ledgerId, ledger, isCrowded: passesOverZone(departures.agenda, ensemble) };
     }
   }
 

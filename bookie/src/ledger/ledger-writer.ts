@@ -30,6 +30,10 @@ export interface WriterOptions {
   readonly essential: boolean;
   readonly rollWanted: (() => void) | undefined;
   readonly invitations: Invitations;
+  /** The new bookie that the ledger was meant to use. */
+  readonly invited: string | undefined;
+  /** It was placed in fewer zones than it could span, which repair mends once it is closed. */
+  readonly isCrowded: boolean;
   /** Goes in the first entry, if that has room for it. */
   readonly note?: Buffer | undefined;
 }
@@ -55,7 +59,7 @@ export class LedgerWriter {
     private readonly view: LedgerView,
     private readonly options: WriterOptions,
   ) {
-    const { timeoutMs, essential, invitations, rollWanted } = options;
+    const { timeoutMs, essential, rollWanted } = options;
     this.ledgerId = view.ledgerId;
     this.reader = new LedgerReader(context, view);
     this.ensemble = new Ensemble(context, view);
@@ -66,8 +70,7 @@ export class LedgerWriter {
     });
     this.keeper = new EnsembleKeeper(context, view, this.ensemble, this.pipeline, essential);
     this.adviser =
-      rollWanted &&
-      new RollAdviser(context, this.ensemble, this.keeper, { essential, invitations, rollWanted });
+      rollWanted && new RollAdviser(context, this.ensemble, this.keeper, { ...options, rollWanted });
     this.bookiesWatch = context.bookies.watch(() => this.bookiesChanged());
     // The listings may have changed while the ledger was being created.
     context.runtime.clock.defer(() => this.bookiesChanged());
@@ -182,8 +185,12 @@ export class LedgerWriter {
     this.pipeline.stop(new LedgerError('WRITER_CLOSED', `ledger ${this.ledgerId} is closed`));
 
     const end = { lastEntryId: this.lastConfirmed, bytes: this.appendedBytes };
-    const isWhole =
-      !this.keeper.mayLackCopies && this.ensemble.replicas.every(({ unanswered }) => unanswered === 0);
-    return closeAsWriter(records, this.view, end, isWhole ? undefined : 'a bookie missed writes');
+    return closeAsWriter(records, this.view, end, this.reasonForRepair());
+  }
+
+  private reasonForRepair(): string | undefined {
+    const hasStragglers = this.ensemble.replicas.some(({ unanswered }) => unanswered > 0);
+    if (this.keeper.mayLackCopies || hasStragglers) return 'a bookie missed writes';
+    return this.options.isCrowded ? 'a zone was passed over' : undefined;
   }
 }

@@ -14,6 +14,8 @@ const SHORTEST_INTERVAL_MS = 3000;
 export interface RollOptions {
   readonly essential: boolean;
   readonly invitations: Invitations;
+  /** The new bookie that the ledger was meant to use. If it was not ready then, the writer moves once it is. */
+  readonly invited: string | undefined;
   readonly rollWanted: () => void;
 }
 
@@ -23,6 +25,8 @@ export class RollAdviser {
   private readonly seen: Set<string>;
   /** The new bookie that this writer has been drawn to move to. */
   private newcomer: string | undefined;
+  /** One was called for during a change of the ensemble. */
+  private isReviewOwed = false;
   private askedAtMs: number;
   private postponed: Timer | undefined;
 
@@ -34,16 +38,19 @@ export class RollAdviser {
   ) {
     const usable = candidatesOf(context.bookies, options.essential).filter(isUsable);
     this.seen = new Set([...usable, ...ensemble.replicas].map(({ id }) => id.name));
+    if (options.invited !== undefined) this.seen.delete(options.invited);
     this.askedAtMs = context.runtime.clock.monotonic();
   }
 
   /** Cheap while all is well, so it can be called often. */
   reviewReplicas(): void {
-    if (this.ensemble.replicas.some((replica) => replica.hasMissed || this.isAiling(replica))) this.review();
+    const isAmiss = (replica: Replica): boolean => replica.hasMissed || this.isAiling(replica);
+    if (this.isReviewOwed || this.ensemble.replicas.some(isAmiss)) this.review();
   }
 
   review(): void {
-    if (this.postponed || this.keeper.isChanging) return;
+    this.isReviewOwed = this.keeper.isChanging;
+    if (this.postponed || this.isReviewOwed) return;
     const { bookies, runtime } = this.context;
     const candidates = candidatesOf(bookies, this.options.essential);
     const ready = candidates.filter(isReady);
@@ -78,7 +85,8 @@ export class RollAdviser {
       if (this.seen.has(id.name)) continue;
       this.seen.add(id.name);
       const isDrawn = this.context.runtime.random.fraction() < replicas.length / ready.length;
-      if (this.options.invitations.meet(id) !== 'first' && !isDrawn) continue;
+      const isFirst = this.options.invitations.meet(id) === 'first';
+      if (!isDrawn && !isFirst && id.name !== this.options.invited) continue;
       this.newcomer = id.name;
       // At once, since the ledger may be rolled for another reason before this writer asks.
       this.options.invitations.add(id.name);

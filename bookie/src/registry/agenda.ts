@@ -1,5 +1,6 @@
 import type { RecordType } from '@varve/metadata';
 import { z } from 'zod';
+import type { BookieId } from './bookie-records.ts';
 
 const memberSchema = z.object({
   name: z.string(),
@@ -51,6 +52,12 @@ export const EMPTY_AGENDA: Agenda = { members: [], zones: [], sweeps: [], lastSe
 
 export function memberOf(agenda: Agenda, name: string): Member | undefined {
   return agenda.members.find((member) => member.name === name);
+}
+
+/** Whether two of these bookies share a zone, while a zone with a writable bookie has none of them. */
+export function passesOverZone(agenda: Agenda, ensemble: readonly BookieId[]): boolean {
+  const zones = new Set(ensemble.map(({ name }) => memberOf(agenda, name)?.zone));
+  return zones.size < ensemble.length && agenda.zones.some((zone) => !zones.has(zone));
 }
 
 export function withMember(agenda: Agenda, member: Member): Agenda {

@@ -70,10 +70,11 @@ export class LedgerMender {
       while (this.obstacles.size === 0) {
         const span = this.span(fragment);
         const move = zoneMoveOf(this.roster, span.ensemble, span.writeQuorum);
-        const spare =
-          move && (await pickSpare(this.context, this.roster, span, move.position, move.candidates));
-        if (!spare) break;
-        if (span.isLive) this.obstacles.add('writer-busy');
+        if (!move) break;
+        const spare = await pickSpare(this.context, this.roster, span, move.position, move.candidates);
+        // The zone is listed as writable, so no later sweep would bring the ledger up again.
+        if (!spare) this.obstacles.add('bookie-away');
+        else if (span.isLive) this.obstacles.add('writer-busy');
         else await this.copyAndSwap(span, move.position, spare, false);
       }
     }

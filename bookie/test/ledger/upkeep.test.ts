@@ -1,5 +1,6 @@
 import { change } from '@varve/metadata';
 import { describe, expect, test } from 'vitest';
+import { AGENDA_PATH, agendaRecord, EMPTY_AGENDA } from '../../src/registry/agenda.ts';
 import { repairRequestPath } from '../../src/registry/repair-requests.ts';
 import { quorumsOf, type Stage, story, watch } from './stage.ts';
 
@@ -145,6 +146,19 @@ describe('a roll is wanted', () => {
       }
     }));
 
+  test('for a zone that returned while the ensemble was changing', () =>
+    story(async (stage) => {
+      for (const zone of 'aabb') await stage.startBookie(zone);
+      const returner = await stage.startBookie('c');
+      stage.directory.unlist(returner);
+      const { a, rolls } = await createWatched(stage);
+      await stage.wait(4000);
+      stage.directory.list(a, { readOnly: 'draining' });
+      stage.directory.list(returner);
+      await stage.wait(4000);
+      expect(rolls.count).toBe(1);
+    }));
+
   test('by a fair share of the writers when a bookie joins, whose next ledgers use it', () =>
     story(async (stage) => {
       await stage.startBookies(3);
@@ -159,5 +173,49 @@ describe('a roll is wanted', () => {
         const { ledgerId } = await stage.client.create({ quorums: quorumsOf('1/1/1') });
         expect(await stage.fragmentsOf(ledgerId)).toEqual([[0, newcomer.name]]);
       }
+    }));
+});
+
+describe('a bookie that joins is written to', () => {
+  /** With so many others, chance alone would seldom pick it. */
+  async function joinCrowd(stage: Stage) {
+    await stage.startBookies(30);
+    const { writer, rolls } = await createWatched(stage, '1/1/1');
+    return { writer, rolls, newcomer: await stage.startBookie() };
+  }
+
+  test('when the ledger is rolled for another reason before its writer asks', () =>
+    story(async (stage) => {
+      const { writer, rolls, newcomer } = await joinCrowd(stage);
+      await writer.close();
+      const next = await stage.create('1/1/1');
+      expect([rolls.count, next.a.name]).toEqual([0, newcomer.name]);
+    }));
+
+  test("when the next ledger's first commit loses a race", () =>
+    story(async (stage) => {
+      await stage.records.commit([change.create(agendaRecord, AGENDA_PATH, EMPTY_AGENDA)]);
+      const { newcomer } = await joinCrowd(stage);
+      let commits = 0;
+      const alongWith = () => (commits++ === 0 ? [change.check(AGENDA_PATH, 99)] : []);
+      const next = await stage.create('1/1/1', { alongWith });
+      expect([commits, next.a.name]).toEqual([2, newcomer.name]);
+    }));
+
+  test('when it is failing just as the next ledger is placed', () =>
+    story(async (stage) => {
+      const { writer, newcomer } = await joinCrowd(stage);
+      await writer.close();
+      const mend = newcomer.refuse();
+      stage.directory.health.failed({ name: newcomer.name, incarnation: 1 });
+      const second = await createWatched(stage, '1/1/1');
+      await stage.wait(4000);
+      expect([second.rolls.count, second.a === newcomer]).toEqual([0, false]);
+
+      mend();
+      stage.directory.list(newcomer);
+      await stage.wait();
+      expect(second.rolls.count).toBe(1);
+      expect((await stage.create('1/1/1')).a.name).toBe(newcomer.name);
     }));
 });

@@ -215,6 +215,37 @@ describe('zones', () => {
       expect((await cluster.status()).repair.copiedBytes).toBe(2 * 20 * 138);
       await cluster.expectNoLeaks();
     }));
+
+  test('get a copy of a ledger whose writer passed them over, though no bookie left or joined', () =>
+    story(async (cluster) => {
+      for (const name of ['x1', 'x2', 'y1', 'z1']) await cluster.start(name, { zone: name[0] });
+      await cluster.settle();
+      cluster.simulation.network.partition('client', 'z1');
+      cluster.directory.health.failed(cluster.bookie('z1').id);
+      const writer = await cluster.client.create();
+      await cluster.append(writer, 20);
+      expect(await cluster.named(writer.ledgerId)).toEqual(['x1', 'x2', 'y1']);
+
+      await writer.close();
+      cluster.simulation.network.heal();
+      await cluster.expectRepaired();
+      expect((await cluster.named(writer.ledgerId)).slice(1)).toEqual(['y1', 'z1']);
+    }));
+
+  test('get their copies though the other bookies cannot reach them at first', () =>
+    story(async (cluster) => {
+      const others = ['x1', 'x2', 'y1'];
+      for (const name of others) await cluster.start(name, { zone: name[0] });
+      const ledgerIds = await cluster.writeMany(8);
+      for (const name of others) cluster.simulation.network.partition(name, 'z1');
+      await cluster.start('z1', { zone: 'z' });
+      await cluster.wait(60_000);
+
+      cluster.simulation.network.heal();
+      await cluster.expectRepaired();
+      for (const ledgerId of ledgerIds)
+        expect((await cluster.named(ledgerId)).slice(1)).toEqual(['y1', 'z1']);
+    }));
 });
 
 describe('the control service', () => {
