@@ -134,8 +134,7 @@ export class EntryIndex {
     });
     const summary = { highestEntryId, lastConfirmed: Math.max(before.lastConfirmed, lastConfirmed) };
     edit.changes.push(put(keyOf('summary', ledgerId), [highestEntryId + 1, summary.lastConfirmed + 1]));
-    edit.summaries.set(ledgerId, summary);
-    edit.ledgerIds.push(ledgerId);
+    edit.touch(ledgerId, { summary });
   }
 
   /** Removes a bounded number of the ledger's pages from `firstEntryId` on. Returns where to go on, if anywhere. */
@@ -151,7 +150,7 @@ export class EntryIndex {
       if (fields) edit.displaced.push(...decodePage(lastIdOf(key), fields).locations);
       else edit.spoilsCounts = true;
     }
-    edit.ledgerIds.push(ledgerId);
+    edit.touch(ledgerId);
     const lastOfFullBatch = records[PAGES_PER_DROP - 1];
     if (lastOfFullBatch) return lastIdOf(lastOfFullBatch.key) + 1;
     edit.changes.push(remove(keyOf('summary', ledgerId)));
@@ -161,9 +160,9 @@ export class EntryIndex {
   async commit(edit: IndexEdit, alongside: readonly KeyValueChange[]): Promise<void> {
     await this.store.commit([...edit.changes, ...alongside]);
     this.commits++;
-    for (const ledgerId of edit.ledgerIds) {
-      this.recentPages.set(ledgerId, edit.lastPages.get(ledgerId));
-      this.summaries.set(ledgerId, edit.summaries.get(ledgerId));
+    for (const [ledgerId, { summary, lastPage }] of edit.ledgers) {
+      this.recentPages.set(ledgerId, lastPage);
+      this.summaries.set(ledgerId, summary);
       this.highestLedgerId = Math.max(this.highestLedgerId, ledgerId);
     }
   }
@@ -210,7 +209,7 @@ export class EntryIndex {
   private putPage(edit: IndexEdit, ledgerId: number, page: IndexPage): void {
     for (const part of splitPage(page, this.pageEntries)) {
       edit.changes.push(put(keyOf('page', ledgerId, part.lastEntryId), encodePage(part)));
-      edit.lastPages.set(ledgerId, part);
+      edit.touch(ledgerId, { lastPage: part });
     }
   }
 }

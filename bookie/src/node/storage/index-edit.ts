@@ -6,16 +6,23 @@ export interface LedgerSummary {
   readonly lastConfirmed: number;
 }
 
+/** What an edit writes for one ledger, of the things that are cached. A drop writes neither. */
+interface LedgerWrites {
+  readonly summary?: LedgerSummary;
+  readonly lastPage?: IndexPage;
+}
+
 /** Changes to the index that are to be committed together. It may touch each ledger once. */
 export class IndexEdit {
   readonly changes: KeyValueChange[] = [];
-  readonly ledgerIds: number[] = [];
-  /** By ledger: the summaries that it writes. */
-  readonly summaries = new Map<number, LedgerSummary>();
-  /** By ledger: the last page that it writes. */
-  readonly lastPages = new Map<number, IndexPage>();
+  /** By id, those that it touches. */
+  readonly ledgers = new Map<number, LedgerWrites>();
   /** Copies that the index will no longer point to. */
   readonly displaced: Location[] = [];
   /** It replaces or drops a lost page, whose copies `displaced` cannot list, so their logs count them as live. */
   spoilsCounts = false;
+
+  touch(ledgerId: number, writes: LedgerWrites = {}): void {
+    this.ledgers.set(ledgerId, { ...this.ledgers.get(ledgerId), ...writes });
+  }
 }
