@@ -141,9 +141,9 @@ test('a message that is being copied as the policy is removed is not delivered a
     expect(textsOf(consumer)).toEqual(['poison']);
     release();
     await rig.pass(2000);
-    // The copy may have needed the policy. Either way, the message is in just one place.
-    const isDeliveredAgain = textsOf(consumer).length > 1;
-    expect((await statsOf(broker, 't')).subscriptions).toMatchObject([{ backlog: Number(isDeliveredAgain) }]);
+    expect(textsOf(consumer)).toEqual(['poison']);
+    expect(await deadLettersAt(rig, broker)).toMatchObject([{ text: 'poison' }]);
+    expect((await statsOf(broker, 't')).subscriptions).toMatchObject([{ backlog: 0 }]);
   }));
 
 test('a policy that comes back while a consumer has the first chunk does not take the last from it', () =>
