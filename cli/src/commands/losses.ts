@@ -1,5 +1,7 @@
 import { formatRange, formatTopicName, parseTopicName, type Unreadable } from '@varve/broker';
 import { SetupError, VarveError } from '@varve/runtime';
+import { adminAt } from '../access/admin-at.ts';
+import { credentialsOf } from '../access/client-credentials.ts';
 import type { LossConfig, SkipConfig } from '../config/backup-options.ts';
 import { printableJson } from '../output/escapes.ts';
 import { print } from '../output/streams.ts';
@@ -77,24 +79,13 @@ async function* unreadableIn(config: LossConfig, partition: string): AsyncGenera
 }
 
 async function* everyPartition(config: LossConfig): AsyncGenerator<string> {
+  const admin = adminAt(config.url, await credentialsOf(config));
   for (const tenant of await get<Named[]>(config, '/tenants')) {
     for (const namespace of await get<Named[]>(config, `/tenants/${escaped(tenant.name)}/namespaces`)) {
-      yield* await partitionsIn(config, namespace.name);
+      const topics = await admin.topics.list(namespace.name);
+      yield* topics.filter(({ name }) => name.startsWith('persistent:')).flatMap(namesIn);
     }
   }
-}
-
-/** In the order of their topics' names. */
-async function partitionsIn(config: LossConfig, namespace: string): Promise<string[]> {
-  const stored: Named[] = [];
-  let query = '';
-  do {
-    const path = `/namespaces/${escaped(namespace)}/topic-pages${query}`;
-    const { topics, next } = await get<{ topics: Named[]; next?: string }>(config, path);
-    stored.push(...topics.filter(({ name }) => name.startsWith('persistent:')));
-    query = next === undefined ? '' : `?${new URLSearchParams({ after: next })}`;
-  } while (query);
-  return stored.sort((a, b) => (a.name < b.name ? -1 : 1)).flatMap(namesIn);
 }
 
 async function* partitionsOf(config: LossConfig, topic: string): AsyncGenerator<string> {

@@ -1,7 +1,8 @@
-import { type Admin, ClientError, createAdmin } from '@varve/client';
+import { type Admin, ClientError } from '@varve/client';
 import { SetupError, VarveError } from '@varve/runtime';
 import type { Command } from 'commander';
 import { z } from 'zod';
+import { adminAt } from '../access/admin-at.ts';
 import { type ClientCredentials, credentialsOf } from '../access/client-credentials.ts';
 import { define, withOneLineErrors } from '../command-line.ts';
 import { brokerLinkOptions } from '../config/command-options.ts';
@@ -55,10 +56,7 @@ export function addTool<Options extends z.ZodRawShape>(parent: Command, tool: To
   const schema = z.strictObject({ ...(tool.options as z.ZodRawShape), ...common });
   const run = async (config: z.infer<typeof schema>, ...operands: string[]): Promise<void> => {
     const credentials = await credentialsOf(config);
-    const admin = createAdmin(
-      config.url,
-      config.url.startsWith('https:') ? credentials : { token: credentials.token },
-    );
+    const admin = adminAt(config.url, credentials);
     const work = (): Promise<Report | undefined> =>
       tool
         .run(admin, { ...config, credentials } as unknown as ToolConfig<Options>, ...operands)
