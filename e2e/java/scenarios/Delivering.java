@@ -40,6 +40,12 @@ import org.apache.pulsar.client.api.SubscriptionType;
 public final class Delivering {
     /** At 10 a second, with a second's worth saved up, 30 cannot pass in less. */
     private static final long LEAST_MS_FOR_THIRTY = 1500;
+    /**
+     * Lateness is counted in turns, and not by the clock. A turn is a wait in which nothing came, and then an answer
+     * from the broker, so a stall of either process costs only one. They come to 2 s or more: half the delays' spread.
+     */
+    private static final int MOST_TURNS_LATE = 40;
+    private static final int TURN_MS = 50;
 
     private Delivering() {}
 
@@ -65,7 +71,7 @@ public final class Delivering {
         waitUntil(() -> namespace.backlog() == 0, "every acknowledgement");
     }
 
-    @Scenario("20 messages delayed by 1 to 5 s all arrive with no further publish, and none early")
+    @Scenario("20 messages delayed by 1 to 5 s all arrive with no further publish, none early and none late")
     public static void delays(Stage stage) throws Exception {
         Consumer<byte[]> consumer = stage.consumer(SubscriptionType.Shared).subscribe();
         Producer<byte[]> producer = stage.producer(UNBATCHED).create();
@@ -78,8 +84,22 @@ public final class Delivering {
                 .map(n -> producer.newMessage().value(payloadOf(n)).deliverAt(first + 210L * n).sendAsync())
                 .toList());
         Set<Integer> arrived = new HashSet<>();
+        int[] turnsLate = new int[20];
         while (arrived.size() < 20) {
-            int number = numberOf(receiveOne(consumer));
+            long turnBegan = System.currentTimeMillis();
+            Message<byte[]> message = consumer.receive(TURN_MS, MILLISECONDS);
+            if (message == null) {
+                // This does not reach the subscription, so it prompts no delivery.
+                stage.client().getPartitionsForTopic(stage.topic(), false).get(PATIENCE_SECONDS, SECONDS);
+                for (int n : range(0, 20)) {
+                    long lateMs = turnBegan - (first + 210L * n);
+                    if (lateMs > 0 && !arrived.contains(n)) {
+                        expect(++turnsLate[n] <= MOST_TURNS_LATE, n + " has not come, " + lateMs + " ms past its time");
+                    }
+                }
+                continue;
+            }
+            int number = numberOf(message);
             long earlyMs = first + 210L * number - System.currentTimeMillis();
             expect(earlyMs <= 0, number + " came " + earlyMs + " ms early");
             expect(arrived.add(number), number + " came twice");
