@@ -7,6 +7,7 @@ import { afterAll, expect, test } from 'vitest';
 import { pythonWithClient, pythonWithKafkaClient } from '../../src/clients/python.ts';
 import { Standalone } from '../../src/standalone.ts';
 import { launchVarve } from '../../src/varve-process.ts';
+import { varve } from '../support/cluster.ts';
 
 const PROGRAM = fileURLToPath(new URL('../../python/across.py', import.meta.url));
 const TIME = 1_700_000_000_000;
@@ -83,6 +84,29 @@ test('a lone record reaches a consumer with no queue, the admin API and the comm
   ]);
   await command.exited;
   expect(command.output).toBe('v\n');
+});
+
+test('the command explains which subscription holds the disk, until that has caught up', async () => {
+  const topic = 'held';
+  const run = async (...args) => (await varve(...args, '--url', server.httpUrl)).stdout;
+  const disk = async () => /^Disk.*\n.*/m.exec(await run('explain', topic))?.[0];
+  const patiently = { timeout: 60_000 };
+  const records = numbered(10, () => ({ value: base64(randomBytes(10 * KiB)) }));
+  expect(await pulsar({ topic, records })).toEqual([]);
+  // Each subscription is named after its type.
+  await pulsar({ topic, kind: 'Exclusive', count: 10 });
+  await pulsar({ topic, kind: 'Shared', count: 4 });
+
+  const holder = /The subscription "Shared" holds 6\d(\.\d)? KiB, from offset 4\./.source;
+  const retained = /It stores 10\d(\.\d)? KiB, [^.]+\. retention\.ms, at 7 d, keeps [^"]+ more\./.source;
+  await expect.poll(disk, patiently).toMatch(new RegExp(`^Disk\n  ${retained} ${holder}$`));
+
+  await run('topic', 'set', topic, '--set', 'retention.ms=0');
+  const stuck = `^Disk: STUCK\n[^"]+ no longer needs its oldest segment\\. ${holder} Consume or skip`;
+  await expect.poll(disk, patiently).toMatch(new RegExp(stuck));
+
+  await pulsar({ topic, kind: 'Shared', count: 6 });
+  await expect.poll(disk, patiently).toMatch(/^Disk\n.*(Nothing holds it|It stores nothing)/);
 });
 
 test('a compressed batch of more than a Pulsar frame arrives whole', async () => {
