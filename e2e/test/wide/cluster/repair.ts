@@ -1,8 +1,12 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { varve } from '../../support/cluster.ts';
 import { bookiesOf, patiently, SMALL_SEGMENTS, Stage } from './stage.ts';
+
+/** Repair that was not paused would have begun to copy within this. */
+const WATCH_MS = 2000;
 
 /** Fills some twenty ledgers, so that they differ in their ensembles. */
 const publishArchive = ({ traffic }) => traffic.publish('archive', 600, { bytes: 1000, perSecond: 400 });
@@ -16,9 +20,14 @@ async function partnersOf(stage, { name }) {
     .slice(0, 2);
 }
 
-test('a wiped bookie rejoins under its old name, and after repair two others can go', async () => {
+test('a wiped bookie rejoins under its old name, gets no copy while repair is paused, and after repair two others can go', async () => {
   const stage = await Stage.start({ bookies: 4, broker: SMALL_SEGMENTS });
-  const [wiped] = stage.cluster.bookies;
+  const { cluster } = stage;
+  const [wiped] = cluster.bookies;
+  const repair = async () => (await cluster.status()).repair;
+  const order = async (verb) =>
+    expect(await varve('repair', verb, '--url', cluster.httpUrl)).toMatchObject({ code: 0, stderr: '' });
+  await order('pause');
   await publishArchive(stage);
   const partners = await partnersOf(stage, wiped);
 
@@ -26,8 +35,17 @@ test('a wiped bookie rejoins under its old name, and after repair two others can
   wiped.wipe();
   await wiped.start();
   expect(wiped.logs).toContain('rejoins as a new incarnation');
+  await patiently(async () => {
+    const { waitingLedgers, unexamined, copiedBytes } = await repair();
+    return copiedBytes > 0 || (waitingLedgers > 0 && unexamined.length === 0);
+  }, 'the loss to be noticed');
+  await sleep(WATCH_MS);
+  expect(await repair()).toMatchObject({ copiedBytes: 0, idle: false, holdups: [{ obstacle: 'paused' }] });
+
+  await order('resume');
   await stage.repairIsDone();
-  const { bookies } = await stage.cluster.status();
+  expect((await repair()).copiedBytes).toBeGreaterThan(0);
+  const { bookies } = await cluster.status();
   expect(bookies).toContainEqual(
     expect.objectContaining({ name: wiped.name, incarnation: 2, state: 'writable' }),
   );
