@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.errors.RebalanceInProgressException;
@@ -16,8 +17,10 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 /** A member of a group, which commits after each poll. */
 final class KafkaConsuming extends Actor {
     private static final Duration COMMIT_PATIENCE = Duration.ofSeconds(10);
+    private static final int NO_EPOCH = -1;
 
     private final Order order;
+    private int lastEpoch = NO_EPOCH;
 
     KafkaConsuming(Order order, PrintWriter events) {
         super(order, events);
@@ -41,12 +44,21 @@ final class KafkaConsuming extends Actor {
             consumer.subscribe(List.of(order.text("topic")));
             while (!isStopped()) {
                 ConsumerRecords<String, byte[]> records = consumer.poll(Duration.ofMillis(POLL_MS));
-                records.forEach(record -> reportReceived(record.offset(), record.value(), record.key()));
+                records.forEach(this::reportRecord);
                 if (!records.isEmpty()) {
                     commit(consumer, records);
                 }
             }
         }
+    }
+
+    private void reportRecord(ConsumerRecord<String, byte[]> record) {
+        int epoch = record.leaderEpoch().orElse(NO_EPOCH);
+        if (epoch != lastEpoch) {
+            report("epoch", epoch);
+            lastEpoch = epoch;
+        }
+        reportReceived(record.offset(), record.value(), record.key());
     }
 
     private void commit(Consumer<String, byte[]> consumer, ConsumerRecords<String, byte[]> records) {

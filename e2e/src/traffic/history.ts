@@ -23,6 +23,8 @@ export type ClientEvent = { readonly actor: string } & (
       readonly number: number;
       readonly key: string;
     }
+  /** A Kafka consumer's first record has this leader epoch, or a later one differs in it from the one before. */
+  | { readonly kind: 'epoch'; readonly epoch: number }
   /** Its receipt has come. */
   | { readonly kind: 'acked'; readonly offset: number }
   /** It could not open, go on or close. */
@@ -74,6 +76,8 @@ export function parseEvent(line: string): ClientEvent {
       return { kind, actor, number: Number(first), reason: second };
     case 'received':
       return { kind, actor, offset: Number(first), producer: second, number: Number(third), key };
+    case 'epoch':
+      return { kind, actor, epoch: Number(first) };
     case 'acked':
       return { kind, actor, offset: Number(first) };
     case 'error':

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { eventsOf } from '../../../src/traffic/history.ts';
 import { Stage } from './stage.ts';
 
-test('Kafka’s producers and groups lose and repeat nothing when the owner, and then a coordinator, is killed', async () => {
+test('Kafka’s producers and groups lose and repeat nothing, and see the leader epoch rise, when the owner, and then a coordinator, is killed', async () => {
   const stage = await Stage.start({ brokers: 3 });
   const { cluster, traffic } = stage;
   const producers = [true, false].map((batched) => traffic.produce('t', { protocol: 'kafka', batched }));
@@ -11,6 +12,10 @@ test('Kafka’s producers and groups lose and repeat nothing when the owner, and
     await Promise.all(producers.map((producer) => producer.publishes(50)));
     await Promise.all(members.map((member) => member.reach('acked', member.count('acked') + 50)));
   };
+  const epochsOf = ({ name }) =>
+    eventsOf(traffic.history, 'epoch')
+      .filter(({ actor }) => actor === name)
+      .map(({ epoch }) => epoch);
 
   for (const victim of [
     () => cluster.ownerOf('t'),
@@ -23,13 +28,18 @@ test('Kafka’s producers and groups lose and repeat nothing when the owner, and
     await broker.start();
   }
   await stage.expectSound();
-  // Nobody had to join again, so nothing was read twice.
+  // Nobody had to join again, or took a new epoch for a truncation and went back, so nothing was read twice.
   for (const { name } of members) {
     const offsets = traffic.history.filter(({ kind, actor }) => kind === 'received' && actor === name);
     expect(
       offsets.map(({ offset }) => offset),
       name,
     ).toEqual(offsets.map((_, index) => index));
+  }
+  for (const member of members) {
+    const epochs = epochsOf(member);
+    expect(epochs.length, `the leader epochs that ${member.name} saw`).toBeGreaterThan(1);
+    expect(epochs, member.name).toEqual(epochs.toSorted((a, b) => a - b));
   }
 
   // Newcomers, at brokers that remember nothing, start where the commits say.
@@ -39,4 +49,6 @@ test('Kafka’s producers and groups lose and repeat nothing when the owner, and
   const newcomers = ['classic', 'consumer'].map((type) => traffic.consume('t', { type }));
   await Promise.all(newcomers.map((member) => member.reach('acked', 1)));
   await stage.expectSound();
+  const lastEpoch = Math.max(...members.flatMap(epochsOf));
+  for (const member of newcomers) expect(epochsOf(member)[0], member.name).toBeGreaterThan(lastEpoch);
 });
