@@ -1,6 +1,10 @@
 package traffic;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.net.URLDecoder;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
@@ -13,6 +17,11 @@ record Order(Map<String, String> words) {
 
     String text(String key) {
         return words.get(key);
+    }
+
+    /** They are URL-encoded, with commas between. */
+    List<String> texts(String key) {
+        return Arrays.stream(text(key).split(",", -1)).map(each -> URLDecoder.decode(each, UTF_8)).toList();
     }
 
     int number(String key) {

@@ -4,8 +4,10 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import java.io.PrintWriter;
+import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
+import org.apache.pulsar.client.api.HashingScheme;
 import org.apache.pulsar.client.api.Producer;
 import org.apache.pulsar.client.api.ProducerBuilder;
 import org.apache.pulsar.client.api.PulsarClient;
@@ -28,6 +30,9 @@ final class Producing extends Actor {
                 .sendTimeout(0, SECONDS)
                 .enableBatching(order.flag("batched"))
                 .batchingMaxPublishDelay(BATCH_DELAY_MS, MILLISECONDS);
+        if (order.text("hashing") != null) {
+            builder.hashingScheme(HashingScheme.valueOf(order.text("hashing")));
+        }
     }
 
     @Override
@@ -47,10 +52,8 @@ final class Producing extends Actor {
 
     private void send(Producer<byte[]> producer, int number) {
         byte[] payload = payloadOf(order, number);
-        // Key_Shared routes a batch as a whole, so all of its messages must have one key.
-        String key = order.flag("batched") ? order.text("actor") : "key-" + number % KEYS;
         report("sent", number);
-        producer.newMessage().key(key).value(payload).sendAsync().whenComplete((id, failure) -> {
+        producer.newMessage().key(keyOf(number)).value(payload).sendAsync().whenComplete((id, failure) -> {
             if (failure == null) {
                 report("confirmed", number, offsetOf(id));
             } else {
@@ -58,5 +61,14 @@ final class Producing extends Actor {
             }
             window.release();
         });
+    }
+
+    private String keyOf(int number) {
+        if (order.text("keys") != null) {
+            List<String> keys = order.texts("keys");
+            return keys.get(number % keys.size());
+        }
+        // Key_Shared routes a batch as a whole, so all of its messages must have one key.
+        return order.flag("batched") ? order.text("actor") : "key-" + number % KEYS;
     }
 }

@@ -28,6 +28,12 @@ export interface ProducerOptions {
   readonly bytes?: number;
   readonly batched?: boolean;
   readonly protocol?: Protocol;
+  /** Replaces the traffic's own. */
+  readonly url?: string;
+  /** For Pulsar's client, which takes them in turn. */
+  readonly keys?: readonly string[];
+  /** How Pulsar's client picks a key's partition. */
+  readonly hashing?: 'JavaStringHash' | 'Murmur3_32Hash';
 }
 
 export interface ConsumerOptions {
@@ -61,7 +67,8 @@ export class Traffic {
     const defaults = { count: ENDLESS, perSecond: 200, bytes: 100, batched: false };
     const { protocol = 'pulsar' } = options;
     const part = { role: 'producer', isIdempotent: protocol === 'kafka' } as const;
-    return this.join(topic, part, protocol, { ...defaults, ...options });
+    const keys = options.keys && { keys: options.keys.map(encodeURIComponent).join(',') };
+    return this.join(topic, part, protocol, { ...defaults, ...options, ...keys });
   }
 
   /** Resolves when all have their receipts. */
