@@ -6,6 +6,7 @@ import { bookieFault } from './cluster/bookie-fault.ts';
 import { failover } from './cluster/failover.ts';
 import { ledger, striping } from './cluster/ledger.ts';
 import { scaling } from './cluster/scaling.ts';
+import { throughput } from './cluster/throughput.ts';
 import { delayed } from './delayed.ts';
 import { kubernetes } from './kubernetes.ts';
 import { PEER_NAMES, peers } from './peers/index.ts';
@@ -21,6 +22,7 @@ const SCENARIOS: Record<string, Scenario> = {
   delayed,
   failover,
   'bookie-fault': bookieFault,
+  throughput,
   ledger,
   striping,
   scaling,
