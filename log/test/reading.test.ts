@@ -42,12 +42,23 @@ test.each([
 test('the tail is read from memory, and what has left it from the bookie', () =>
   withRig({}, async (rig) => {
     const { log } = await rig.load();
+    log.onAppended(() => log.peek(log.endOffset - 1));
     await appendEach(log, 200, () => ({ bytes: 1000 }));
     expect(await textsFrom(log, 190)).toEqual(numbers(190, 200));
     expect(rig.bookieReads).toBe(0);
     expect(log.peek(0)).toBeUndefined();
     expect(await textsFrom(log, 0)).toEqual(numbers(0, 200));
     expect(rig.bookieReads).toBeGreaterThan(0);
+  }));
+
+test('a log that nobody reads gives up its place in the tail, until somebody does', () =>
+  withRig({}, async (rig) => {
+    const { log } = await rig.load();
+    await appendEach(log, 200, () => ({ bytes: 1000 }));
+    expect(await textsFrom(log, 199)).toEqual(['199']);
+    expect(rig.bookieReads).toBeGreaterThan(0);
+    await append(log, 'next');
+    expect(log.peek(200)?.payload.toString()).toBe('next');
   }));
 
 test('a reader that goes in order finds the next window fetched, and one that jumps causes no read-ahead', () =>

@@ -37,6 +37,8 @@ export class LogReader {
   private readonly tail: HeldRuns<Run>;
   private readonly history: HeldRuns<Window>;
   private readonly fetching = new Map<number, Promise<Window>>();
+  /** Where the log ended at the last read, if it has grown since. */
+  private unreadFrom: number | undefined;
   private closed = false;
 
   constructor(
@@ -48,8 +50,11 @@ export class LogReader {
     this.history = new HeldRuns(context.cache.history);
   }
 
+  /** Once a block has passed through the tail with nobody reading this log, it is left out until somebody does. */
   remember(block: Block): void {
-    this.tail.add(block);
+    if (this.unreadFrom === undefined || this.tail.holding(this.unreadFrom)) this.tail.add(block);
+    else this.tail.clear();
+    this.unreadFrom ??= block.firstOffset;
   }
 
   /** The first entry that ends after `offset`, if it is in memory. */
@@ -99,6 +104,7 @@ export class LogReader {
   }
 
   private runInMemory(offset: number): Run | undefined {
+    this.unreadFrom = undefined;
     const recent = this.tail.holding(offset);
     if (recent) return recent;
     const window = this.history.holding(offset);
