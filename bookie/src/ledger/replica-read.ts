@@ -18,7 +18,7 @@ export async function readReplica(
 ): Promise<ReplicaRead> {
   const reply = await bookies.service(name).read({ ...request, incarnation });
   if (reply.kind !== 'found') return reply.kind;
-  const entries = reply.entries.map((bytes) => ({ ...verifyEntry(bytes), bytes }));
+  const entries = reply.entries.map((bytes) => ({ bytes, ...verifyEntry(bytes) }));
   const asked = ({ ledgerId, entryId }: EntryHeader): boolean =>
     ledgerId === request.ledgerId && entryId >= request.firstEntryId && entryId <= request.lastEntryId;
   if (entries[0]?.entryId === request.firstEntryId && entries.every(asked)) return entries;

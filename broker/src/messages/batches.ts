@@ -67,14 +67,14 @@ export class OpenBatch {
   messageAt(index: number): SingleMessage {
     const { producerName, publishTime, schemaVersion, sequenceId } = this.outer;
     const { metadata: inner, payload } = this.records[index] as BatchedMessage;
-    const metadata = {
-      ...withoutDefaults(inner),
+    // Added after a spread, these would give each object a shape of its own, and encoding it would be ten times slower.
+    const metadata = Object.assign(withoutDefaults(inner), {
       producerName,
       publishTime,
       schemaVersion,
       sequenceId: inner.sequenceId ?? sequenceId,
       uncompressedSize: payload.length,
-    };
+    });
     return { metadata, payload };
   }
 

@@ -60,7 +60,7 @@ export function recordsToPulsar(run: RecordRun, envelope: Envelope, packing?: Pa
   }
   const { written } = builder;
   const batch = written.subarray(HEADROOM_BYTES);
-  const metadata = { ...metadataOf(envelope, batch, packing), numMessagesInBatch: count };
+  const metadata = { numMessagesInBatch: count, ...metadataOf(envelope, batch, packing) };
   if (packing) return { message: encodeMessage(metadata, packing.codec.compress(batch)), unmapped };
   return { message: encodeMessageInPlace(metadata, written, HEADROOM_BYTES), unmapped };
 }
@@ -76,7 +76,7 @@ export function recordToPulsar(run: RecordRun, envelope: Envelope, packing?: Pac
   const { metadata, payload } = messageOf(record);
   // The Go client discards such a message.
   if (record.valueSize === 0 && metadata.properties.length === 0) return undefined;
-  const outer = { ...metadataOf(envelope, payload, packing), ...metadata };
+  const outer = Object.assign(metadataOf(envelope, payload, packing), metadata);
   return { message: encodeMessage(outer, packing?.codec.compress(payload) ?? payload), unmapped: [] };
 }
 
@@ -89,7 +89,7 @@ export function standInsToPulsar(
 ): Buffer {
   const one = encodeBatch([standIn(reason)]);
   const batch = Buffer.alloc(count * one.length, one);
-  const metadata = { ...metadataOf(envelope, batch, packing), numMessagesInBatch: count };
+  const metadata = { numMessagesInBatch: count, ...metadataOf(envelope, batch, packing) };
   return encodeMessage(metadata, packing.codec.compress(batch));
 }
 

@@ -79,7 +79,7 @@ export function encodeBatch(messages: readonly OutgoingBatchedMessage[]): Buffer
   const pieces: Uint8Array[] = [];
   for (const { metadata, payload } of messages) {
     writer.reset();
-    singleMessageMetadata.writeFields(writer, { ...metadata, payloadSize: payload.length });
+    singleMessageMetadata.writeFields(writer, Object.assign({}, metadata, { payloadSize: payload.length }));
     const head = writer.finish(SECTION_SIZE_BYTES, 0);
     head.writeUInt32BE(head.length - SECTION_SIZE_BYTES, 0);
     pieces.push(head, payload);
