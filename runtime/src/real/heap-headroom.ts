@@ -12,6 +12,8 @@ const LEAST_GROWTH_PERCENT = 50;
  * headroom, and a large one half of its size.
  */
 export function keepHeapHeadroom(): void {
+  // Objects made straight in the old generation would keep the buffers that they point to until a full collection.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   let current = 0;
   const adjust = (): void => {
     const forHeadroom = 100 * Math.round(HEADROOM_BYTES / getHeapStatistics().used_heap_size);
