@@ -74,7 +74,7 @@ export interface PublishConfirmedRequest extends Request {
 
 /** What one bookie does for ledger clients, in this process or across the network. Rejects with `BookieError`. */
 export interface BookieService {
-  /** Resolves once the entry is durable (D1). Adding the same entry again is harmless. */
+  /** Resolves once the entry is durable (D1), and its memory is free again. Adding it twice is harmless. */
   add(request: AddRequest): Promise<void>;
   read(request: ReadRequest): Promise<ReadReply>;
   /** The greatest last-confirmed mark that the bookie has been told, by an entry or explicitly; else -1. */

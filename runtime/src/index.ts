@@ -1,6 +1,7 @@
 export * from './address.ts';
 export * from './backoff.ts';
 export * from './bisect.ts';
+export * from './buffer-pool.ts';
 export * from './bytes.ts';
 export * from './checksum.ts';
 export * from './clock.ts';

@@ -1,7 +1,9 @@
 import type { Address } from './address.ts';
 
 export interface ConnectionEvents {
-  /** The chunk is the receiver's to keep. */
+  /** Set by a receiver that has finished with each chunk when `data` returns. It saves a copy. */
+  readonly borrowsChunks?: boolean;
+  /** The chunk is the receiver's to keep, unless it only borrows. */
   data(chunk: Buffer): void;
   /** `unsentBytes` has fallen to zero. */
   drained(): void;

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { FrameReader, KiB, MiB } from '../src/index.ts';
+import { BufferPool, FrameReader, KiB, MiB } from '../src/index.ts';
+import { Simulation } from '../src/simulated/index.ts';
 
 const SEEDED = { seed: 1, numRuns: 300 };
 
@@ -35,6 +36,35 @@ describe('FrameReader', () => {
       const reader = new FrameReader(40);
       expect(readInChunks(reader, streamOf(frames), chunkSizes)).toEqual(frames);
       expect(reader.heldBytes).toBe(0);
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it('keeps nothing of a borrowed chunk, however few frames are taken while it lasts', () => {
+    const frameSizes = fc.array(fc.oneof(fc.nat(40), fc.nat(20 * KiB)));
+    const takes = fc.array(fc.nat(3), { minLength: 1 });
+    const cases = fc.record({
+      frameSizes,
+      takes,
+      chunkSizes: chunkSizesUpTo(30 * KiB, 50),
+      pooled: fc.boolean(),
+    });
+    const property = fc.property(cases, ({ frameSizes, takes, chunkSizes, pooled }) => {
+      const frames = frameSizes.map((bytes, index) => Buffer.alloc(bytes, `frame ${index}`));
+      const stream = streamOf(frames);
+      const reader = new FrameReader(MiB, KiB, pooled ? new BufferPool(new Simulation(1).clock) : undefined);
+      const read: Buffer[] = [];
+      const take = (count: number) => {
+        for (let left = count; left > 0; left--) read.push(...[reader.next()].filter((frame) => frame));
+      };
+      for (let position = 0, turn = 0; position < stream.length; turn++) {
+        const chunk = Buffer.from(stream.subarray(position, position + chunkSizes[turn % chunkSizes.length]));
+        position += chunk.length;
+        reader.borrow(chunk, () => take(takes[turn % takes.length]));
+        chunk.fill(0xff);
+      }
+      take(frames.length);
+      expect(streamOf(read).equals(stream)).toBe(true);
     });
     fc.assert(property, SEEDED);
   });

@@ -1,17 +1,43 @@
 import { once } from 'node:events';
-import { type AddressInfo, connect, createServer } from 'node:net';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { deferred, KiB } from '../src/index.ts';
 import { SocketConnection } from '../src/real/socket-connection.ts';
 
-test('dropping the backlog to a frozen peer makes no error for each piece, and reports none', async () => {
+/** The peer reads nothing. */
+async function connected() {
   const server = createServer({ pauseOnConnect: true }, (peer) => onTestFinished(() => void peer.destroy()));
   onTestFinished(() => void server.close());
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const socket = connect((server.address() as AddressInfo).port, '127.0.0.1');
-  await Promise.all([once(socket, 'connect'), once(server, 'connection')]);
+  const [, [peer]] = await Promise.all([once(socket, 'connect'), once(server, 'connection')]);
   const connection = new SocketConnection(socket);
+  onTestFinished(() => connection.destroy());
+  return { connection, peer: peer as Socket };
+}
+
+// It rests on a part of Node that is not public, and would otherwise stop working unnoticed.
+test.each([
+  [true, 1],
+  [false, 2],
+])(
+  'with borrowsChunks %s, the chunks of two connections are in %i buffers',
+  async (borrowsChunks, buffers) => {
+    const memory = new Set();
+    for (const { connection, peer } of [await connected(), await connected()]) {
+      const chunk = deferred<Buffer>();
+      connection.start({ borrowsChunks, data: chunk.resolve, drained: () => {}, closed: () => {} });
+      peer.write(Buffer.alloc(8 * KiB));
+      memory.add((await chunk.promise).buffer);
+    }
+    expect(memory.size).toBe(buffers);
+  },
+);
+
+test('dropping the backlog to a frozen peer makes no error for each piece, and reports none', async () => {
+  const { connection } = await connected();
+  const { socket } = connection as unknown as { socket: Socket };
   const closed = deferred<Error | undefined>();
   connection.start({ data: () => {}, drained: () => {}, closed: closed.resolve });
 

@@ -1,5 +1,6 @@
 import {
   type Address,
+  BufferPool,
   type Connection,
   FormatError,
   FrameReader,
@@ -37,21 +38,23 @@ export async function serveBookie(
   bookie: BookieService,
 ): Promise<Listener> {
   const open = new Set<Connection>();
+  const pool = new BufferPool(runtime.clock);
   const listener = await runtime.network.listen(address, (connection) => {
     open.add(connection);
-    new ServedConnection(runtime, connection, identity, bookie).start(() => open.delete(connection));
+    new ServedConnection(runtime, connection, identity, bookie, pool).start(() => open.delete(connection));
   });
   return {
     address: listener.address,
     close(): void {
       listener.close();
       for (const connection of open) connection.destroy();
+      pool.close();
     },
   };
 }
 
 class ServedConnection {
-  private readonly frames = new FrameReader(MAX_HELLO_BYTES);
+  private readonly frames: FrameReader;
   private awaitingHello: Timer | undefined;
   private workingBytes = 0;
   private paused = false;
@@ -63,16 +66,19 @@ class ServedConnection {
     private readonly connection: Connection,
     private readonly identity: Hello,
     private readonly bookie: BookieService,
-  ) {}
+    private readonly pool: BufferPool,
+  ) {
+    this.frames = new FrameReader(MAX_HELLO_BYTES, MAX_FRAME_BYTES, pool);
+  }
 
   start(onClosed: () => void): void {
     this.awaitingHello = this.runtime.clock.after(HELLO_TIMEOUT_MS, () => this.connection.destroy());
     this.connection.start({
+      borrowsChunks: true,
       data: (chunk) => {
         if (!this.hasHeard && looksLikeTls(chunk)) this.refuse('it speaks TLS, and this bookie does not');
         this.hasHeard = true;
-        this.frames.push(chunk);
-        this.serveFrames();
+        this.frames.borrow(chunk, () => this.serveFrames());
       },
       drained: () => this.serveFrames(),
       closed: () => {
@@ -94,7 +100,7 @@ class ServedConnection {
         if (!frame) break;
         const { callId, message } = decodeRequest(frame);
         if (this.awaitingHello) this.greet(message);
-        else void this.serve(callId, message, frame.length);
+        else void this.serve(callId, message, frame);
       }
     } catch (error) {
       if (!(error instanceof FormatError)) throw error;
@@ -124,12 +130,14 @@ class ServedConnection {
     this.connection.end();
   }
 
-  private async serve(callId: number, request: Request, frameBytes: number): Promise<void> {
-    const heldBytes = request.kind === 'read' ? Math.max(request.maxBytes, LEAST_READ_BYTES) : frameBytes;
+  private async serve(callId: number, request: Request, frame: Buffer): Promise<void> {
+    const heldBytes = request.kind === 'read' ? Math.max(request.maxBytes, LEAST_READ_BYTES) : frame.length;
     const cost = CALL_OVERHEAD_BYTES * (request.kind === 'add' ? request.entries.length : 1) + heldBytes;
     this.workingBytes += cost;
     try {
       this.reply(callId, await this.answer(request));
+      // After a refusal, others of its entries may still be waiting for the journal.
+      this.pool.giveBack(frame);
     } catch (error) {
       const code = error instanceof BookieError ? error.code : 'UNAVAILABLE';
       this.reply(callId, { kind: 'error', code, message: toError(error).message });

@@ -113,6 +113,7 @@ export class CallChannel {
     this.redial?.cancel();
     this.connection = connection;
     connection.start({
+      borrowsChunks: true,
       data: (chunk) => this.receive(chunk),
       drained: () => {},
       closed: (error) => this.fail(error?.message ?? 'it closed the connection'),
@@ -127,7 +128,10 @@ export class CallChannel {
       return;
     }
     this.hasHeard = true;
-    this.frames.push(chunk);
+    this.frames.borrow(chunk, () => this.readReplies());
+  }
+
+  private readReplies(): void {
     try {
       for (let frame = this.frames.next(); frame; frame = this.frames.next()) this.settle(decodeReply(frame));
     } catch (error) {

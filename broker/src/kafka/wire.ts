@@ -62,10 +62,8 @@ export class Wire implements BudgetUser, Sender {
 
   start(): void {
     this.connection.start({
-      data: (chunk) => {
-        this.frames.push(chunk);
-        this.resume();
-      },
+      borrowsChunks: true,
+      data: (chunk) => this.frames.borrow(chunk, () => this.resume()),
       drained: () => {
         this.holdings.reportUnsent(this, 0);
         this.resume();

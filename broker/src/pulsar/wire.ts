@@ -74,10 +74,10 @@ export class Wire implements BudgetUser {
 
   start(): void {
     this.connection.start({
+      borrowsChunks: true,
       data: (chunk) => {
         this.heard();
-        this.frames.push(chunk);
-        this.readFrames();
+        this.frames.borrow(chunk, () => this.readFrames());
       },
       drained: () => {
         this.replyBytes = 0;

@@ -2,6 +2,7 @@ import type { Socket } from 'node:net';
 import type { Address } from '../address.ts';
 import { invariant } from '../errors.ts';
 import type { Connection, ConnectionEvents } from '../network.ts';
+import { withSharedReads } from './shared-reads.ts';
 
 const END_GRACE_MS = 2000;
 /** Pieces smaller than this, on average, cost less to copy together than to hand over one by one. */
@@ -12,6 +13,7 @@ const DESTROYED = new Error('the connection was destroyed');
 export class SocketConnection implements Connection {
   readonly remote: Address;
   unsentBytes = 0;
+  private readonly socket: Socket;
   private state: 'open' | 'ending' | 'closed' = 'open';
   private events: ConnectionEvents | undefined;
   private paused = false;
@@ -21,9 +23,11 @@ export class SocketConnection implements Connection {
   private corked: Buffer[] = [];
   private corkedBytes = 0;
 
-  constructor(private readonly socket: Socket) {
+  constructor(given: Socket) {
     // A socket that was reset before it was accepted has no address.
-    this.remote = { host: socket.remoteAddress ?? 'unknown', port: socket.remotePort ?? 0 };
+    this.remote = { host: given.remoteAddress ?? 'unknown', port: given.remotePort ?? 0 };
+    const socket = withSharedReads(given, (chunk) => this.lend(chunk)) ?? given;
+    this.socket = socket;
     socket.pause();
     socket.on('data', (chunk: Buffer) => {
       if (this.state === 'open') this.events?.data(chunk);
@@ -73,6 +77,10 @@ export class SocketConnection implements Connection {
   destroy(): void {
     if (this.state === 'open') this.state = 'ending';
     this.socket.destroy(DESTROYED);
+  }
+
+  private lend(chunk: Buffer): void {
+    if (this.state === 'open') this.events?.data(this.events.borrowsChunks ? chunk : Buffer.from(chunk));
   }
 
   private flush(): void {

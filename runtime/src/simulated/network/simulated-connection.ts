@@ -189,7 +189,15 @@ export class SimulatedConnection implements Connection {
     const chunk = this.takeUnread();
     this.peer?.widenWindow(chunk.length);
     this.scheduleDelivery();
-    if (!discarding) this.events?.data(chunk);
+    if (discarding) return;
+    if (this.events?.borrowsChunks) this.lend(Buffer.from(chunk));
+    else this.events?.data(chunk);
+  }
+
+  /** The chunk is spoilt afterwards, so that a receiver which has kept some of it is found out. */
+  private lend(chunk: Buffer): void {
+    this.events?.data(chunk);
+    chunk.fill(0xa5);
   }
 
   /** One read returns all that has arrived. */
