@@ -26,7 +26,8 @@ async function testWithout({ file, text, instead, tests }: Removal): Promise<str
       bail: 1,
       isolate: false,
       maxWorkers: 1,
-      testTimeout: 120_000,
+      // A test that ran out of time on a busy machine would pass for one that had noticed.
+      testTimeout: 1_200_000,
       reporters: [{}],
     },
     { plugins: [removal] },

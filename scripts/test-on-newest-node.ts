@@ -17,9 +17,13 @@ const BLACK_BOX_SUITES = [
   'tls-listeners',
 ];
 
+/** They take the longest, and use nothing of Node that the unit tests do not. */
+const SIMULATED_SUITES = /(bookie\/test\/(repair\/.*|node\/crash-model)|random-dispatch)\.test\.ts$/;
+
 const listing = execFileSync(process.execPath, [VITEST, 'list', ...PROJECTS, '--filesOnly', '--json']);
 const files = (JSON.parse(listing.toString()) as { file: string }[])
   .map(({ file }) => file)
+  .filter((file) => !SIMULATED_SUITES.test(file))
   .filter(
     (file) =>
       !file.includes('/e2e/test/') ||
