@@ -35,6 +35,20 @@ test.each([
   },
 );
 
+test('a pause in the same turn as the start holds until a resume', async () => {
+  const { connection, peer } = await connected();
+  let heard = '';
+  connection.start({ data: (chunk) => (heard += chunk), drained: () => {}, closed: () => {} });
+  connection.pause();
+
+  await new Promise((written) => peer.write('held', written));
+  for (let turn = 0; turn < 10; turn++) await nextTurn();
+  expect(heard).toBe('');
+
+  connection.resume();
+  await expect.poll(() => heard).toBe('held');
+});
+
 test('dropping the backlog to a frozen peer makes no error for each piece, and reports none', async () => {
   const { connection } = await connected();
   const { socket } = connection as unknown as { socket: Socket };

@@ -32,6 +32,7 @@ export function withSharedReads(socket: Socket, lend: (chunk: Buffer) => void): 
   const { allowHalfOpen } = socket;
   inner._handle = null;
   socket.destroy();
-  const options = { handle, allowHalfOpen, pauseOnCreate: true, onread: { buffer, callback } };
-  return new Socket(options as SocketConstructorOpts);
+  const options = { handle, allowHalfOpen, onread: { buffer, callback } };
+  // With `pauseOnCreate`, the first `resume` would leave a read for the next tick, which undoes a pause made meanwhile.
+  return new Socket(options as SocketConstructorOpts).pause();
 }
