@@ -19,21 +19,19 @@ async function connected() {
 
 // It rests on a part of Node that is not public, and would otherwise stop working unnoticed.
 test.each([
-  [true, 1],
-  [false, 2],
-])(
-  'with borrowsChunks %s, the chunks of two connections are in %i buffers',
-  async (borrowsChunks, buffers) => {
-    const memory = new Set();
-    for (const { connection, peer } of [await connected(), await connected()]) {
-      const chunk = deferred<Buffer>();
-      connection.start({ borrowsChunks, data: chunk.resolve, drained: () => {}, closed: () => {} });
-      peer.write(Buffer.alloc(8 * KiB));
-      memory.add((await chunk.promise).buffer);
-    }
-    expect(memory.size).toBe(buffers);
-  },
-);
+  [true, ['two', 'two']],
+  [false, ['one', 'two']],
+])('with borrowsChunks %s, the chunks of two connections end up as %j', async (borrowsChunks, expected) => {
+  const chunks = [];
+  for (const text of ['one', 'two']) {
+    const { connection, peer } = await connected();
+    const chunk = deferred<Buffer>();
+    connection.start({ borrowsChunks, data: chunk.resolve, drained: () => {}, closed: () => {} });
+    peer.write(text);
+    chunks.push(await chunk.promise);
+  }
+  expect(chunks.map(String)).toEqual(expected);
+});
 
 test('a pause in the same turn as the start holds until a resume', async () => {
   const { connection, peer } = await connected();
