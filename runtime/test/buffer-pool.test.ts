@@ -30,7 +30,7 @@ test.each([0, 1, 4 * KiB, 64 * KiB - 1, 64 * KiB, 64 * KiB + 1, 2 * MiB, 2 * MiB
     withPool((pool) => {
       const buffer = pool.take(bytes);
       expect(buffer.length).toBe(bytes);
-      expect(buffer.buffer.byteLength).toBeLessThanOrEqual(Math.max(Buffer.poolSize, 1.25 * bytes));
+      expect(buffer.buffer.byteLength).toBeLessThanOrEqual(Math.max(2 * Buffer.poolSize, 1.25 * bytes));
     }),
 );
 

@@ -96,6 +96,30 @@ describe.each([
     expect(server.received.equals(flood)).toBe(true);
   });
 
+  test('notices, while paused, a peer that leaves with nothing unread', async ({ client, server }) => {
+    server.start().connection.pause();
+    client.start().connection.end();
+    await server.untilClosed();
+    expect(server.chunks).toEqual([]);
+  });
+
+  test('keeps what a peer sent before it left, until a pause ends', async ({ client, server }, { clock }) => {
+    server.start().connection.pause();
+    for (const word of ['last ', 'words']) {
+      client.connection.write(Buffer.from(word));
+      await sleep(clock, SETTLE_MS);
+    }
+    client.start().connection.end();
+    server.connection.resume();
+    server.connection.pause();
+    await sleep(clock, SETTLE_MS);
+    expect([server.receivedBytes, server.closedCount]).toEqual([0, 0]);
+
+    server.connection.resume();
+    await server.untilClosed();
+    expect(server.received.toString()).toBe('last words');
+  });
+
   test('sends what is queued at an end, and receives nothing more', async ({ client, server }) => {
     const farewell = flood.subarray(0, MiB);
     server.start().connection.write(Buffer.from('unheard'));

@@ -28,6 +28,8 @@ const MAX_HELD_BYTES = 32 * MiB;
 const CALL_OVERHEAD_BYTES = KiB / 2;
 /** A read returns its first entry whatever its limit, so a small limit must not buy many reads at once. */
 const LEAST_READ_BYTES = MiB;
+/** A frame up to this size gets all its memory at once. */
+const TRUSTED_FRAME_BYTES = MiB;
 const HELLO_TIMEOUT_MS = 10_000;
 
 /** Offers a bookie to ledger clients over TCP. Closing the listener also closes its connections. */
@@ -68,7 +70,7 @@ class ServedConnection {
     private readonly bookie: BookieService,
     private readonly pool: BufferPool,
   ) {
-    this.frames = new FrameReader(MAX_HELLO_BYTES, MAX_FRAME_BYTES, pool);
+    this.frames = new FrameReader(MAX_HELLO_BYTES, TRUSTED_FRAME_BYTES, pool);
   }
 
   start(onClosed: () => void): void {

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import type { Address } from '../address.ts';
 import { invariant } from '../errors.ts';
 import type { Connection, ConnectionEvents } from '../network.ts';
-import { withSharedReads } from './shared-reads.ts';
+import { SharedReads } from './shared-reads.ts';
 
 const END_GRACE_MS = 2000;
 /** Pieces smaller than this, on average, cost less to copy together than to hand over one by one. */
@@ -14,6 +14,7 @@ export class SocketConnection implements Connection {
   readonly remote: Address;
   unsentBytes = 0;
   private readonly socket: Socket;
+  private readonly inflow: { pause(): void; resume(): void };
   private state: 'open' | 'ending' | 'closed' = 'open';
   private events: ConnectionEvents | undefined;
   private paused = false;
@@ -26,9 +27,11 @@ export class SocketConnection implements Connection {
   constructor(given: Socket) {
     // A socket that was reset before it was accepted has no address.
     this.remote = { host: given.remoteAddress ?? 'unknown', port: given.remotePort ?? 0 };
-    const socket = withSharedReads(given, (chunk) => this.lend(chunk)) ?? given;
+    const shared = SharedReads.suits(given) ? new SharedReads(given, (chunk) => this.lend(chunk)) : undefined;
+    const socket = shared?.socket ?? given;
     this.socket = socket;
-    socket.pause();
+    this.inflow = shared ?? given;
+    this.inflow.pause();
     socket.on('data', (chunk: Buffer) => {
       if (this.state === 'open') this.events?.data(chunk);
     });
@@ -43,7 +46,7 @@ export class SocketConnection implements Connection {
     invariant(this.events === undefined, 'a connection is started once');
     this.events = events;
     if (this.state === 'closed') process.nextTick(() => events.closed(this.error));
-    else if (!this.paused) this.socket.resume();
+    else if (!this.paused) this.inflow.resume();
   }
 
   write(bytes: Buffer): void {
@@ -56,12 +59,12 @@ export class SocketConnection implements Connection {
 
   pause(): void {
     this.paused = true;
-    if (this.state === 'open') this.socket.pause();
+    if (this.state === 'open') this.inflow.pause();
   }
 
   resume(): void {
     this.paused = false;
-    if (this.events !== undefined) this.socket.resume();
+    if (this.events !== undefined) this.inflow.resume();
   }
 
   end(): void {
@@ -70,7 +73,7 @@ export class SocketConnection implements Connection {
     this.flush();
     this.socket.end();
     // Read on and discard: closing on unread bytes resets the connection, and the peer may lose our last ones.
-    this.socket.resume();
+    this.inflow.resume();
     this.graceTimer = setTimeout(() => this.socket.destroy(DESTROYED), END_GRACE_MS);
   }
 
