@@ -119,8 +119,8 @@ export const LEDGER_REMOVALS: readonly Removal[] = [
     rule: 'L9',
     what: 'repair edits a live fragment',
     file: 'bookie/src/repair/ledger-mender.ts',
-    text: 'else if (span.isLive)',
-    instead: 'else if (false)',
+    text: '} else if (span.isLive) {',
+    instead: '} else if (false) {',
     tests: ['bookie/test/repair'],
   },
   {

@@ -67,7 +67,7 @@ export class OpenBatch {
   messageAt(index: number): SingleMessage {
     const { producerName, publishTime, schemaVersion, sequenceId } = this.outer;
     const { metadata: inner, payload } = this.records[index] as BatchedMessage;
-    // Added after a spread, these would give each object a shape of its own, and encoding it would be ten times slower.
+    // Added after a spread, these would give each object a shape of its own, which is slow to make and to encode.
     const metadata = Object.assign(withoutDefaults(inner), {
       producerName,
       publishTime,
