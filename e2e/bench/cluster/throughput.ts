@@ -1,8 +1,7 @@
 import { GiB, KiB } from '@varve/runtime';
-import type { ClusterNode } from '../../src/cluster/cluster-node.ts';
 import type { LocalCluster } from '../../src/cluster/local-cluster.ts';
-import { usageOf } from '../../src/process-usage.ts';
 import { consume, publish, type Workload } from '../load.ts';
+import { usageOfNodes } from '../scale/stage.ts';
 import type { Figures, Scenario } from '../scenario.ts';
 import { withCluster } from './stage.ts';
 
@@ -25,17 +24,13 @@ export const throughput: Scenario = (options, report) =>
 
 async function costed(cluster: LocalCluster, workload: Workload, work: typeof consume): Promise<Figures> {
   const { brokers, bookies, serviceUrl } = cluster;
-  const [brokerBefore, bookiesBefore] = [cpuSecondsOf(brokers), cpuSecondsOf(bookies)];
+  const [brokerBefore, bookiesBefore] = [usageOfNodes(brokers).cpuSeconds, usageOfNodes(bookies).cpuSeconds];
   const figures = await work(serviceUrl, workload);
   const gib = (workload.frames * workload.batchMessages * workload.messageBytes) / GiB;
   return {
     ...figures,
-    brokerCpuSecondsPerGiB: (cpuSecondsOf(brokers) - brokerBefore) / gib,
-    bookiesCpuSecondsPerGiB: (cpuSecondsOf(bookies) - bookiesBefore) / gib,
-    residentMiB: cluster.nodes.map((node) => usageOf(node.process.child.pid).residentMiB),
+    brokerCpuSecondsPerGiB: (usageOfNodes(brokers).cpuSeconds - brokerBefore) / gib,
+    bookiesCpuSecondsPerGiB: (usageOfNodes(bookies).cpuSeconds - bookiesBefore) / gib,
+    residentMiB: cluster.nodes.map((node) => usageOfNodes([node]).residentMiB),
   };
-}
-
-function cpuSecondsOf(nodes: readonly ClusterNode[]): number {
-  return nodes.reduce((sum, node) => sum + usageOf(node.process.child.pid).cpuSeconds, 0);
 }
