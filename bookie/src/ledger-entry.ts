@@ -1,4 +1,5 @@
 import {
+  type Buffers,
   crc32c,
   FormatError,
   joinChecksums,
@@ -49,8 +50,10 @@ export function encodeEntry(
   payloadBytes: number,
   fill: (payload: Buffer) => void,
   note?: Buffer,
+  buffers?: Buffers,
 ): Buffer {
-  const entry = Buffer.allocUnsafe(entryBytes(payloadBytes, note));
+  const bytes = entryBytes(payloadBytes, note);
+  const entry = buffers?.take(bytes) ?? Buffer.allocUnsafe(bytes);
   entry.writeUInt8(note ? NOTED_FORMAT : PLAIN_FORMAT, FORMAT_AT);
   if (note) {
     entry.writeUInt32BE(note.length, ENTRY_HEADER_BYTES);

@@ -21,7 +21,7 @@ export interface KafkaCredentials {
 /** A bare Kafka connection, for what no official client will do, and for load at next to no cost on its side. */
 export class KafkaWireClient {
   readonly closed: Promise<void>;
-  private readonly frames = new FrameReader(256 * MiB, 16 * MiB);
+  private readonly frames = new FrameReader(256 * MiB, undefined, 16 * MiB);
   private readonly awaited: Deferred<Buffer>[] = [];
   private lastId = 0;
 

@@ -1,5 +1,5 @@
 import { FormatError, readInt64, unknownVersion, writeInt64 } from '@varve/runtime';
-import { type LogEntry, type NewEntry, readEntry, storedBytesOf, writeEntry } from './entry.ts';
+import { type LogEntry, type NewEntry, placedEntry, readEntry, storedBytesOf, writeEntry } from './entry.ts';
 
 const VERSION = 1;
 const TIMESTAMP_AT = 1;
@@ -28,11 +28,16 @@ export interface BlockPlace {
   readonly bytesBefore: number;
 }
 
-export function writeBlock(target: Buffer, entries: readonly NewEntry[], place: BlockPlace): void {
+/** Returns the block that it wrote, with the payloads that it was given and none of `target`. */
+export function writeBlock(target: Buffer, entries: readonly NewEntry[], place: BlockPlace): Block {
+  const { firstOffset, appendTime } = place;
   let { firstOffset: offset, greatestTimestamp } = place;
   let position = BLOCK_HEADER_BYTES;
+  const placed: LogEntry[] = [];
   for (const entry of entries) {
-    writeEntry(target, position, entry, offset, place.appendTime);
+    writeEntry(target, position, entry, offset, appendTime);
+    const bytesBefore = place.bytesBefore + position;
+    placed.push(placedEntry(entry, entry.payload, { firstOffset: offset, appendTime, bytesBefore }));
     position += storedBytesOf(entry);
     offset += entry.recordCount;
     greatestTimestamp = Math.max(greatestTimestamp, entry.timestamp);
@@ -40,6 +45,20 @@ export function writeBlock(target: Buffer, entries: readonly NewEntry[], place: 
   target.writeUInt8(VERSION, 0);
   writeInt64(target, greatestTimestamp, TIMESTAMP_AT);
   writeInt64(target, place.bytesBefore, BYTES_BEFORE_AT);
+  return { entries: placed, firstOffset, endOffset: offset, appendTime, greatestTimestamp, bytes: position };
+}
+
+/** A block from `writeBlock`, with payloads of its own. */
+export function copyBlock(block: Block): Block {
+  const memory = Buffer.allocUnsafe(block.bytes);
+  let end = 0;
+  const entries = block.entries.map((entry) => {
+    const start = end;
+    memory.set(entry.payload, start);
+    end += entry.payload.length;
+    return placedEntry(entry, memory.subarray(start, end), entry);
+  });
+  return { ...block, entries };
 }
 
 export function readBlock(source: Buffer): Block {

@@ -78,6 +78,29 @@ export function storedBytesOf(entry: NewEntry): number {
   return headerBytes(flagsOf(entry)) + entry.payload.length;
 }
 
+/** What `readEntry` would give, but with `payload` for its own. The fields are in its order, so both have one shape. */
+export function placedEntry(
+  entry: NewEntry,
+  payload: Buffer,
+  { firstOffset, appendTime, bytesBefore }: Pick<LogEntry, 'firstOffset' | 'appendTime' | 'bytesBefore'>,
+): LogEntry {
+  const { kind, format, recordCount, timestamp, producer, deliverAt } = entry;
+  const endOffset = firstOffset + recordCount;
+  return {
+    firstOffset,
+    endOffset,
+    appendTime,
+    bytesBefore,
+    kind,
+    format,
+    recordCount,
+    timestamp,
+    producer,
+    deliverAt,
+    payload,
+  };
+}
+
 /** Takes `storedBytesOf(entry)` bytes of `target`, from `start`. */
 export function writeEntry(
   target: Buffer,

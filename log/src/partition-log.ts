@@ -1,5 +1,5 @@
 import { invariant } from '@varve/runtime';
-import type { Block } from './block.ts';
+import { type Block, copyBlock } from './block.ts';
 import { MAX_ENTRY_PAYLOAD_BYTES, MAX_ENTRY_RECORDS, type NewEntry } from './entry.ts';
 import { IndexedLog, type Log } from './log.ts';
 import type { LogContext } from './log-context.ts';
@@ -13,7 +13,10 @@ import { Appender, type AppenderEvents, type AppendReceiver } from './writing/ap
 
 /** Users of an owned partition see this much of its log. */
 export interface AppendableLog extends Log {
-  /** Throws `INVALID_ENTRY` for an entry past the limits. The caller bounds how much it has in flight. */
+  /**
+   * Throws `INVALID_ENTRY` for an entry past the limits. The caller bounds how much it has in flight, and may reuse the
+   * payload's memory once the receiver has heard.
+   */
   append(entry: NewEntry, receiver: AppendReceiver): void;
 }
 
@@ -27,7 +30,8 @@ export class PartitionLog extends IndexedLog implements AppendableLog {
       ...events,
       confirmed: (block) => {
         events.confirmed(block);
-        this.grown([block]);
+        this.reader.remember(block, copyBlock);
+        this.grown([]);
       },
     });
   }

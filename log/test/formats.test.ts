@@ -1,7 +1,7 @@
 import { FormatError } from '@varve/runtime';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { BLOCK_HEADER_BYTES, readBlock, writeBlock } from '../src/block.ts';
+import { BLOCK_HEADER_BYTES, copyBlock, readBlock, writeBlock } from '../src/block.ts';
 import { OffsetSet } from '../src/cursors/offset-set.ts';
 import { addEncodedOffsets, encodeOffsets } from '../src/cursors/offset-set-format.ts';
 import { storedBytesOf } from '../src/entry.ts';
@@ -51,6 +51,20 @@ test('a block reads back as it was written', () => {
     expect(block.entries).toMatchObject(list);
     expect(block.endOffset).toBe(list.reduce((end, { recordCount }) => end + recordCount, firstOffset));
     expect(block.greatestTimestamp).toBe(Math.max(5, ...list.map(({ timestamp }) => timestamp)));
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('the block that a writer keeps is the one that a reader gets', () => {
+  const property = fc.property(entries, fc.nat(), (list, firstOffset) => {
+    const stored = blockOf(list);
+    const written = writeBlock(stored, list, {
+      firstOffset,
+      appendTime: 7,
+      greatestTimestamp: 5,
+      bytesBefore: 300,
+    });
+    expect([written, copyBlock(written)]).toEqual([readBlock(stored), readBlock(stored)]);
   });
   fc.assert(property, SEEDED);
 });

@@ -1,5 +1,6 @@
 import { KiB, MiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
+import { DEFAULT_CACHE_SIZES } from '../src/reading/log-cache.ts';
 import { SEGMENTS_PER_PAGE } from '../src/segments/segment-index.ts';
 import { append, appendEach, KEEP_ALL, numbers, textsFrom, withRig } from './machine-rig.ts';
 
@@ -59,6 +60,26 @@ test('a log that nobody reads gives up its place in the tail, until somebody doe
     expect(rig.bookieReads).toBeGreaterThan(0);
     await append(log, 'next');
     expect(log.peek(200)?.payload.toString()).toBe('next');
+  }));
+
+test('a log that has never been read takes little of the tail, however much room there is', () =>
+  withRig({ cacheSizes: DEFAULT_CACHE_SIZES }, async (rig) => {
+    const { log } = await rig.load();
+    await appendEach(log, 10, () => ({ bytes: 100 * KiB }));
+    expect(log.peek(9)).toBeUndefined();
+    await appendEach(log, 10, () => ({ bytes: 100 * KiB }));
+    expect([log.peek(10)?.firstOffset, log.peek(19)?.firstOffset]).toEqual([10, 19]);
+  }));
+
+test('the memory of a payload may be reused once it is acknowledged', () =>
+  withRig({}, async (rig) => {
+    const { log } = await rig.load();
+    const payload = Buffer.from('lent');
+    const entry = { kind: 'records', format: 'pulsar', recordCount: 1, timestamp: 0, payload };
+    await new Promise((resolve, failed) =>
+      log.append(entry, { appended: () => resolve(payload.fill(0)), failed }),
+    );
+    expect(log.peek(0).payload.toString()).toBe('lent');
   }));
 
 test('a reader that goes in order finds the next window fetched, and one that jumps causes no read-ahead', () =>

@@ -1,4 +1,4 @@
-import type { BufferPool } from './buffer-pool.ts';
+import type { Buffers } from './buffers.ts';
 import { KiB } from './bytes.ts';
 import { FormatError } from './errors.ts';
 
@@ -7,7 +7,7 @@ export const FRAME_PREFIX_BYTES = 4;
 /** A peer's claimed size earns it this much memory; more must be earned by sending bytes. */
 const FIRST_ASSEMBLY_BYTES = 256 * KiB;
 /** Such frames come in runs, which cost less to copy at once than one by one. */
-const SMALL_FRAME_BYTES = 8 * KiB;
+const SMALL_FRAME_BYTES = 4 * KiB;
 const NOTHING: Buffer = Buffer.alloc(0);
 
 /** Cuts a byte stream into frames, each led by its size as a big-endian 32-bit number. */
@@ -20,13 +20,13 @@ export class FrameReader {
   private assembledBytes = 0;
 
   /**
-   * @param trustedBytes can be raised for a peer that is trusted, which saves copying its large frames twice
    * @param pool gives the memory for the frames that are copied. Any frame may be given back to it.
+   * @param trustedBytes can be raised for a peer that is trusted, which saves copying its large frames twice
    */
   constructor(
     public maxFrameBytes: number,
+    private readonly pool?: Buffers,
     private readonly trustedBytes = FIRST_ASSEMBLY_BYTES,
-    private readonly pool?: BufferPool,
   ) {}
 
   /** Memory held for bytes that `next` has not returned yet. */
@@ -81,6 +81,7 @@ export class FrameReader {
       const bytes = Math.min(frameBytes, Math.max(this.trustedBytes, 4 * neededBytes));
       const grown = this.pool?.take(bytes) ?? Buffer.allocUnsafe(bytes);
       if (this.assembledBytes > 0) this.assembly.copy(grown, 0, 0, this.assembledBytes);
+      this.pool?.giveBack(this.assembly);
       this.assembly = grown;
     }
     this.unread.copy(this.assembly, this.assembledBytes, 0, taken);

@@ -1,3 +1,4 @@
+import type { Buffers } from './buffers.ts';
 import type { Clock } from './clock.ts';
 import type { Disk } from './disk.ts';
 import type { Logger } from './logger.ts';
@@ -10,6 +11,7 @@ export interface Runtime {
   readonly random: Random;
   readonly disk: Disk;
   readonly network: Network;
+  readonly buffers: Buffers;
   readonly logger: Logger;
   /**
    * Ends the process, for faults after which nothing it does can be trusted. In the simulation the call

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { BufferPool, FrameReader, KiB, MiB } from '../src/index.ts';
-import { Simulation } from '../src/simulated/index.ts';
+import { FrameReader, KiB, MiB } from '../src/index.ts';
+import { ScribblingBuffers } from '../src/simulated/buffers.ts';
 
 const SEEDED = { seed: 1, numRuns: 300 };
 
@@ -52,7 +52,7 @@ describe('FrameReader', () => {
     const property = fc.property(cases, ({ frameSizes, takes, chunkSizes, pooled }) => {
       const frames = frameSizes.map((bytes, index) => Buffer.alloc(bytes, `frame ${index}`));
       const stream = streamOf(frames);
-      const reader = new FrameReader(MiB, KiB, pooled ? new BufferPool(new Simulation(1).clock) : undefined);
+      const reader = new FrameReader(MiB, pooled ? new ScribblingBuffers() : undefined, KiB);
       const read: Buffer[] = [];
       const take = (count: number) => {
         for (let left = count; left > 0; left--) read.push(...[reader.next()].filter((frame) => frame));

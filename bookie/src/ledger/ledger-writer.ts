@@ -93,7 +93,7 @@ export class LedgerWriter {
     return Promise.reject(new LedgerError('INVALID_ARGUMENT', 'a payload must be a Buffer or a Uint8Array'));
   }
 
-  /** Like `append`, but `fill` writes every byte of the payload straight into the entry, before this returns. */
+  /** Like `append`, but `fill` writes every byte of the payload straight into the entry, which it may not keep. */
   appendWith(payloadBytes: number, fill: (payload: Buffer) => void): Promise<number> {
     const refusal = this.refusalOf(payloadBytes);
     if (refusal) return Promise.reject(refusal);
@@ -104,7 +104,8 @@ export class LedgerWriter {
       ledgerBytes: this.appendedBytes + payloadBytes,
       essential: this.options.essential,
     };
-    const entry = encodeEntry(header, payloadBytes, fill, this.noteBeside(payloadBytes));
+    const { buffers } = this.context.runtime;
+    const entry = encodeEntry(header, payloadBytes, fill, this.noteBeside(payloadBytes), buffers);
     this.nextEntryId++;
     this.appendedBytes = header.ledgerBytes;
     const confirmed = this.pipeline.send(header.entryId, entry);

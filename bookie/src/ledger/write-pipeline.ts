@@ -18,6 +18,8 @@ interface Unconfirmed {
   acks: number;
   /** The bits of those that refused it or were skipped. */
   owed: number;
+  /** Sends that have not succeeded. One that failed may still be reading the entry, so it counts for ever. */
+  lent: number;
 }
 
 export interface PipelineEvents {
@@ -51,10 +53,18 @@ export class WritePipeline {
     this.marks = new MarkSchedule(context.runtime.clock, () => this.publishMark());
   }
 
-  /** Entries must come in the order of their ids. */
+  /** Entries must come in the order of their ids. Each is given back to the runtime's buffers in the end. */
   send(entryId: number, entry: Buffer): Promise<number> {
     const sentAtMs = this.context.runtime.clock.monotonic();
-    const pending: Unconfirmed = { entryId, entry, sentAtMs, confirmed: deferred(), acks: 0, owed: 0 };
+    const pending: Unconfirmed = {
+      entryId,
+      entry,
+      sentAtMs,
+      confirmed: deferred(),
+      acks: 0,
+      owed: 0,
+      lent: 0,
+    };
     this.unconfirmed.push(pending);
     this.unconfirmedBytes += entry.length;
     for (const replica of this.ensemble.writeSetOf(entryId)) {
@@ -108,6 +118,7 @@ export class WritePipeline {
   private sendTo(replica: Replica, pending: Unconfirmed): void {
     const { name, incarnation } = replica.id;
     replica.unanswered++;
+    pending.lent++;
     this.context.bookies
       .service(name)
       .add({ incarnation, entry: pending.entry, recovery: false })
@@ -118,6 +129,8 @@ export class WritePipeline {
   }
 
   private acknowledged(replica: Replica, pending: Unconfirmed): void {
+    pending.lent--;
+    this.giveBackIfDone(pending);
     const isBack = replica.acknowledged(pending.entryId);
     if (replica.isRetired) return;
     pending.acks |= replica.bit;
@@ -151,12 +164,17 @@ export class WritePipeline {
       this.unconfirmedBytes -= first.entry.length;
       this.lastConfirmed = first.entryId;
       first.confirmed.resolve(first.entryId);
+      this.giveBackIfDone(first);
       if (first.owed === 0) continue;
       for (const replica of ensemble.replicas) replica.hasMissed ||= (first.owed & replica.bit) !== 0;
     }
     if (this.lastConfirmed === before) return;
     if (unconfirmed.isEmpty()) this.marks.quiet();
     this.view.confirm(this.lastConfirmed);
+  }
+
+  private giveBackIfDone({ entryId, entry, lent }: Unconfirmed): void {
+    if (lent === 0 && entryId <= this.lastConfirmed) this.context.runtime.buffers.giveBack(entry);
   }
 
   private sendOwed(): void {

@@ -1,6 +1,5 @@
 import {
   type Address,
-  BufferPool,
   type Connection,
   FormatError,
   FrameReader,
@@ -25,6 +24,8 @@ import {
 
 /** A connection is not read while its requests in progress and its unsent replies come to this much. */
 const MAX_HELD_BYTES = 32 * MiB;
+/** Nor while its adds alone come to this much, which fills several journal groups. The rest wait at their writer. */
+const MAX_ADDING_BYTES = 8 * MiB;
 const CALL_OVERHEAD_BYTES = KiB / 2;
 /** A read returns its first entry whatever its limit, so a small limit must not buy many reads at once. */
 const LEAST_READ_BYTES = MiB;
@@ -40,17 +41,15 @@ export async function serveBookie(
   bookie: BookieService,
 ): Promise<Listener> {
   const open = new Set<Connection>();
-  const pool = new BufferPool(runtime.clock);
   const listener = await runtime.network.listen(address, (connection) => {
     open.add(connection);
-    new ServedConnection(runtime, connection, identity, bookie, pool).start(() => open.delete(connection));
+    new ServedConnection(runtime, connection, identity, bookie).start(() => open.delete(connection));
   });
   return {
     address: listener.address,
     close(): void {
       listener.close();
       for (const connection of open) connection.destroy();
-      pool.close();
     },
   };
 }
@@ -59,6 +58,7 @@ class ServedConnection {
   private readonly frames: FrameReader;
   private awaitingHello: Timer | undefined;
   private workingBytes = 0;
+  private addingBytes = 0;
   private paused = false;
   private ended = false;
   private hasHeard = false;
@@ -68,9 +68,8 @@ class ServedConnection {
     private readonly connection: Connection,
     private readonly identity: Hello,
     private readonly bookie: BookieService,
-    private readonly pool: BufferPool,
   ) {
-    this.frames = new FrameReader(MAX_HELLO_BYTES, TRUSTED_FRAME_BYTES, pool);
+    this.frames = new FrameReader(MAX_HELLO_BYTES, runtime.buffers, TRUSTED_FRAME_BYTES);
   }
 
   start(onClosed: () => void): void {
@@ -92,7 +91,8 @@ class ServedConnection {
   }
 
   private get full(): boolean {
-    return this.workingBytes + this.connection.unsentBytes >= MAX_HELD_BYTES;
+    const heldBytes = this.workingBytes + this.connection.unsentBytes;
+    return heldBytes >= MAX_HELD_BYTES || this.addingBytes >= MAX_ADDING_BYTES;
   }
 
   private serveFrames(): void {
@@ -135,16 +135,19 @@ class ServedConnection {
   private async serve(callId: number, request: Request, frame: Buffer): Promise<void> {
     const heldBytes = request.kind === 'read' ? Math.max(request.maxBytes, LEAST_READ_BYTES) : frame.length;
     const cost = CALL_OVERHEAD_BYTES * (request.kind === 'add' ? request.entries.length : 1) + heldBytes;
+    const addCost = request.kind === 'add' ? cost : 0;
     this.workingBytes += cost;
+    this.addingBytes += addCost;
     try {
       this.reply(callId, await this.answer(request));
       // After a refusal, others of its entries may still be waiting for the journal.
-      this.pool.giveBack(frame);
+      this.runtime.buffers.giveBack(frame);
     } catch (error) {
       const code = error instanceof BookieError ? error.code : 'UNAVAILABLE';
       this.reply(callId, { kind: 'error', code, message: toError(error).message });
     }
     this.workingBytes -= cost;
+    this.addingBytes -= addCost;
     if (this.paused) this.serveFrames();
   }
 

@@ -44,7 +44,7 @@ export class CallChannel {
 
   /** In the order sent, so the first is the oldest. */
   private readonly calls = new Map<number, OpenCall>();
-  private readonly frames = new FrameReader(MAX_FRAME_BYTES, MAX_FRAME_BYTES);
+  private readonly frames = new FrameReader(MAX_FRAME_BYTES, undefined, MAX_FRAME_BYTES);
   private connection: Connection | undefined;
   private beforeConnect: Buffer[];
   private lastCallId = CONNECTION_CALL_ID;

@@ -5,6 +5,20 @@ import { appendAll, story, textsOf, watch } from './stage.ts';
 
 const X = Buffer.from('x');
 
+test("an entry's memory is reused only once its last bookie has answered", () =>
+  story(async (stage) => {
+    const { writer, c } = await stage.create();
+    const deliver = c.hold();
+    let payload: Buffer;
+    await writer.appendWith(4, (target) => {
+      payload = target.fill('kept');
+    });
+    expect(payload.toString()).toBe('kept');
+    deliver();
+    await stage.wait();
+    expect(payload.toString()).not.toBe('kept');
+  }));
+
 describe('L7', () => {
   test('an entry is confirmed at its ack quorum, and not before', () =>
     story(async (stage) => {

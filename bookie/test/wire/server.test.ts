@@ -104,7 +104,7 @@ describe('pushing back', () => {
       });
       for (let count = 0; count < 100; count++) connection.write(add);
       await stage.wait(5000);
-      expect(connection.unsentBytes).toBeGreaterThan(16 * MiB);
+      expect(connection.unsentBytes).toBeGreaterThan(32 * MiB);
 
       disk.resolve();
       await stage.wait(5000);

@@ -89,7 +89,7 @@ export class Session {
     const isUnacked = request.api === 'produce' && request.body.acks === 0;
     // A client that wanted an answer and got none will ask again.
     if (this.wire.isAbandoned && !isUnacked) return;
-    if (request.api === 'produce') return this.produce(request, frame.length);
+    if (request.api === 'produce') return this.produce(request, frame);
     if (request.api === undefined) return this.produced.then(() => this.refuseUnsupported(request));
     if (frame.length > MAX_WAITING_REQUEST_BYTES) {
       throw new FormatError('TOO_LARGE', `${request.api} has over ${MAX_WAITING_REQUEST_BYTES} bytes`);
@@ -110,8 +110,8 @@ export class Session {
     return (HANDLERS[request.api] as Handler<ApiName>)(request.body, call);
   }
 
-  private async produce(request: Extract<Request, { api: 'produce' }>, frameBytes: number): Promise<void> {
-    const cost = frameBytes + PRODUCE_OVERHEAD_BYTES;
+  private async produce(request: Extract<Request, { api: 'produce' }>, frame: Buffer): Promise<void> {
+    const cost = frame.length + PRODUCE_OVERHEAD_BYTES;
     this.isTakingUnacked = request.body.acks === 0;
     const call = await this.callOf(request);
     const { response } = await this.producers.accept(request.body, call, () =>
@@ -122,6 +122,7 @@ export class Session {
     const respond = ([body]: [OutgoingResponse<'produce'>, unknown]): void => {
       if (request.body.acks === 0) this.closeIfFailed(body);
       else this.wire.send(encodeResponse(request, body));
+      this.context.runtime.buffers.giveBack(frame);
     };
     this.produced = Promise.all([response, this.produced])
       .then(respond)

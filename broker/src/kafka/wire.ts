@@ -41,7 +41,7 @@ export class Wire implements BudgetUser, Sender {
   isOpen = true;
   /** With `acks=0` a client closes as soon as it has written, so what it sent before going is still served. */
   private abandonedAtMs: number | undefined;
-  private frames = new FrameReader(MAX_STRANGER_FRAME_BYTES);
+  private frames: FrameReader;
   /** The Produce in hand, while it waits as if it had not been read. */
   private parked: { readonly bytes: number; readonly turn: Deferred<void> } | undefined;
   private isBusy = false;
@@ -56,6 +56,7 @@ export class Wire implements BudgetUser, Sender {
     private readonly holdings: Holdings,
     private readonly events: WireEvents,
   ) {
+    this.frames = new FrameReader(MAX_STRANGER_FRAME_BYTES, runtime.buffers);
     this.intake = new Intake(runtime.clock, budget, this, () => events.isPublishing());
     this.lastActiveMs = runtime.clock.monotonic();
   }

@@ -63,7 +63,8 @@ export class Producers {
     return successOf(producer, requestId);
   }
 
-  send(command: CommandOf<'send'>, message: Buffer): void {
+  /** @param frame holds the message, and is given back once that is stored */
+  send(command: CommandOf<'send'>, message: Buffer, frame: Buffer): void {
     const producer = this.handles.get(command.producerId);
     if (!producer) {
       if (!this.hasHadProducers) this.wire.close('it sent a message before creating a producer');
@@ -79,8 +80,8 @@ export class Producers {
       void this.refuse(producer, command, error);
       return;
     }
-    if (entry instanceof Promise) void this.sendAfter(entry, command, message);
-    else this.publish(producer, command, entry, message.length + SEND_OVERHEAD_BYTES);
+    if (entry instanceof Promise) void this.holdBackFor(entry, () => this.send(command, message, frame));
+    else this.publish(producer, command, entry, frame);
   }
 
   async close({ producerId, requestId }: CommandOf<'closeProducer'>): Promise<OutgoingCommand> {
@@ -92,12 +93,14 @@ export class Producers {
     this.handles.closeAll();
   }
 
-  private publish(producer: Producer, send: CommandOf<'send'>, entry: NewEntry, cost: number): void {
+  private publish(producer: Producer, send: CommandOf<'send'>, entry: NewEntry, frame: Buffer): void {
     const { producerId, sequenceId, highestSequenceId } = send;
+    const cost = frame.length + SEND_OVERHEAD_BYTES;
     this.wire.intake.accepted(cost);
     const confirm = (messageId: OutgoingMessageId): void => {
       this.wire.send({ type: 'sendReceipt', producerId, sequenceId, highestSequenceId, messageId });
       this.wire.intake.answered(cost);
+      this.wire.giveBack(frame);
     };
     producer.publish(entry, {
       appended: (offset) => confirm(messageIdOf(producer.partition, offset)),
@@ -108,11 +111,11 @@ export class Producers {
   }
 
   /** Nothing more is read meanwhile, so no later send overtakes it. */
-  private async sendAfter(event: Promise<unknown>, send: CommandOf<'send'>, message: Buffer): Promise<void> {
+  private async holdBackFor(event: Promise<unknown>, send: () => void): Promise<void> {
     const release = this.wire.intake.holdBack();
     try {
       await event;
-      this.send(send, message);
+      send();
     } catch (error) {
       this.wire.close(toError(error).message);
     }

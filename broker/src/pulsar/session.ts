@@ -70,7 +70,7 @@ export class Session {
   private handle(frame: Buffer): void {
     const { command, message } = decodeFrame(frame);
     if (!this.handshake.isDone) this.handshake.handle(command);
-    else if (command.type === 'send') this.producers.send(command, message);
+    else if (command.type === 'send') this.producers.send(command, message, frame);
     else if (command.type === 'flow') this.consumers.flow(command);
     else if (command.type === 'redeliverUnacknowledgedMessages') this.consumers.redeliver(command);
     else if (command.type === 'ping') this.wire.send({ type: 'pong' });

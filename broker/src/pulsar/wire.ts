@@ -48,7 +48,7 @@ export class Wire implements BudgetUser {
   software = '';
   /** Its client reaches brokers only through a proxy. */
   isProxied = false;
-  private frames = new FrameReader(MAX_CONNECT_FRAME_BYTES);
+  private frames: FrameReader;
   /** Since the connection last had nothing unsent. */
   private replyBytes = 0;
   private hasFilled = false;
@@ -68,6 +68,7 @@ export class Wire implements BudgetUser {
     private readonly budget: MemoryBudget,
     private readonly events: WireEvents,
   ) {
+    this.frames = new FrameReader(MAX_CONNECT_FRAME_BYTES, runtime.buffers);
     this.intake = new Intake(runtime.clock, budget, this, () => events.isPublishing());
     this.lastHeardMs = runtime.clock.monotonic();
   }
@@ -114,6 +115,11 @@ export class Wire implements BudgetUser {
 
   allowFramesOf(maxBytes: number): void {
     this.frames.maxFrameBytes = maxBytes;
+  }
+
+  /** Nothing may refer to the frame any more. */
+  giveBack(frame: Buffer): void {
+    this.runtime.buffers.giveBack(frame);
   }
 
   send(command: OutgoingCommand): void {

@@ -1,5 +1,5 @@
 import type { LedgerReader } from '@varve/bookie';
-import { firstIndexWhere, invariant } from '@varve/runtime';
+import { firstIndexWhere, invariant, KiB } from '@varve/runtime';
 import type { Block } from '../block.ts';
 import type { LogEntry } from '../entry.ts';
 import { pastGaps } from '../gaps.ts';
@@ -31,6 +31,8 @@ interface Window extends Run {
 
 /** As much as a Kafka fetch can take, so that the next is ready while the client takes in the last. */
 const MAX_WINDOWS_AHEAD = 8;
+/** What the tail takes of a log before its first read. A reader that is waiting comes for far less. */
+const BYTES_ON_TRUST = 512 * KiB;
 
 /** Serves the tail from memory, and older entries from bookies, ahead of whoever reads in order. */
 export class LogReader {
@@ -39,6 +41,8 @@ export class LogReader {
   private readonly fetching = new Map<number, Promise<Window>>();
   /** Where the log ended at the last read, if it has grown since. */
   private unreadFrom: number | undefined;
+  /** Until the first read. */
+  private bytesOnTrust = BYTES_ON_TRUST;
   private closed = false;
 
   constructor(
@@ -50,10 +54,15 @@ export class LogReader {
     this.history = new HeldRuns(context.cache.history);
   }
 
-  /** Once a block has passed through the tail with nobody reading this log, it is left out until somebody does. */
-  remember(block: Block): void {
-    if (this.unreadFrom === undefined || this.tail.holding(this.unreadFrom)) this.tail.add(block);
+  /**
+   * Once a block has passed through the tail with nobody reading this log, it is left out until somebody does.
+   * @param copy for a block whose memory is only lent
+   */
+  remember(block: Block, copy?: (block: Block) => Block): void {
+    const isWanted = this.unreadFrom === undefined || this.tail.holding(this.unreadFrom);
+    if (isWanted && this.bytesOnTrust > 0) this.tail.add(copy?.(block) ?? block);
     else this.tail.clear();
+    this.bytesOnTrust -= block.bytes;
     this.unreadFrom ??= block.firstOffset;
   }
 
@@ -105,6 +114,7 @@ export class LogReader {
 
   private runInMemory(offset: number): Run | undefined {
     this.unreadFrom = undefined;
+    this.bytesOnTrust = Number.POSITIVE_INFINITY;
     const recent = this.tail.holding(offset);
     if (recent) return recent;
     const window = this.history.holding(offset);

@@ -18,7 +18,10 @@ export interface AppendReceiver {
 }
 
 export interface AppenderEvents {
-  /** Comes before the block's receivers hear, so whatever is acknowledged is readable (C1). */
+  /**
+   * Comes before the block's receivers hear, so whatever is acknowledged is readable (C1). Its payloads are still
+   * their producers', and must be copied to be kept.
+   */
   confirmed(block: Block): void;
   /** A segment has got its first block, or has been filed in the index. */
   segmentsChanged(): void;

@@ -1,6 +1,6 @@
 import type { LedgerWriter } from '@varve/bookie';
 import { invariant, KiB } from '@varve/runtime';
-import { type Block, readBlock, writeBlock } from '../block.ts';
+import { type Block, writeBlock } from '../block.ts';
 import type { NewEntry } from '../entry.ts';
 import { NO_TIMESTAMP, type Point, type Segment } from '../segments/segment.ts';
 
@@ -63,8 +63,7 @@ export class OpenSegment {
     };
     let written: Block | undefined;
     const confirmed = this.writer.appendWith(bytes, (payload) => {
-      writeBlock(payload, entries, place);
-      written = readBlock(payload);
+      written = writeBlock(payload, entries, place);
     });
     // Counted even if the ledger refused it, so that the segment can never pass for all confirmed.
     this.writtenBlocks++;

@@ -79,6 +79,7 @@ export function encodeBatch(messages: readonly OutgoingBatchedMessage[]): Buffer
   const pieces: Uint8Array[] = [];
   for (const { metadata, payload } of messages) {
     writer.reset();
+    // A key added after a spread would give each object a shape of its own, which is slow.
     singleMessageMetadata.writeFields(writer, Object.assign({}, metadata, { payloadSize: payload.length }));
     const head = writer.finish(SECTION_SIZE_BYTES, 0);
     head.writeUInt32BE(head.length - SECTION_SIZE_BYTES, 0);

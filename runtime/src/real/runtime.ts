@@ -1,5 +1,6 @@
 import type { Logger } from '../logger.ts';
 import type { Runtime } from '../runtime.ts';
+import { BufferPool } from './buffer-pool.ts';
 import { realClock } from './clock.ts';
 import { realDisk } from './disk.ts';
 import { realNetwork } from './network.ts';
@@ -11,6 +12,7 @@ export function createRuntime({ logger }: { readonly logger: Logger }): Runtime 
     random: realRandom,
     disk: realDisk,
     network: realNetwork,
+    buffers: new BufferPool(),
     logger,
     halt(cause: Error): void {
       try {

@@ -5,6 +5,7 @@ import type { Logger } from '../logger.ts';
 import type { Network } from '../network.ts';
 import type { Random } from '../random.ts';
 import type { Runtime } from '../runtime.ts';
+import { ScribblingBuffers } from './buffers.ts';
 import { type ClockSkew, simulatedClock } from './clock.ts';
 import type { Lifetime } from './lifetime.ts';
 import { type LogRecord, simulatedLogger } from './logger.ts';
@@ -13,6 +14,7 @@ export class SimulatedProcess implements Runtime {
   readonly clock: Clock;
   readonly random: Random;
   readonly logger: Logger;
+  readonly buffers = new ScribblingBuffers();
   /** All that it has logged above the debug level. */
   readonly logs: LogRecord[] = [];
   /** Set if it ended by calling `halt`. */

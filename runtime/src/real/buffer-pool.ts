@@ -1,5 +1,5 @@
-import { KiB, MiB } from './bytes.ts';
-import type { Clock, Timer } from './clock.ts';
+import type { Buffers } from '../buffers.ts';
+import { KiB, MiB } from '../bytes.ts';
 
 /** Smaller buffers come cheaply from Node's own pool, and larger ones are rare. */
 const SMALLEST_BYTES = 4 * KiB;
@@ -12,7 +12,7 @@ const KEEP_MS = 5000;
  * Reuses the memory of short-lived buffers. Left to the collector, they pile up by tens of megabytes, and each
  * such pile brings on a full collection.
  */
-export class BufferPool {
+export class BufferPool implements Buffers {
   /** By size. */
   private readonly free = new Map<number, Buffer[]>();
   private freeBytes = 0;
@@ -20,12 +20,8 @@ export class BufferPool {
   private readonly sizesAsked = new Set<number>();
   /** What has been taken and not given back, with the whole of its memory. */
   private readonly taken = new WeakMap<Buffer, Buffer>();
-  private nextSweep: Timer | undefined;
-  private isClosed = false;
+  private nextSweep: NodeJS.Timeout | undefined;
 
-  constructor(private readonly clock: Clock) {}
-
-  /** Its contents are arbitrary. It need not be given back. */
   take(bytes: number): Buffer {
     if (bytes < SMALLEST_BYTES || bytes > LARGEST_BYTES) return Buffer.allocUnsafe(bytes);
     const size = sizeFor(bytes);
@@ -38,12 +34,11 @@ export class BufferPool {
     return buffer;
   }
 
-  /** Nobody may use it, or a part of it, after this. One that did not come from `take` is left alone. */
   giveBack(buffer: Buffer): void {
     const memory = this.taken.get(buffer);
     if (!memory) return;
     this.taken.delete(buffer);
-    if (this.isClosed || this.freeBytes + memory.length > MAX_FREE_BYTES) return;
+    if (this.freeBytes + memory.length > MAX_FREE_BYTES) return;
     const alike = this.free.get(memory.length) ?? [];
     this.free.set(memory.length, alike);
     alike.push(memory);
@@ -51,13 +46,8 @@ export class BufferPool {
     this.scheduleSweep();
   }
 
-  close(): void {
-    this.isClosed = true;
-    this.nextSweep?.cancel();
-  }
-
   private scheduleSweep(): void {
-    this.nextSweep ??= this.clock.after(KEEP_MS, () => this.sweep());
+    this.nextSweep ??= setTimeout(() => this.sweep(), KEEP_MS).unref();
   }
 
   private sweep(): void {
