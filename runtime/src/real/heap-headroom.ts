@@ -1,25 +1,36 @@
 import { PerformanceObserver } from 'node:perf_hooks';
-import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+import { getHeapSpaceStatistics, getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { MiB } from '../bytes.ts';
 
 const HEADROOM_BYTES = 64 * MiB;
 const LEAST_GROWTH_PERCENT = 50;
+const YOUNG_BYTES = 8 * MiB;
 
-/**
- * V8 starts a full collection once the heap, plus the buffers allocated since the last one, has grown by a share
- * of its live size. Our heap is small and our buffers many, so left alone it collects every few megabytes of
- * traffic, at a third of the process's CPU. A large heap it lets grow fourfold. This gives a small heap a fixed
- * headroom, and a large one half of its size.
- */
+/** Tunes the garbage collector for a small heap and many buffers, with those of its flags that work after start-up. */
 export function keepHeapHeadroom(): void {
   // Objects made straight in the old generation would keep the buffers that they point to until a full collection.
   setFlagsFromString('--no-allocation-site-pretenuring');
-  let current = 0;
+  let current = '';
   const adjust = (): void => {
-    const forHeadroom = 100 * Math.round(HEADROOM_BYTES / getHeapStatistics().used_heap_size);
-    const percent = Math.max(forHeadroom, LEAST_GROWTH_PERCENT);
-    if (percent !== current) setFlagsFromString(`--heap-growing-percent=${percent}`);
-    current = percent;
+    const flags = `--heap-growing-percent=${oldGrowthPercent()} --semi-space-growth-factor=${youngGrowthFactor()}`;
+    if (flags !== current) setFlagsFromString(flags);
+    current = flags;
   };
   new PerformanceObserver(adjust).observe({ entryTypes: ['gc'] });
+}
+
+/**
+ * V8 starts a full collection once the heap, plus the buffers allocated since the last one, has grown by a share
+ * of its live size. Left alone it collects a small heap every few megabytes of traffic, at a third of the process's
+ * CPU, and lets a large one grow fourfold. This gives a small heap a fixed headroom, and a large one half of its size.
+ */
+function oldGrowthPercent(): number {
+  const forHeadroom = 100 * Math.round(HEADROOM_BYTES / getHeapStatistics().used_heap_size);
+  return Math.max(forHeadroom, LEAST_GROWTH_PERCENT);
+}
+
+/** Left alone, the young generation grows to 32 MiB or more, which buys no speed. */
+function youngGrowthFactor(): number {
+  const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space');
+  return young && young.space_size >= YOUNG_BYTES ? 1 : 2;
 }
