@@ -59,3 +59,11 @@ function fromPs(pid: number): Usage {
   const cpuSeconds = time.split(':').reduce((seconds, part) => seconds * 60 + Number(part), 0);
   return { residentMiB: Number(residentKiB) / 1024, cpuSeconds };
 }
+
+export function totalUsageOf(pids: readonly (number | undefined)[]): Usage {
+  const usages = pids.map((pid) => usageOf(pid));
+  return {
+    residentMiB: usages.reduce((sum, { residentMiB }) => sum + residentMiB, 0),
+    cpuSeconds: usages.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0),
+  };
+}

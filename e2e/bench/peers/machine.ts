@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { type Usage, usageOf } from '../../src/process-usage.ts';
+import { totalUsageOf, type Usage } from '../../src/process-usage.ts';
 import type { System } from '../system.ts';
 
 const run = promisify(execFile);
@@ -69,12 +69,8 @@ export async function makeCold({ directory }: System): Promise<void> {
 }
 
 function usageOfAll(systems: readonly System[]): Usage {
-  const total = { cpuSeconds: 0, residentMiB: 0 };
-  for (const server of systems.flatMap(({ processes }) => processes)) {
-    if (!server.running) throw new Error(`a server has ended:\n${server.output}`);
-    const { cpuSeconds, residentMiB } = usageOf(server.pid);
-    total.cpuSeconds += cpuSeconds;
-    total.residentMiB += residentMiB;
-  }
-  return total;
+  const servers = systems.flatMap(({ processes }) => processes);
+  const ended = servers.find(({ running }) => !running);
+  if (ended) throw new Error(`a server has ended:\n${ended.output}`);
+  return totalUsageOf(servers.map(({ pid }) => pid));
 }

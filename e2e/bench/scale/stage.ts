@@ -1,7 +1,7 @@
 import { type Client, connect } from '@varve/client';
 import type { ClusterNode } from '../../src/cluster/cluster-node.ts';
 import type { LocalCluster } from '../../src/cluster/local-cluster.ts';
-import { type Usage, usageOf } from '../../src/process-usage.ts';
+import { totalUsageOf, type Usage, usageOf } from '../../src/process-usage.ts';
 import { startVarveCluster } from '../peers/servers/varve.ts';
 import { type BenchOptions, type Figures, inScratchDirectory } from '../scenario.ts';
 import { System } from '../system.ts';
@@ -38,11 +38,7 @@ export function connectTo(url: string): Promise<Client> {
 }
 
 export function usageOfNodes(nodes: readonly ClusterNode[]): Usage {
-  const usages = nodes.filter(({ running }) => running).map(({ process }) => usageOf(process.child.pid));
-  return {
-    residentMiB: usages.reduce((sum, { residentMiB }) => sum + residentMiB, 0),
-    cpuSeconds: usages.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0),
-  };
+  return totalUsageOf(nodes.filter(({ running }) => running).map(({ process }) => process.child.pid));
 }
 
 /** The CPU seconds that each tier, and this process, has used since the meter was made. */
