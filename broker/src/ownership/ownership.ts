@@ -58,7 +58,7 @@ export class Ownership {
   }
 
   /** What peers call. */
-  readonly handlers: Pick<RpcHandlers<BrokerService>, 'Heartbeat' | 'Claim' | 'HandOver'> = {
+  readonly handlers: Pick<RpcHandlers<BrokerService>, 'Heartbeat' | 'Claim' | 'HandOver' | 'Farewell'> = {
     Heartbeat: async ({ knownRevision }) => {
       const { load, revision } = this.holdings;
       const bundles = revision === knownRevision ? [] : this.holdings.epochs;
@@ -74,6 +74,11 @@ export class Ownership {
       const tenure = this.holdings.get(bundle);
       if (!tenure) throw new BrokerError('NOT_HERE', 'the bundle has just moved; try again');
       await this.handOver(tenure, destinationId);
+      return {};
+    },
+    Farewell: async ({ brokerId }) => {
+      const peer = await this.peers.find(brokerId);
+      if (peer) peer.saidFarewell = true;
       return {};
     },
   };
@@ -106,12 +111,14 @@ export class Ownership {
     this.sweepTimer?.cancel();
     this.orphans.stop();
     this.balancer.stop();
+    const farewells = this.peers.all.map((peer) => peer.sayFarewell(this.brokerId));
     const limit = pLimit(HAND_OVERS_AT_ONCE);
     const handOver = (tenure: Tenure): Promise<void> =>
       limit(() => this.holdings.handOver(tenure, this.locator.leastLoadedPeer()));
     const heaviestFirst = this.connected ? this.holdings.all.sort((a, b) => b.load - a.load) : [];
     await within(this.context.runtime.clock, LEAVE_TIMEOUT_MS, Promise.all(heaviestFirst.map(handOver)));
     this.holdings.dropAll(new Error('the broker is stopping'));
+    await Promise.all(farewells);
     this.peers.close();
   }
 

@@ -35,6 +35,7 @@ export const BROKER_SERVICE = {
       request: z.object({ bundle, destinationId: z.string().optional() }),
       reply: z.object({}),
     },
+    Farewell: { request: z.object({ brokerId: z.string() }), reply: z.object({}) },
     Order: { request: z.object({ topic: z.string(), name: z.string(), order: z.string() }), reply: verdict },
     GroupOrder: { request: z.object({ bundle, name: z.string(), order: z.string() }), reply: verdict },
     Tidy: { request: z.object({ bundle, release: z.boolean() }), reply: verdict },

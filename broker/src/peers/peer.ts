@@ -32,6 +32,7 @@ export class Peer {
   contact: Contact = 'answering';
   load = 0;
   reachesBookies = false;
+  saidFarewell = false;
   /** By the path of the bundle's record. */
   epochs: ReadonlyMap<string, number> = new Map();
   /** Those that it has named in answer to a claim, which its heartbeats may not show yet. */
@@ -59,7 +60,7 @@ export class Peer {
 
   /** Whether it is a good place for a bundle. */
   get available(): boolean {
-    return this.saysAvailable && this.misses === 0 && !this.gone;
+    return this.saysAvailable && this.misses === 0 && !this.saidFarewell && !this.gone;
   }
 
   /** With the bundles that are on their way to it from here. */
@@ -114,6 +115,11 @@ export class Peer {
       const problem = `${this.listing.pulsarUrl} did not confirm the hand-over: ${toError(cause).message}`;
       throw new BrokerError('NOT_HERE', problem, { cause });
     }
+  }
+
+  /** Never rejects: a peer that misses it learns the rest from its heartbeats. */
+  async sayFarewell(brokerId: string): Promise<void> {
+    await this.client.call('Farewell', { brokerId }, CALL_TIMEOUT_MS).catch(() => {});
   }
 
   async ask<Method extends 'Order' | 'GroupOrder' | 'Tidy'>(

@@ -90,6 +90,36 @@ describe("a broker's checkup", () => {
       expect(deadPeers).toMatchObject(Array(deaths).fill({ pulsarUrl: `pulsar://${host}:6650` }));
     }),
   );
+
+  test('does not name a stopped peer that a bundle was still on its way to', () =>
+    withCluster(async (rig) => {
+      const stayer = await rig.startBroker('a');
+      await produce(stayer, 't');
+      const leaver = await rig.startBroker('b');
+      await rig.pass(2000);
+      await stayer.createTopic(parseTopicName('u'), 0);
+      await Promise.all([ownerOf(stayer, 'u'), leaver.stop()]);
+      leaver.process.kill();
+      await rig.pass(20_000);
+      expect(await rig.bundleCounts()).toEqual({ a: 2 });
+      expect((await stayer.examiner.checkup()).deadPeers).toEqual([]);
+    }));
+
+  test('does not name a stopped peer that could hand nothing over', () =>
+    withCluster(async (rig) => {
+      const leaver = await rig.startBroker('a');
+      await produce(leaver, 't');
+      const stayer = await rig.startBroker('b');
+      await rig.pass(2000);
+      rig.metadata.setAvailable(false);
+      await rig.pass(2000);
+      await leaver.stop();
+      leaver.process.kill();
+      rig.metadata.setAvailable(true);
+      await rig.pass(60_000);
+      expect(await rig.bundleCounts()).toEqual({ b: 1 });
+      expect((await stayer.examiner.checkup()).deadPeers).toEqual([]);
+    }));
 });
 
 describe("a topic's checkup", () => {

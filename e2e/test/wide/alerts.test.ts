@@ -73,8 +73,11 @@ async function expectBoth(alertName: string, code: string, ...args: string[]) {
 /** No alert is even pending. */
 async function expectAllClear() {
   await expect.poll(() => query('ALERTS'), POLLING).toEqual([]);
-  const status = async () => (await (await cluster.call('GET', '/api/v1/doctor')).json()).status;
-  await expect.poll(status, POLLING).toBe('healthy');
+  const worries = async () => {
+    const { findings } = await (await cluster.call('GET', '/api/v1/doctor')).json();
+    return findings.filter(({ severity }) => severity !== 'note').map((finding) => JSON.stringify(finding));
+  };
+  await expect.poll(worries, POLLING).toEqual([]);
 }
 
 /** Repeats the step until the result is disposed of. */
