@@ -95,9 +95,12 @@ export abstract class IndexedLog implements Log {
     return () => this.listeners.delete(listener);
   }
 
-  /** The end offset may have risen, by these blocks if they are at hand. */
-  protected grown(blocks: readonly Block[]): void {
-    for (const block of blocks) this.reader.remember(block);
+  /**
+   * The end offset may have risen, by these blocks if they are at hand.
+   * @param copy for blocks whose memory is only lent
+   */
+  protected grown(blocks: readonly Block[], copy?: (block: Block) => Block): void {
+    for (const block of blocks) this.reader.remember(block, copy);
     for (const listener of this.listeners) listener();
   }
 

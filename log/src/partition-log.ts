@@ -30,8 +30,7 @@ export class PartitionLog extends IndexedLog implements AppendableLog {
       ...events,
       confirmed: (block) => {
         events.confirmed(block);
-        this.reader.remember(block, copyBlock);
-        this.grown([]);
+        this.grown([block], copyBlock);
       },
     });
   }
