@@ -5,8 +5,8 @@ import { MiB } from '../src/index.ts';
 
 const SOURCE = new URL('../src/real/heap-headroom.ts', import.meta.url).href;
 
-/** The greatest size of the young generation, in a process whose objects live just long enough to make it grow. */
-async function youngBytesAfter(setUp: string) {
+/** It ends with the greatest size of the young generation, whose objects live just long enough to make it grow. */
+async function printedAfter(setUp: string, given: string[] = [], NODE_OPTIONS = '') {
   const program = `
     import { setImmediate } from 'node:timers/promises';
     import { getHeapSpaceStatistics } from 'node:v8';
@@ -20,15 +20,33 @@ async function youngBytesAfter(setUp: string) {
       await setImmediate();
     }
     console.log(String(most));`;
-  const flags = ['--import', 'tsx', '--input-type=module', '--eval', program];
-  const { stdout, stderr } = await promisify(execFile)(process.execPath, flags);
+  const flags = [...given, '--import', 'tsx', '--input-type=module', '--eval', program];
+  const env = { ...process.env, NODE_OPTIONS };
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, flags, { env });
   // V8 says here that it does not know a flag.
   expect(stderr).not.toMatch(/flag|illegal/i);
-  return Number(stdout);
+  return stdout;
 }
 
 test('this Node takes the flags that keep the young generation small', async () => {
-  const [tuned, plain] = await Promise.all(['keepHeapHeadroom()', ''].map(youngBytesAfter));
+  const [tuned, plain] = await Promise.all(
+    ['keepHeapHeadroom()', ''].map((setUp) => printedAfter(setUp).then(Number)),
+  );
   expect(tuned).toBeLessThanOrEqual(16 * MiB);
   expect(plain).toBeGreaterThan(16 * MiB);
+});
+
+test.each([
+  ['on the command line', ['--max_semi_space_size=64'], ''],
+  ['in NODE_OPTIONS', [], '--no-warnings --max-semi-space-size=64'],
+])('a size for the young generation that is given %s is left to hold', async (_, given, options) => {
+  // V8 has no way to read a flag, and how far the young generation grows differs from one Node to the next.
+  const setUp = `
+    const { default: v8 } = await import('node:v8');
+    v8.setFlagsFromString = (flags) => console.log(flags);
+    (await import('node:module')).syncBuiltinESMExports();
+    keepHeapHeadroom()`;
+  const printed = await printedAfter(setUp, given, options);
+  expect(printed).toContain('--heap-growing-percent');
+  expect(printed).not.toContain('semi-space');
 });

@@ -6,17 +6,30 @@ const HEADROOM_BYTES = 64 * MiB;
 const LEAST_GROWTH_PERCENT = 50;
 const YOUNG_BYTES = 8 * MiB;
 
-/** Tunes the garbage collector for a small heap and many buffers, with those of its flags that work after start-up. */
+/**
+ * Tunes the garbage collector for a small heap and many buffers, with those of its flags that work after start-up.
+ * Whatever the user's own flags decide is left alone.
+ */
 export function keepHeapHeadroom(): void {
   // Objects made straight in the old generation would keep the buffers that they point to until a full collection.
-  setFlagsFromString('--no-allocation-site-pretenuring');
+  if (!isGiven('allocation-site-pretenuring')) setFlagsFromString('--no-allocation-site-pretenuring');
+  const tunesOld = !isGiven('heap-growing-percent');
+  const tunesYoung = !['max-semi-space-size', 'semi-space-growth-factor'].some(isGiven);
   let current = '';
   const adjust = (): void => {
-    const flags = `--heap-growing-percent=${oldGrowthPercent()} --semi-space-growth-factor=${youngGrowthFactor()}`;
+    const old = tunesOld ? `--heap-growing-percent=${oldGrowthPercent()}` : '';
+    const young = tunesYoung ? `--semi-space-growth-factor=${youngGrowthFactor()}` : '';
+    const flags = `${old} ${young}`.trim();
     if (flags !== current) setFlagsFromString(flags);
     current = flags;
   };
   new PerformanceObserver(adjust).observe({ entryTypes: ['gc'] });
+}
+
+/** V8 takes `_` for `-` in a flag's name. */
+function isGiven(name: string): boolean {
+  const given = [...process.execArgv, ...(process.env.NODE_OPTIONS ?? '').split(/[\s"]+/)];
+  return given.some((flag) => flag.replaceAll('_', '-').split('=')[0] === `--${name}`);
 }
 
 /**
