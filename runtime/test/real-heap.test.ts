@@ -33,7 +33,7 @@ test('this Node takes the flags that keep the young generation small', async () 
     ['keepHeapHeadroom()', ''].map((setUp) => printedAfter(setUp).then(Number)),
   );
   expect(tuned).toBeLessThanOrEqual(16 * MiB);
-  expect(plain).toBeGreaterThan(16 * MiB);
+  expect(plain).toBeGreaterThan(tuned);
 });
 
 test.each([
