@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GiB, MiB } from '@varve/runtime';
 import type { System } from '../system.ts';
+import { longestSyncMs } from './disk-probe.ts';
 import type { Load, Progress, Shape } from './load.ts';
 import { Meter, makeCold } from './machine.ts';
 
@@ -27,6 +28,7 @@ export type Figure =
   | 'messagesPerSecond'
   | 'cpuSecondsPerGiB'
   | 'peakMiB'
+  | 'diskPauseMs'
   | 'p50Ms'
   | 'p99Ms'
   | 'p99BeforeMs'
@@ -93,7 +95,9 @@ async function measure(
   await load.takeLatencies();
   const before = await load.progress();
   const [meter, startMs] = [new Meter(system), performance.now()];
-  await during();
+  const probing = new AbortController();
+  const diskPauseMs = longestSyncMs(system.directory, probing.signal);
+  await during().finally(() => probing.abort());
   const messages = (await load.progress())[counted] - before[counted];
   const seconds = (performance.now() - startMs) / 1000;
   const { cpuSeconds, peakMiB } = meter.stop();
@@ -104,6 +108,7 @@ async function measure(
     cpuSecondsPerGiB: cpuSeconds / (bytes / GiB),
     peakMiB,
     ...(await load.takeLatencies()),
+    diskPauseMs: await diskPauseMs,
   };
 }
 

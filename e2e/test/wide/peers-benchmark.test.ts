@@ -13,7 +13,10 @@ test('the benchmark gets a peer, and writes to it and to Varve and reads all bac
   expect((await bench.exited).code, bench.output).toBe(0);
   const results = bench.output.match(/^\{"name".*$/gm).map((line) => JSON.parse(line));
   expect(results.map(({ name }) => name)).toEqual(['redis/unbatched: Varve', 'redis/unbatched: Redis']);
-  for (const { peakMiB } of results) expect(peakMiB[1]).toBeGreaterThan(0);
+  for (const { peakMiB, diskPauseMs } of results) {
+    expect(peakMiB[1]).toBeGreaterThan(0);
+    expect(diskPauseMs[1]).toBeGreaterThan(0);
+  }
 });
 
 test('a run fails if one message is never read back', async () => {
