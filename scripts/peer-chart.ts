@@ -23,6 +23,7 @@ export function chartOf(comparisons: readonly Comparison[]): string {
     height: rows.length * ROW_PIXELS + MARGINS.marginTop + MARGINS.marginBottom,
     x: {
       type: 'log',
+      base: 2,
       axis: 'top',
       domain: [Math.min(...ticks), Math.max(...ticks)],
       ticks,

@@ -25,6 +25,14 @@ test('a row that cannot be read is refused', () => {
   expect(() => comparisonsIn(table('| | Slow | 1 |'))).toThrow('no row of Varve');
 });
 
+test('every tick of a wide chart has its label', () => {
+  const chart = chartOf([
+    { peer: 'Slow', workload: 'batched', ratio: 8.2 },
+    { peer: 'Fast', workload: 'batched', ratio: 0.5 },
+  ]);
+  expect(chart.match(/[\d.]+(?=×)/g).map(Number)).toEqual([0.25, 0.5, 1, 2, 4, 8, 16]);
+});
+
 test('the chart shows the figures of the manual, as "npm run chart" draws them', () => {
   expect(doc('peers.svg')).toBe(chartOf(comparisonsIn(doc('performance.md'))));
 });
