@@ -2,23 +2,29 @@ import type { LogEntry, Span } from './entry.ts';
 import { overlapOf } from './gaps.ts';
 import { type IndexedLog, type Log, scanOf } from './log.ts';
 
-/** The two ways to read a partition. */
+/** The ways to read a partition. */
 export interface Views {
   /** As it was written, where that is kept. Before that comes the compacted list, if it has taken over. */
   readonly whole: Log;
   /** The compacted list, and then what has been written since. */
   readonly compacted: Log;
+  /** Like `compacted` once the list has taken over, and like `whole` until then. */
+  readonly history: Log;
 }
 
 export function viewsOf(raw: IndexedLog): Views {
-  return { whole: new LayeredLog(raw, false), compacted: new LayeredLog(raw, true) };
+  return {
+    whole: new LayeredLog(raw, 'whole'),
+    compacted: new LayeredLog(raw, 'compacted'),
+    history: new LayeredLog(raw, 'history'),
+  };
 }
 
 /** Reads the compacted list up to `compactedOffset`, and the raw segments from there on. */
 class LayeredLog implements Log {
   constructor(
     private readonly raw: IndexedLog,
-    private readonly prefersCompacted: boolean,
+    private readonly view: keyof Views,
   ) {}
 
   get startOffset(): number {
@@ -94,6 +100,10 @@ class LayeredLog implements Log {
 
   catchUp(offset?: number): Promise<boolean> {
     return this.raw.catchUp(offset);
+  }
+
+  private get prefersCompacted(): boolean {
+    return this.view === 'history' ? this.raw.compacted.list.isHistory : this.view === 'compacted';
   }
 
   /** Only an entry with no records can straddle the two lists. */

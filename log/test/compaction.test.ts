@@ -313,6 +313,29 @@ describe('with no policy', () => {
       expect([await whole(partition), await latest(await reload(rig))]).toEqual([[], ['6 c:2']]);
     }));
 
+  test.each([
+    ['all', [], ['2 y:2', '3 b:2', '4 a', '5 c:1']],
+    ['some', ['z:1', 'y:1'], ['0 z:1', '4 y:2', '5 b:2', '6 a', '7 c:1']],
+  ])('a policy brings back the tombstones that a view dropped, with %s of the raw log kept', (_, old, rows) =>
+    scene({ ...KEEP_ALL, retentionMs: MINUTE_MS }, async (rig, partition) => {
+      await writeSegment(partition, ...old);
+      await rig.pass(MINUTE_MS - 5000);
+      await writeSegment(partition, 'a:1', 'b:1', 'y:2', 'b:2', 'a', 'c:1');
+      await compactAll(rig, partition);
+      await rig.pass(10_000);
+      expect([partition.log.startOffset, listOf(partition).length]).toEqual([old.length, 1]);
+      const raw = await whole(partition);
+
+      partition.reconfigure(compacting({ isPaused: true }));
+      await rig.pass(5000);
+      expect(await rowsOf(partition.views.history)).toEqual(raw);
+      partition.reconfigure(compacting());
+      await rig.pass(5000);
+      expect([await rowsOf(partition.views.history), await segmentsOf(partition)]).toEqual([rows, []]);
+      expect((await findOrphanedLedgers(rig.context, 0)).orphans).toEqual([]);
+    }),
+  );
+
   test('a threshold compacts whenever it is reached, and retention waits for it', () =>
     scene(
       compacting({ byPolicy: false, thresholdBytes: KiB }, { retentionMs: 0 }),

@@ -23,5 +23,6 @@ export * from './rpc.ts';
 export * from './runtime.ts';
 export * from './serial-queue.ts';
 export * from './teardown.ts';
+export * from './transient-map.ts';
 export * from './within.ts';
 export * from './workers.ts';

@@ -9,6 +9,7 @@ import {
   looksLikeTls,
   type Runtime,
   type Timer,
+  TransientMap,
   toError,
 } from '@varve/runtime';
 import { BookieError, type BookieErrorCode } from '../bookie-service.ts';
@@ -42,8 +43,7 @@ export class CallChannel {
   failure: { readonly error: BookieError; readonly atMs: number } | undefined;
   unansweredBytes = 0;
 
-  /** In the order sent, so the first is the oldest. */
-  private readonly calls = new Map<number, OpenCall>();
+  private readonly calls = new TransientMap<number, OpenCall>();
   private readonly frames = new FrameReader(MAX_FRAME_BYTES, undefined, MAX_FRAME_BYTES);
   private connection: Connection | undefined;
   private beforeConnect: Buffer[];
@@ -90,8 +90,7 @@ export class CallChannel {
     this.redial?.cancel();
     this.connection?.destroy();
     this.beforeConnect = [];
-    for (const call of this.calls.values()) call.reply.reject(error);
-    this.calls.clear();
+    for (const call of this.calls.takeAll()) call.reply.reject(error);
   }
 
   /** Attempts overlap, so that a slow one is not cut short. The first to end, either way, decides. */
@@ -141,12 +140,11 @@ export class CallChannel {
   }
 
   private settle({ callId, message }: Call<Reply>): void {
-    const call = this.calls.get(callId);
+    const call = this.calls.take(callId);
     if (!call) {
       this.fail(message.kind === 'error' ? message.message : 'it answered a call that was not made');
       return;
     }
-    this.calls.delete(callId);
     this.unansweredBytes -= call.bytes;
     if (message.kind === 'error') call.reply.reject(this.refusal(message.code, message.message));
     else call.reply.resolve(message);
@@ -162,7 +160,7 @@ export class CallChannel {
 
   private checkOldestCall(): void {
     this.deadline = undefined;
-    const [oldest] = this.calls.values();
+    const { oldest } = this.calls;
     if (!oldest) return;
     const leftMs = oldest.sentAtMs + this.timeoutMs - this.runtime.clock.monotonic();
     if (leftMs < 1) this.fail(`no answer within ${this.timeoutMs} ms`);

@@ -5,6 +5,7 @@ import { type NamespaceName, quote, type TopicName } from '../catalog/names.ts';
 import { LEVELS, type Level, type Levels, settingsFrom } from '../catalog/partition-info.ts';
 import {
   DEFAULT_SETTINGS,
+  limitOf,
   overridesSchema,
   quorumsOf,
   type SettingName,
@@ -19,6 +20,7 @@ import { unlessGone } from './partitions.ts';
 import { namespacePlace, tenantPlace, topicPlace } from './places.ts';
 
 const QUORUM_SETTINGS = ['ledger.ensemble', 'ledger.write.quorum', 'ledger.ack.quorum'] as const;
+const LAG_SETTINGS = ['min.compaction.lag.ms', 'max.compaction.lag.ms'] as const;
 
 export type Scope =
   | { readonly level: 'tenant'; readonly name: string }
@@ -82,6 +84,7 @@ export class Settings {
     if (settings['storage.class'] !== before['storage.class']) checkClass(this.context, settings);
     if (QUORUM_SETTINGS.some((name) => settings[name] !== before[name]))
       checkQuorums(this.context, above, level, settings);
+    if (LAG_SETTINGS.some((name) => settings[name] !== before[name])) checkLags(above, level, settings);
     return settings;
   }
 
@@ -135,6 +138,7 @@ export function checkSettings(
   checkLevel(level, own);
   checkClass(context, own);
   checkQuorums(context, above, level, own);
+  if (LAG_SETTINGS.some((name) => own[name] !== undefined)) checkLags(above, level, own);
 }
 
 function checkLevel(level: Level, own: SettingOverrides): void {
@@ -168,6 +172,16 @@ function checkQuorums(
   }
   if (!ledgers.reachesEnough(quorums))
     throw new BrokerError('NOT_ALLOWED', `${stated}; there are too few bookies`);
+}
+
+function checkLags(above: Partial<Levels>, level: Level, own: SettingOverrides): void {
+  const settings = settingsFrom({ ...above, [level]: own });
+  const [least, most] = [settings['min.compaction.lag.ms'], limitOf(settings['max.compaction.lag.ms'])];
+  if (least <= most) return;
+  throw new BrokerError(
+    'NOT_ALLOWED',
+    `${LAG_SETTINGS.join(', ')} would be ${least}, ${most}; the first must not be the greater`,
+  );
 }
 
 function checkSettingName(name: string): void {

@@ -54,6 +54,10 @@ export class ServedPartition implements PartitionScene {
     return this.source.views.whole;
   }
 
+  get historyLog(): Log {
+    return this.source.views.history;
+  }
+
   get compactedLog(): Log {
     return this.source.views.compacted;
   }

@@ -21,8 +21,8 @@ export class Tap {
   }
 
   get log(): Log {
-    const { info, log, compactedLog } = this.partition;
-    return compactsByPolicy(info.settings) ? compactedLog : log;
+    const { info, log, historyLog } = this.partition;
+    return compactsByPolicy(info.settings) ? historyLog : log;
   }
 
   /** How long a rate limit keeps it from sending any more. */

@@ -182,6 +182,8 @@ test('quorums that no ledger could have are refused', () =>
     const broker = await rig.startBroker('a');
     await broker.admin.topics.create(TOPIC, 0);
     await expect(configure(broker, 't', { 'ledger.ack.quorum': 2 })).rejects.toThrow(/1, 1, 2; each must/);
+    const lags = { 'min.compaction.lag.ms': 2000, 'max.compaction.lag.ms': 1000 };
+    await expect(configure(broker, 't', lags)).rejects.toThrow(/would be 2000, 1000; the first must not/);
     await expect(configure(broker, 't', { 'ledger.ensemble': 3 })).rejects.toThrow(/too few bookies/);
   }));
 

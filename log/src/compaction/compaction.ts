@@ -29,6 +29,7 @@ export class Compaction {
   private readonly notBefore = { pass: 0, roll: 0, threshold: 0 };
   private growthCheck: Timer | undefined;
   private isPassing = false;
+  private holdsAll = false;
   private wasInterrupted = false;
 
   constructor(private readonly host: CompactionHost) {
@@ -55,6 +56,7 @@ export class Compaction {
 
   /** The raw segments from here on must stay: the list would be wrong without what they say. */
   get heldOffset(): number {
+    if (this.holdsAll) return 0;
     const { log } = this.host;
     const horizon = horizonOf(log);
     const isWanted = this.isPassing || this.list.segments.length > 0 || this.list.goalOffset > horizon;
@@ -133,8 +135,7 @@ export class Compaction {
     const { log } = this.host;
     const { byPolicy, thresholdBytes } = this.host.settings().compaction;
     const { segments, isHistory, goalOffset } = this.list;
-    if (byPolicy && !isHistory && segments.length > 0)
-      return { dueAt: 0, take: () => this.amend({ isHistory: true }) };
+    if (byPolicy && !isHistory && segments.length > 0) return { dueAt: 0, take: () => this.makeHistory() };
     if (goalOffset > (log.appender.writing?.confirmed?.firstOffset ?? NEVER))
       return this.atMostEvery('roll', ROLL_RETRY_MS, async () => log.appender.rollOver());
     if (dirt.bytes < thresholdBytes || goalOffset > horizonOf(log)) return undefined;
@@ -169,6 +170,17 @@ export class Compaction {
     return segment && { dueAt: 0, take: () => this.passing(0, (pass) => pass.move(segment)) };
   }
 
+  private async makeHistory(): Promise<void> {
+    this.holdsAll = true;
+    try {
+      // Retention may have a deletion under way.
+      await this.host.log.index.settled();
+      await this.passing(0, (pass) => pass.makeHistory());
+    } finally {
+      this.holdsAll = false;
+    }
+  }
+
   private atMostEvery(kind: 'roll' | 'threshold', intervalMs: number, act: () => Promise<void>): Step {
     const take = (): Promise<void> => {
       this.notBefore[kind] = this.host.context.runtime.clock.now() + intervalMs;
@@ -196,13 +208,10 @@ export class Compaction {
   }
 
   /** No segment reaches into a gap at the end of the log. */
-  private aimAtEnd(): Promise<void> {
+  private async aimAtEnd(): Promise<void> {
     const { gaps, endOffset } = this.host.log;
-    return this.amend({ goalOffset: gapAt(gaps, endOffset - 1)?.firstOffset ?? endOffset });
-  }
-
-  private async amend(fields: Partial<Compacted>): Promise<void> {
-    await this.scene.edit((head) => ({ head: withCompacted(head, fields) }));
+    const goalOffset = gapAt(gaps, endOffset - 1)?.firstOffset ?? endOffset;
+    await this.scene.edit((head) => ({ head: withCompacted(head, { goalOffset }) }));
     this.host.progressed();
   }
 

@@ -7,7 +7,7 @@ export interface CompactorTuning {
   readonly blockBytes: number;
 }
 
-export const DEFAULT_COMPACTOR_TUNING: CompactorTuning = { tableBytes: 96 * MiB, blockBytes: 128 * KiB };
+export const DEFAULT_COMPACTOR_TUNING: CompactorTuning = { tableBytes: 60 * MiB, blockBytes: 128 * KiB };
 
 /** A pass also has blocks on their way in and out, and perhaps an upload. */
 const MAX_PASSES_AT_ONCE = 3;

@@ -1,4 +1,4 @@
-import { invariant } from '@varve/runtime';
+import { invariant, KiB } from '@varve/runtime';
 import { BLOCK_HEADER_BYTES, encodeEntries, writeBlockHeader } from '../block.ts';
 import type { LogEntry, Span } from '../entry.ts';
 import { gapAt, NO_GAPS, pastGaps } from '../gaps.ts';
@@ -7,6 +7,9 @@ import { CopyReader } from '../reading/copy-reader.ts';
 import { NO_TIMESTAMP } from '../segments/segment.ts';
 import type { SegmentList } from '../segments/segment-list.ts';
 
+/** The worker would hold a larger one past two young collections, and then only a full one could free it. */
+const BLOCK_BYTES = 192 * KiB;
+
 /** A list's entries within a span, as blocks for the worker. It reads one ahead, and leaves the readers' cache alone. */
 export async function* feedOf(context: LogContext, list: SegmentList, span: Span): AsyncGenerator<Buffer> {
   const windows = windowsOf(context, list, span);
@@ -14,8 +17,7 @@ export async function* feedOf(context: LogContext, list: SegmentList, span: Span
     const following = windows.next();
     // Its failure is met when its turn comes, if that does.
     following.catch(() => {});
-    const entries = next.value.filter(isCompactable);
-    if (entries.length > 0) yield blockOf(entries);
+    yield* blocksOf(next.value.filter(isCompactable));
     next = await following;
   }
 }
@@ -49,6 +51,16 @@ async function* windowsOf(context: LogContext, list: SegmentList, span: Span): A
 /** A redriven message is an old one again, for a subscription that has it from the raw segments. */
 function isCompactable({ kind }: LogEntry): boolean {
   return kind !== 'removed' && kind !== 'redriven';
+}
+
+function* blocksOf(entries: readonly LogEntry[]): Generator<Buffer> {
+  let [first, bytes] = [0, 0];
+  for (const [index, entry] of entries.entries()) {
+    bytes += entry.payload.length;
+    if (bytes < BLOCK_BYTES && index < entries.length - 1) continue;
+    yield blockOf(entries.slice(first, index + 1));
+    [first, bytes] = [index + 1, 0];
+  }
 }
 
 function blockOf(entries: readonly LogEntry[]): Buffer {

@@ -16,7 +16,6 @@ interface Unfinished extends Pick<LogEntry, 'firstOffset' | 'appendTime'> {
 /** Learns each key's latest offset in a run of entries. A chunked message counts at its last chunk, if its first is in the run. */
 export class KeySurvey {
   private table: LatestOffsets;
-  private readonly digest = new KeyDigest();
   /** By uuid, oldest first. */
   private readonly unfinished = new Map<string, Unfinished>();
   private sparesUnfinished = false;
@@ -39,8 +38,10 @@ export class KeySurvey {
     const isWhole = !chunk || (chunk.isLast && this.unfinished.get(chunk.messageUuid)?.hasFirstChunk);
     if (chunk) this.addChunk(entry, chunk);
     if (!isWhole) return true;
-    for (const record of records)
-      if (record.keySize >= 0) this.table.set(this.digestOf(record), entry.firstOffset + record.index);
+    const digests = this.digestsOf(records);
+    records.forEach(({ keySize, index }, at) => {
+      if (keySize >= 0) this.table.set(digests[at] as KeyDigest, entry.firstOffset + index);
+    });
     return true;
   }
 
@@ -60,12 +61,17 @@ export class KeySurvey {
     this.sparesUnfinished = true;
   }
 
-  isReplaced(entry: LogEntry, record: KeyedRecord, chunk: Chunk | undefined): boolean {
-    if (chunk && this.sparesUnfinished && this.unfinished.has(chunk.messageUuid)) return false;
-    if (record.keySize < 0 || this.table.isEmpty) return false;
-    const latest = this.table.get(this.digestOf(record));
+  /** The records that no later one replaces. */
+  latestAmong(entry: LogEntry, { records, chunk }: KeyedBatch): readonly KeyedRecord[] {
+    const isSpared = chunk && this.sparesUnfinished && this.unfinished.has(chunk.messageUuid);
+    if (isSpared || this.table.isEmpty) return records;
     const lastChunk = chunk ? this.table.get(this.digestOfMessage(chunk)) : -1;
-    return latest > Math.max(entry.firstOffset + record.index, lastChunk);
+    const digests = this.digestsOf(records);
+    return records.filter(
+      ({ keySize, index }, at) =>
+        keySize < 0 ||
+        this.table.get(digests[at] as KeyDigest) <= Math.max(entry.firstOffset + index, lastChunk),
+    );
   }
 
   release(): void {
@@ -84,13 +90,17 @@ export class KeySurvey {
     }
   }
 
-  private digestOf({ keySource, keyAt, keySize }: KeyedRecord): KeyDigest {
-    return this.digest.of(keySource, keyAt, keySize, this.seed);
+  private digestsOf(records: readonly KeyedRecord[]): KeyDigest[] {
+    const digests = records.map(({ keySource, keyAt, keySize }) =>
+      new KeyDigest().of(keySource, keyAt, Math.max(keySize, 0), this.seed),
+    );
+    this.table.warm(digests);
+    return digests;
   }
 
   /** With another seed, so that no key can pass for a uuid. */
   private digestOfMessage({ messageUuid }: Chunk): KeyDigest {
     const bytes = Buffer.from(messageUuid);
-    return this.digest.of(bytes, 0, bytes.length, ~this.seed);
+    return new KeyDigest().of(bytes, 0, bytes.length, ~this.seed);
   }
 }

@@ -11,7 +11,7 @@ import type { PackedBlock } from './block-packer.ts';
 import type { Group } from './groups.ts';
 import type { CompactionScene } from './scene.ts';
 
-const MAX_UNCONFIRMED_BYTES = 8 * MiB;
+const MAX_UNCONFIRMED_BYTES = 2 * MiB;
 const MAX_POINTS = 16;
 const LEAST_POINT_SPACING_BYTES = 256 * KiB;
 

@@ -35,7 +35,7 @@ export class Pass {
     const { byPolicy, tombstoneMs } = scene.settings().compaction;
     const now = scene.context.runtime.clock.now();
     this.list = scene.log.compacted.list;
-    this.isHistory = byPolicy || (this.list.segments.length > 0 && this.list.isHistory);
+    this.isHistory = this.list.segments.length > 0 ? this.list.isHistory : byPolicy;
     const { tombstones } = this.list;
     const unexpired = tombstones.findIndex(({ at }) => at + tombstoneMs > now);
     this.expiredMarks = unexpired < 0 ? tombstones.length : unexpired;
@@ -69,6 +69,24 @@ export class Pass {
     const pace = (bytes: number): Promise<void> | undefined => scene.context.bucket?.backfill.pace(bytes);
     const { segment: moved } = await this.rewrite(segment, 0, pace);
     await scene.edit((head) => replacing(head, segment, [moved], { writing: undefined }));
+  }
+
+  /**
+   * Makes history of a list that was only a view. A view has no tombstones, which a reader of the raw segments may have
+   * yet to meet, so all that those segments still hold is taken off the list, to be compacted again.
+   */
+  async makeHistory(): Promise<void> {
+    const { scene, list } = this;
+    const { startOffset, gaps } = scene.log.index.head;
+    // The list may have records that the raw segments have lost.
+    const endOffset = Math.min(Math.max(startOffset, gaps?.at(-1)?.endOffset ?? 0), list.endOffset);
+    const cut = list.segments.find((each) => each.firstOffset < endOffset && endOffset < each.endOffset);
+    const kept = cut ? [(await this.rewrite({ ...cut, endOffset }, 0)).segment] : [];
+    const dropped = { firstOffset: cut?.firstOffset ?? endOffset, endOffset: list.endOffset };
+    await scene.edit((head) => {
+      const goalOffset = Math.max(head.compacted?.goalOffset ?? 0, list.endOffset);
+      return replacing(head, dropped, kept, { endOffset, goalOffset, isHistory: true, writing: undefined });
+    });
   }
 
   private get isPaused(): boolean {

@@ -98,9 +98,9 @@ export class Sieve {
     this.keys = undefined;
   }
 
-  private keptOf(entry: LogEntry, { records, chunk }: KeyedBatch, rules: SegmentRules): KeyedRecord[] {
-    return records.filter((record) => {
-      if (this.keys?.isReplaced(entry, record, chunk)) return false;
+  private keptOf(entry: LogEntry, batch: KeyedBatch, rules: SegmentRules): KeyedRecord[] {
+    const latest = this.keys?.latestAmong(entry, batch) ?? batch.records;
+    return latest.filter((record) => {
       if (!record.isTombstone || record.keySize < 0 || this.hasPassedOpaque) return true;
       const offset = entry.firstOffset + record.index;
       if (offset >= rules.expiredOffset) this.lastTombstone = offset;

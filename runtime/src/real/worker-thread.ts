@@ -1,7 +1,9 @@
 import { parentPort, Worker } from 'node:worker_threads';
 import { type Deferred, deferred } from '../deferred.ts';
 import { invariant, toError } from '../errors.ts';
+import { TransientMap } from '../transient-map.ts';
 import { callerOf, type Job, type JobMethods, type RunningJob, type Workers } from '../workers.ts';
+import { DeadBuffers } from './dead-buffers.ts';
 
 /** A thread takes tens of milliseconds to start, so it waits this long for another job. */
 const LINGER_MS = 5000;
@@ -40,6 +42,7 @@ export function serveJobs(jobs: readonly { readonly name: string; create(): obje
   const port = parentPort;
   invariant(port, 'jobs are served in a worker thread');
   const callers = new Map<number, ReturnType<typeof callerOf>>();
+  const dead = new DeadBuffers();
   port.on('message', (request: Request) => {
     if (request.kind === 'end') return void callers.delete(request.jobId);
     if (request.kind === 'start') {
@@ -48,6 +51,7 @@ export function serveJobs(jobs: readonly { readonly name: string; create(): obje
       return void callers.set(request.jobId, callerOf(job.create()));
     }
     const { jobId, callId, name, argument } = request;
+    dead.noteHandled(argument);
     const called = callers.get(jobId)?.(name, argument) ?? Promise.reject(new Error('the job has ended'));
     called.then(
       (result) => port.postMessage({ callId, result } satisfies Reply),
@@ -59,8 +63,9 @@ export function serveJobs(jobs: readonly { readonly name: string; create(): obje
 class Thread {
   failure: Error | undefined;
   private readonly worker: Worker;
-  private readonly calls = new Map<number, Deferred<unknown>>();
+  private readonly calls = new TransientMap<number, Deferred<unknown>>();
   private readonly jobIds = new Set<number>();
+  private readonly dead = new DeadBuffers();
   private lingering: NodeJS.Timeout | undefined;
   private nextId = 0;
 
@@ -92,6 +97,7 @@ class Thread {
     const [callId, reply] = [this.nextId++, deferred<unknown>()];
     this.send({ kind: 'call', jobId, callId, name, argument });
     this.calls.set(callId, reply);
+    this.dead.noteHandled(argument);
     return reply.promise;
   }
 
@@ -108,8 +114,7 @@ class Thread {
   }
 
   private settle({ callId, result, failure }: Reply): void {
-    const reply = this.calls.get(callId);
-    this.calls.delete(callId);
+    const reply = this.calls.take(callId);
     if (failure === undefined) reply?.resolve(result);
     else reply?.reject(new Error(failure));
   }
@@ -117,7 +122,6 @@ class Thread {
   private fail(cause: Error): void {
     this.failure ??= cause;
     clearTimeout(this.lingering);
-    for (const reply of this.calls.values()) reply.reject(this.failure);
-    this.calls.clear();
+    for (const reply of this.calls.takeAll()) reply.reject(this.failure);
   }
 }
