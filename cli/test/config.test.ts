@@ -216,4 +216,5 @@ describe('a file as people save it', () => {
 test('a cleanup policy keeps its comma among other settings', () => {
   const loaded = load({}, { VARVE_SET: 'cleanup.policy=compact,delete,retention.ms=1s' });
   expect(loaded.set).toEqual({ 'cleanup.policy': 'compact,delete', 'retention.ms': 1000 });
+  expect(load({}, { VARVE_SET: 'cleanup.policy=delete,compact,retention.ms=1s' }).set).toEqual(loaded.set);
 });

@@ -32,7 +32,10 @@ const settingsSchema = z.strictObject({
   'storage.class': oneOf('ledger', 'tiered'),
   'local.retention.ms': durationMs({ min: AS_RETENTION }),
   'local.retention.bytes': sizeBytes({ min: AS_RETENTION }),
-  'cleanup.policy': oneOf('delete', 'compact', 'compact,delete'),
+  'cleanup.policy': z.preprocess(
+    (given) => (given === 'delete,compact' ? 'compact,delete' : given),
+    oneOf('delete', 'compact', 'compact,delete'),
+  ),
   'min.compaction.lag.ms': durationMs({ min: 0 }),
   'max.compaction.lag.ms': positiveLimit(durationMs),
   'min.cleanable.dirty.ratio': fraction,

@@ -1,6 +1,9 @@
+import { readBatchHeader } from '@varve/protocol/kafka';
+import { MiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
 import { parseTopicName } from '../../src/catalog/names.ts';
-import { restoreFromObjects } from '../../src/index.ts';
+import { MemoryBudget, restoreFromObjects, serveKafka } from '../../src/index.ts';
+import { KafkaClient } from '../kafka/rig.ts';
 import { statsOf } from '../serving/cluster-rig.ts';
 import { range, withRig } from './rig.ts';
 
@@ -8,6 +11,7 @@ const T = parseTopicName('t');
 const KEYS = 30;
 const COMPACTED = { 'cleanup.policy': 'compact', 'min.cleanable.dirty.ratio': 1 };
 const IN_OBJECTS = { ...COMPACTED, 'storage.class': 'tiered', 'local.retention.ms': 0 };
+const FROM_THE_BUCKET = { without: [], waitMs: 0, by: 'tester', progress() {} };
 const withStore = (rig, options) => ({ store: rig.storeFor(rig.console.runtime), ...options });
 const storageOf = async (rig) => (await statsOf(rig.broker, 't')).storage;
 const write = (rig, count) => rig.write('t', count, (number) => `key ${number % KEYS}`);
@@ -71,12 +75,30 @@ test('a restore rebuilds a compacted topic from the bucket alone, and reports a 
     const gone = compacted.segments.at(-2);
     rig.bucket.objects.delete(gone.copies[0].key);
     await rig.loseAllButTheBucket();
-    const options = { without: [], waitMs: 0, by: 'tester', progress() {} };
-    const { lost } = await restoreFromObjects(rig.console, withStore(rig, options));
+    const { lost, recovered } = await restoreFromObjects(rig.console, withStore(rig, FROM_THE_BUCKET));
     await Promise.all([...rig.bookies, rig.brokerHost].map((host) => host.start().ready()));
     const { firstOffset, endOffset } = gone;
     expect(lost).toMatchObject([{ firstOffset, endOffset }, { firstOffset: 70 }]);
     expect(await rig.read('t')).toEqual([...range(40, firstOffset), ...range(endOffset, 70)]);
+    expect(recovered).toMatchObject([{ endOffset: firstOffset }, { firstOffset: endOffset, endOffset: 70 }]);
+  }));
+
+test("Kafka's consumers are taken past the lost offsets that a restored log ends with", () =>
+  withRig({ settings: IN_OBJECTS }, async (rig) => {
+    await writeAndCompact(rig, 3);
+    await rig.loseAllButTheBucket();
+    await restoreFromObjects(rig.console, withStore(rig, FROM_THE_BUCKET));
+    await Promise.all([...rig.bookies, rig.brokerHost].map((host) => host.start().ready()));
+    const { runtime } = rig.brokerHost;
+    const address = { host: 'broker', port: 9092 };
+    await serveKafka(runtime, address, rig.broker, {
+      maxMessageBytes: MiB,
+      budget: new MemoryBudget(runtime.clock),
+    });
+    const client = await KafkaClient.connect(rig, address);
+    const { records, highWatermark } = await client.fetch('t', 3, { maxWaitMs: 500, minBytes: 1 });
+    const { baseOffset, lastOffsetDelta, recordCount } = readBatchHeader(records);
+    expect([baseOffset + lastOffsetDelta + 1, recordCount]).toEqual([highWatermark, 0]);
   }));
 
 test('a compacted segment that is lost holds compaction up until it is skipped', () =>

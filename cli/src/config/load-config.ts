@@ -79,8 +79,8 @@ function checkNoLockIsEmpty({ values, spell }: Source): void {
   if (empty) throw new SetupError(`${spell(empty)} is empty`, 'give it a value, or leave it out');
 }
 
-/** Any comma but the one in `cleanup.policy=compact,delete`. */
-const BETWEEN_SETTINGS = /,(?!delete\s*(?:,|$))/;
+/** Any comma but the one in `cleanup.policy=compact,delete`, whichever way round. */
+const BETWEEN_SETTINGS = /,(?!(?:delete|compact)\s*(?:,|$))/;
 
 /** Topic settings come as a mapping, a list of `key=value`, or one text with commas between them. */
 function withSettingsAsMapping(source: Source): Source {

@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, createAdmin } from '@varve/client';
@@ -38,10 +40,10 @@ async function outcomeOf(child) {
 async function stage(
   folder,
   onTestFinished,
-  { objectStore = `s3://${s3.bucket}/${folder}`, dataDirectory = undefined } = {},
+  { objectStore = `s3://${s3.bucket}/${folder}`, dataDirectory = undefined, variables = {} } = {},
 ) {
   const proxy = await HttpFaultProxy.start(s3.port);
-  const env = s3.environment(proxy.port);
+  const env = { ...s3.environment(proxy.port), ...variables };
   const server = await Standalone.start({
     dataDirectory,
     env,
@@ -92,7 +94,50 @@ async function stage(
   };
 }
 
+function fileWith(text) {
+  const path = join(temporaryDirectory(), 'file');
+  writeFileSync(path, text);
+  return path;
+}
+
+function inProfile() {
+  const { accessKeyId, secretAccessKey } = s3.credentials;
+  const profile = `[ours]\naws_access_key_id=${accessKeyId}\naws_secret_access_key=${secretAccessKey}\n`;
+  return { AWS_PROFILE: 'ours', AWS_SHARED_CREDENTIALS_FILE: fileWith(profile) };
+}
+
+/** As on EKS, with a stand-in for the token service that trades one token for the server's keys. */
+async function byWebIdentity(onTestFinished) {
+  const keys = `<AccessKeyId>${s3.credentials.accessKeyId}</AccessKeyId>
+    <SecretAccessKey>${s3.credentials.secretAccessKey}</SecretAccessKey>`;
+  const result = `<AssumeRoleWithWebIdentityResult><Credentials>${keys}</Credentials></AssumeRoleWithWebIdentityResult>`;
+  const service = createServer(async (request, response) => {
+    const form = new URLSearchParams(Buffer.concat(await request.toArray()).toString());
+    response.statusCode = form.get('WebIdentityToken') === 'the-token' ? 200 : 403;
+    response.end(`<AssumeRoleWithWebIdentityResponse>${result}</AssumeRoleWithWebIdentityResponse>`);
+  });
+  await once(service.listen(0, s3.host), 'listening');
+  onTestFinished(() => void service.close());
+  return {
+    AWS_ROLE_ARN: 'arn:aws:iam::000000000000:role/varve',
+    AWS_WEB_IDENTITY_TOKEN_FILE: fileWith('the-token'),
+    AWS_ENDPOINT_URL_STS: `http://${s3.host}:${service.address().port}`,
+  };
+}
+
 describe.concurrent('a tiered topic', () => {
+  test.for([
+    ['profile', inProfile],
+    ['web-identity', byWebIdentity],
+  ])('is copied with credentials from a %s', async ([name, source], { onTestFinished }) => {
+    const variables = { AWS_ACCESS_KEY_ID: '', AWS_SECRET_ACCESS_KEY: '', ...(await source(onTestFinished)) };
+    const { topics, ...at } = await stage(name, onTestFinished, { variables });
+    await topics.create('t', { settings: AT_ONCE });
+    await at.publish('t', ['one']);
+    await at.offloaded('t');
+    expect(await at.segments()).toHaveLength(1);
+  });
+
   test('is read from S3 through both protocols, once, and is deleted from there', async ({
     onTestFinished,
   }) => {

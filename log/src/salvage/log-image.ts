@@ -3,7 +3,7 @@ import type { FoundLedger, LedgerImage, Stock } from '@varve/bookie/cluster';
 import { decodeName, type Image } from '@varve/metadata';
 import { hasCode } from '@varve/runtime';
 import type { Span } from '../entry.ts';
-import { mergeGaps, outsideGaps } from '../gaps.ts';
+import { mergeGaps, outsideGaps, overlapOf } from '../gaps.ts';
 import { withSegment } from '../segments/head-edits.ts';
 import {
   EMPTY_HEAD,
@@ -205,9 +205,11 @@ export class LogImage {
     const newIn = ({ gaps = [] }: Losses, some: readonly Hole[]): Hole[] =>
       some.filter((hole) => outsideGaps(gaps, hole).length > 0);
     const news = [...newIn(list, restored.holes), ...newIn(before, holes)];
-    const since = { firstOffset: Math.max(startOffset, before.endOffset), endOffset };
+    const keptFrom = Math.min(startOffset, compacted?.segments[0]?.firstOffset ?? startOffset);
+    const since = { firstOffset: Math.max(keptFrom, before.endOffset), endOffset };
+    const listHoles = overlapOf(restored.holes, [{ firstOffset: 0, endOffset: startOffset }]);
     return {
-      recovered: outsideGaps(mergeGaps([...(head.gaps ?? []), ...holes]), since),
+      recovered: outsideGaps(mergeGaps([...(head.gaps ?? []), ...holes, ...listHoles]), since),
       lost: news.filter((hole) => !isAwaited(hole)),
       awaited: news.filter(isAwaited),
     };

@@ -165,8 +165,10 @@ export class PartitionFetch {
     const { endOffset } = log;
     this.waitFor(log.read(this.nextOffset), (entries) => {
       this.read = entries.toReversed();
+      if (entries.length > 0) return;
       // All that is left is on record as lost.
-      if (entries.length === 0) this.nextOffset = endOffset;
+      this.emptyFrom ??= this.nextOffset;
+      this.nextOffset = endOffset;
     });
     return undefined;
   }
