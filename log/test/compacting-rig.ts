@@ -7,14 +7,19 @@ import {
   readBatchHeader,
   recordsOf,
 } from '@varve/protocol/kafka';
-import { decodeBatch, encodeBatch, encodeMessage, readMessage } from '@varve/protocol/pulsar';
+import {
+  decodeBatch,
+  encodeBatch,
+  encodeMessage,
+  PULSAR_COMPRESSIONS,
+  readMessage,
+} from '@varve/protocol/pulsar';
 import { KiB } from '@varve/runtime';
 import { expect } from 'vitest';
 import { NO_COMPACTION, survives } from '../src/index.ts';
 import { KEEP_ALL } from './machine-rig.ts';
 import { until, withTiering } from './tiered-rig.ts';
 
-export const PULSAR_COMPRESSIONS = ['none', 'lz4', 'zlib', 'zstd', 'snappy'];
 // A simulation cannot wait for a real import.
 await Promise.all([...COMPRESSIONS.map(loadBatchCodec), ...PULSAR_COMPRESSIONS.map(loadCodec)]);
 

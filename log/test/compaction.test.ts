@@ -1,5 +1,5 @@
 import { COMPRESSIONS, readBatchHeader, verifyBatchChecksum } from '@varve/protocol/kafka';
-import { decodeMessage } from '@varve/protocol/pulsar';
+import { decodeMessage, PULSAR_COMPRESSIONS } from '@varve/protocol/pulsar';
 import { deferred, KiB, MiB } from '@varve/runtime';
 import { describe, expect, test } from 'vitest';
 import { KeyDigest } from '../src/compaction/key-digest.ts';
@@ -8,7 +8,6 @@ import {
   compactAll,
   compacting,
   kafkaBatch,
-  PULSAR_COMPRESSIONS,
   pulsarBatch,
   pulsarMessage,
   rowsOf,

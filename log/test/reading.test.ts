@@ -1,5 +1,5 @@
 import { KiB, MiB } from '@varve/runtime';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { DEFAULT_CACHE_SIZES } from '../src/reading/log-cache.ts';
 import { SEGMENTS_PER_PAGE } from '../src/segments/head-edits.ts';
 import { append, appendEach, KEEP_ALL, numbers, textsFrom, withRig } from './machine-rig.ts';
@@ -145,7 +145,7 @@ test.each([
   }),
 );
 
-test("a partition's record does not grow with its history", () =>
+test("a partition's record does not grow with its history, and a new owner reads no other", () =>
   withRig(SMALL_SEGMENTS, async (rig) => {
     const partition = await rig.load();
     await appendEach(partition.log, 1500, () => ({ bytes: 1100 }));
@@ -154,6 +154,13 @@ test("a partition's record does not grow with its history", () =>
     const head = JSON.parse((await rig.store.get(`/partitions/${folder}/p`)).value).data;
     expect(head.endPage).toBeGreaterThan(2);
     expect(head.recent.length).toBeLessThan(SEGMENTS_PER_PAGE);
+
+    await rig.takeOver();
+    const reads = vi.spyOn(rig.store, 'get');
+    const { log } = await rig.load();
+    expect(await append(log, 'next')).toBe(1500);
+    const paths = reads.mock.calls.map(([path]) => path).filter((path) => path.startsWith('/partitions'));
+    expect(paths).toEqual([`/partitions/${folder}/p`]);
   }));
 
 test('a deposed owner confirms nothing more, and its successor goes on from what it did confirm', () =>

@@ -7,11 +7,15 @@ import {
   readBatchHeader,
   recordsOf,
 } from '@varve/protocol/kafka';
-import { DEFAULT_MAX_MESSAGE_BYTES, encodeMessage, readMessage } from '@varve/protocol/pulsar';
+import {
+  DEFAULT_MAX_MESSAGE_BYTES,
+  encodeMessage,
+  PULSAR_COMPRESSIONS,
+  readMessage,
+} from '@varve/protocol/pulsar';
 import { expect } from 'vitest';
 import { FakeClient, subscribe } from './cluster-rig.ts';
 
-export const PULSAR_COMPRESSIONS = ['none', 'lz4', 'zlib', 'zstd', 'snappy'];
 // A simulation cannot wait for a real import.
 await Promise.all([...COMPRESSIONS.map(loadBatchCodec), ...PULSAR_COMPRESSIONS.map(loadCodec)]);
 

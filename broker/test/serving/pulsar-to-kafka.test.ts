@@ -1,9 +1,9 @@
 import { loadedCodec } from '@varve/protocol/compression';
-import { encodeBatch, readMessage } from '@varve/protocol/pulsar';
+import { encodeBatch, PULSAR_COMPRESSIONS, readMessage } from '@varve/protocol/pulsar';
 import { MiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
 import { encodeSchemaVersion } from '../../src/pulsar/schemas.ts';
-import { fetchAll, PULSAR_COMPRESSIONS, partitionOf } from './across-rig.ts';
+import { fetchAll, partitionOf } from './across-rig.ts';
 import { produce, publish, publishChunk, publishEntry, publishMany, withCluster } from './cluster-rig.ts';
 
 const summaryOf = (records) =>

@@ -16,11 +16,13 @@ export const DEFAULT_BUCKET_TUNING: BucketTuning = {
   backfillBytesPerSecond: 32 * MiB,
 };
 
+/** Resolves when so many more bytes may be moved. */
+export type Pace = (bytes: number) => Promise<void>;
+
 /** A way for uploads to take turns. */
 export interface Lane {
   readonly gate: ByteGate;
-  /** Resolves when so many more bytes may be sent. */
-  pace(bytes: number): Promise<void>;
+  readonly pace: Pace;
 }
 
 /** The cluster's object store, as all the logs of a process share it. It asks nothing of the store until they do (M1). */

@@ -9,6 +9,7 @@ import {
 } from '@varve/runtime';
 import type { Block } from '../block.ts';
 import type { ObjectCopy } from '../segments/segment.ts';
+import type { Pace } from './bucket.ts';
 import {
   blocksIn,
   type Description,
@@ -84,13 +85,14 @@ export class SegmentObject {
   }
 
   /** Reads all of these, and returns those that are damaged. */
-  async damagedAmong(stretches: readonly Stretch[]): Promise<Stretch[]> {
+  async damagedAmong(stretches: readonly Stretch[], pace?: Pace): Promise<Stretch[]> {
     const damaged: Stretch[] = [];
     let next = 0;
     const check = async (): Promise<void> => {
       while (next < stretches.length) {
         const run = runFrom(stretches, next, CHECK_READ_BYTES);
         next += run.length;
+        await pace?.(run.reduce((sum, { startByte, endByte }) => sum + endByte - startByte, 0));
         for (const [stretch, bytes] of await this.fetchRun(run))
           if (!isSound(bytes, stretch)) damaged.push(stretch);
       }
@@ -102,10 +104,10 @@ export class SegmentObject {
   }
 
   /** Rejects unless all of it is there, as it was written. */
-  async verify(): Promise<void> {
+  async verify(pace?: Pace): Promise<void> {
     const { key, bytes } = this.copy;
     const stretches = await this.index();
-    const [damaged] = await this.damagedAmong(stretches);
+    const [damaged] = await this.damagedAmong(stretches, pace);
     if (damaged) throw this.damageAt(damaged);
     const endingAt = stretches.at(-1)?.endByte ?? 0;
     const ending = await this.fetch(endingAt, bytes);

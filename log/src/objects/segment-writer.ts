@@ -29,7 +29,7 @@ export class SegmentWriter {
     this.stretchBytes = Math.min(Math.max(usual, shortest), LONGEST_STRETCH_BYTES);
   }
 
-  /** One call at a time. The blocks must stay unchanged until `finish`. */
+  /** One call at a time. The last block must stay unchanged until the next. */
   write(blocks: readonly Buffer[]): Promise<void> {
     const pieces: Buffer[] = [];
     let endByte = this.object.bytes;

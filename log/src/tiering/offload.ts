@@ -1,6 +1,6 @@
 import { invariant, MiB, ObjectError, ObjectWriter } from '@varve/runtime';
 import { overlapOf } from '../gaps.ts';
-import type { Bucket, Lane } from '../objects/bucket.ts';
+import type { Bucket, Lane, Pace } from '../objects/bucket.ts';
 import type { Description } from '../objects/object-format.ts';
 import { SegmentObject } from '../objects/segment-object.ts';
 import { SegmentWriter } from '../objects/segment-writer.ts';
@@ -8,6 +8,7 @@ import { withTier } from '../segments/head-edits.ts';
 import { EMPTY_TIER, type Head, type Tier } from '../segments/index-records.ts';
 import { LedgerSegment } from '../segments/ledger-segment.ts';
 import { ledgerCopyOf, type ObjectCopy, objectCopyOf, type Segment, withCopy } from '../segments/segment.ts';
+import { paceAfterClosing } from './pace.ts';
 import type { TieringScene } from './scene.ts';
 
 const READ_BYTES = MiB;
@@ -54,9 +55,10 @@ export class Offload {
 
     let copy: ObjectCopy;
     try {
-      copy = await this.write(key);
+      const pace = paceAfterClosing(scene.context.runtime.clock, this.segment);
+      copy = await this.write(key, pace);
       const object = new SegmentObject(bucket.store, copy);
-      await bucket.vouchFor(() => object.verify());
+      await bucket.vouchFor(() => object.verify(pace));
       scene.checkRunning();
     } catch (error) {
       if (error instanceof ObjectError) bucket.doubt();
@@ -81,7 +83,7 @@ export class Offload {
     }
   }
 
-  private async write(key: string): Promise<ObjectCopy> {
+  private async write(key: string, pace: Pace): Promise<ObjectCopy> {
     const { scene, segment } = this;
     const { bucket, lane } = this.options;
     const ledgerId = ledgerCopyOf(segment)?.ledgerId;
@@ -94,7 +96,8 @@ export class Offload {
     const writer = new SegmentWriter(bucket.store, key, segment.bytes);
     try {
       for await (const blocks of ledger.storedBlocks(READ_BYTES)) {
-        await lane.pace(blocks.reduce((sum, { length }) => sum + length, 0));
+        const bytes = blocks.reduce((sum, { length }) => sum + length, 0);
+        await Promise.all([lane.pace(bytes), pace(bytes)]);
         scene.checkRunning();
         await writer.write(blocks);
       }

@@ -36,3 +36,4 @@ export type {
   OutgoingSingleMessageMetadata,
   SingleMessageMetadata,
 } from './metadata-tables.ts';
+export { PULSAR_COMPRESSIONS } from './metadata-tables.ts';

@@ -13,7 +13,8 @@ import {
 import { property } from './common-tables.ts';
 import { MAX_BATCH_MESSAGES } from './limits.ts';
 
-const compression = new Enumeration(['none', 'lz4', 'zlib', 'zstd', 'snappy']);
+export const PULSAR_COMPRESSIONS = ['none', 'lz4', 'zlib', 'zstd', 'snappy'] as const;
+const compression = new Enumeration(PULSAR_COMPRESSIONS);
 export type Compression = DecodedBy<typeof compression>;
 
 const encryptionKey = new MessageType('EncryptionKey', {

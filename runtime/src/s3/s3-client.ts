@@ -1,9 +1,12 @@
-import { subtle } from 'node:crypto';
+import { createHash } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { S3Client, type S3ClientConfig } from '@aws-sdk/client-s3';
+import { KiB } from '../bytes.ts';
 
 const FALLBACK_REGION = 'us-east-1';
 const MAX_SOCKETS = 128;
 const PAYLOAD_HASH = 'x-amz-content-sha256';
+const HASHED_AT_ONCE_BYTES = 512 * KiB;
 
 /** The SDK finds the credentials, the region and the endpoint as every AWS tool does. */
 export function createS3Client(overrides: S3ClientConfig): S3Client {
@@ -29,7 +32,7 @@ export function createS3Client(overrides: S3ClientConfig): S3Client {
       await hashPayload(args.request as OutgoingRequest);
       return next(args);
     },
-    { step: 'build', name: 'hashPayloadOffTheLoop' },
+    { step: 'build', name: 'hashPayloadInSlices' },
   );
   return client;
 }
@@ -39,11 +42,15 @@ interface OutgoingRequest {
   readonly headers: Record<string, string>;
 }
 
-/** The signer would hash each part on the event loop, and hold up every publish meanwhile. */
+/** The signer would hash a part all at once, and WebCrypto would copy it so. Either holds up every publish. */
 async function hashPayload({ body, headers }: OutgoingRequest): Promise<void> {
   if (!Buffer.isBuffer(body)) return;
-  const digest = await subtle.digest('SHA-256', body as Buffer<ArrayBuffer>);
-  headers[PAYLOAD_HASH] = Buffer.from(digest).toString('hex');
+  const hash = createHash('sha256');
+  for (let at = 0; at < body.length; at += HASHED_AT_ONCE_BYTES) {
+    if (at > 0) await nextTurn();
+    hash.update(body.subarray(at, at + HASHED_AT_ONCE_BYTES));
+  }
+  headers[PAYLOAD_HASH] = hash.digest('hex');
 }
 
 /** Servers that have no regions take any. */
