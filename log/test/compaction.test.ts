@@ -230,7 +230,7 @@ describe('under a policy', () => {
         const rows = await latest(partition);
         expect([rows.slice(0, 2), rows.length]).toEqual([['1 a:x0', '2 a:2'], 1003]);
       },
-      { compactorTuning: { tableBytes: 16 * KiB, blockBytes: KiB } },
+      { compactorTuning: { tableBytes: 12 * KiB, blockBytes: KiB } },
     ));
 
   test('truncation and erasure reach the compacted list', () =>

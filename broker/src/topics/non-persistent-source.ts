@@ -17,5 +17,5 @@ export function nonPersistentSource({ runtime, cache }: BrokerContext): Partitio
       return producerEpoch;
     },
   };
-  return { views: { whole: log, compacted: log }, writable, unload: async () => log.close() };
+  return { views: { whole: log, compacted: log, history: log }, writable, unload: async () => log.close() };
 }
