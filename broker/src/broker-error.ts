@@ -36,6 +36,8 @@ export const BROKER_ERROR_CODES = [
   'TOO_MANY_CONNECTIONS',
   /** The bookies, or the tenant's cap, have no room for more records. Consumers are still served. */
   'STORAGE_FULL',
+  /** A diskless partition cannot be written now. It is worth trying again. */
+  'STORAGE_UNAVAILABLE',
   /** The topic is elsewhere or on the move: look it up again. */
   'NOT_HERE',
   /** An order went to the topic's owner, and no answer came back. It may have been carried out (C2). */

@@ -1,5 +1,13 @@
 import type { LedgerClient } from '@varve/bookie';
-import { Bucket, type BucketTuning, type CacheSizes, Compactor, LogCache } from '@varve/log';
+import {
+  Bucket,
+  type BucketTuning,
+  type CacheSizes,
+  Compactor,
+  Diskless,
+  type DisklessTuning,
+  LogCache,
+} from '@varve/log';
 import { clusterIdOf, Presence, type Records } from '@varve/metadata';
 import { DEFAULT_MAX_MESSAGE_BYTES } from '@varve/protocol/pulsar';
 import type { ObjectStore, Rpc, RpcServer, Runtime } from '@varve/runtime';
@@ -25,6 +33,7 @@ import { UnmappedReports } from './messages/unmapped.ts';
 import { unlessCutOff } from './metadata-outage.ts';
 import { Owners } from './orders/owners.ts';
 import type { BundleName } from './ownership/bundle-records.ts';
+import { Filer } from './ownership/filer.ts';
 import { Ownership } from './ownership/ownership.ts';
 import { Unloader } from './ownership/unloader.ts';
 import { type BrokerListing, brokerPath, brokerRecord } from './peers/broker-records.ts';
@@ -38,9 +47,21 @@ import { LoadTurns } from './topics/load-turns.ts';
 import type { LoadedPartitions } from './topics/loaded-partitions.ts';
 import type { Producer } from './topics/producer.ts';
 import { type PartitionReading, readingOf } from './topics/readings.ts';
-import { type ConsumeOptions, type ProduceOptions, Reception, type TapOptions } from './topics/reception.ts';
+import {
+  type ConsumeOptions,
+  type Need,
+  type ProduceOptions,
+  Reception,
+  type TapOptions,
+} from './topics/reception.ts';
 import type { Tap } from './topics/tap.ts';
 import { Meter } from './topics/traffic.ts';
+
+export interface ObjectOptions {
+  readonly store: ObjectStore;
+  readonly tuning?: BucketTuning;
+  readonly diskless?: DisklessTuning;
+}
 
 export interface BrokerOptions {
   readonly clusterName: string;
@@ -49,8 +70,8 @@ export interface BrokerOptions {
   /** Makes `settings` the cluster's, whatever it had. */
   readonly replaceSettings?: boolean;
   readonly cacheSizes?: CacheSizes;
-  /** For tiered topics. */
-  readonly objects?: { readonly store: ObjectStore; readonly tuning?: BucketTuning } | undefined;
+  /** For tiered and diskless topics. */
+  readonly objects?: ObjectOptions | undefined;
   /** By default it works in the broker's own thread. */
   readonly compactor?: Compactor;
   /** What Pulsar's clients are told is the most that they will be sent. */
@@ -86,6 +107,8 @@ export class Broker {
   readonly totals: BrokerContext['totals'];
   readonly unmapped: UnmappedReports;
   private readonly bucket: Bucket | undefined;
+  private readonly diskless: Diskless | undefined;
+  private readonly filer: Filer | undefined;
   private readonly caps: StorageCaps;
   private readonly ownership: Ownership;
   private readonly owners: Owners;
@@ -121,6 +144,7 @@ export class Broker {
     this.unmapped = new UnmappedReports(runtime);
     const { objects } = options;
     this.bucket = objects && new Bucket(runtime, records, objects.store, objects.tuning);
+    this.diskless = this.bucket && new Diskless(runtime, records, this.bucket, objects?.diskless);
     const context: BrokerContext = {
       runtime,
       records,
@@ -128,6 +152,7 @@ export class Broker {
       cache: new LogCache(options.cacheSizes),
       compactor: options.compactor ?? new Compactor(),
       bucket: this.bucket,
+      diskless: this.diskless,
       catalog: this.catalog,
       topicLists: this.topicLists,
       loads: new LoadTurns(runtime.clock, records.store),
@@ -142,6 +167,7 @@ export class Broker {
       sendDeadLetter: (letter) => this.administration.deadLetters.send(letter),
     };
     this.ownership = new Ownership(context, this.id, options.rpc);
+    this.filer = this.diskless && new Filer(context, this.diskless, () => this.ownership.tenures);
     this.owners = new Owners(context, this.ownership);
     this.groups = new Coordinator(context, {
       access: this.access,
@@ -169,7 +195,8 @@ export class Broker {
       readOnly: this.readOnly,
       namePrefix: `${options.clusterName}-${this.id}`,
       checkServing: () => this.checkServing(),
-      partitionsFor: (name, mayFollow) => this.partitionsFor(name, mayFollow),
+      partitionsFor: (name, need) => this.partitionsFor(name, need),
+      haveOpened: (name) => this.owners.order(name, 'open', {}),
     });
     this.presence = new Presence(runtime, records, brokerRecord, brokerPath(this.id));
   }
@@ -235,13 +262,16 @@ export class Broker {
     this.clusterId = await clusterIdOf(this.records, this.runtime.random);
     if (!readOnly) await this.ownership.join();
     if (!readOnly) this.bucket?.collector.start();
+    if (!readOnly) this.diskless?.start();
     this.listing = listing;
   }
 
   /** Answers what is in flight, sends every client on, and leaves nothing for the next owners to recover. */
   async stop(): Promise<void> {
     this.stopping = true;
+    this.filer?.stop();
     await Promise.all([this.ownership.leave(), this.followed.close()]);
+    await this.diskless?.stop();
     this.bucket?.collector.stop();
     this.presence.stop();
     this.catalog.clusterSettings.stop();
@@ -318,8 +348,11 @@ export class Broker {
     );
   }
 
-  private async partitionsFor(name: TopicName, mayFollow: boolean): Promise<LoadedPartitions> {
-    const isFollowed = this.readOnly || (mayFollow && (await this.lookup(name)) !== this.listing);
+  private async partitionsFor(name: TopicName, need: Need): Promise<LoadedPartitions> {
+    if (this.readOnly) return this.followed;
+    if (need === 'leaderless')
+      return this.ownership.servedHere(await this.owners.bundleOf(name)) ?? this.followed;
+    const isFollowed = need === 'follower' && (await this.lookup(name)) !== this.listing;
     return isFollowed ? this.followed : this.owners.partitionsHere(name);
   }
 }

@@ -5,8 +5,9 @@ import type { Span } from './entry.ts';
 import { type Glance, glanceAt } from './glance.ts';
 import type { LogContext } from './log-context.ts';
 import type { LogError } from './log-error.ts';
+import { noObjectStore } from './objects/store-marker.ts';
 import { Partition, type PartitionHome, type PartitionOptions } from './partition.ts';
-import { closedBytesOf, logStartOf } from './segments/index-records.ts';
+import { closedBytesOf, isOpenEnded, logStartOf } from './segments/index-records.ts';
 import { SegmentIndex } from './segments/segment-index.ts';
 import { GroupStore } from './state/group-store.ts';
 import { DEFAULT_STATE_ROLL_BYTES, StateLog } from './state/state-log.ts';
@@ -26,7 +27,7 @@ export interface BundleStorageOptions {
 /** What the record of a partition that is not loaded says. */
 interface Resting {
   readonly bytes: number;
-  /** Nothing if it has an open ledger, whose end only a load can tell. */
+  /** Nothing if only a load can tell its end. */
   readonly span: Span | undefined;
 }
 
@@ -47,6 +48,7 @@ export class BundleStorage {
       context,
       state,
       deadlines,
+      path: options.path,
       released: (partition, settled) => this.released(partition, settled),
     };
   }
@@ -117,7 +119,7 @@ export class BundleStorage {
 
   /** For a partition that is not loaded. */
   glance(key: string): Promise<Glance | undefined> {
-    return glanceAt(this.records, this.home.state, key);
+    return glanceAt(this.home.context, this.home.state, key);
   }
 
   /** Tells the partitions that are not loaded of a change in settings. */
@@ -128,7 +130,12 @@ export class BundleStorage {
   /** Deletes all that is stored of a partition, which must not be loaded. It can be repeated after a failure. */
   async erase(key: string): Promise<void> {
     await this.settling.get(key);
-    await (await SegmentIndex.load(this.home.context, key)).erase();
+    const { context } = this.home;
+    const index = await SegmentIndex.load(context, key);
+    const { openingId } = index.head;
+    if (openingId !== undefined && !context.diskless) throw noObjectStore();
+    if (openingId !== undefined) await context.diskless?.discard(openingId, context.records);
+    await index.erase();
     await this.home.state.deleteScope(key);
     this.resting.delete(key);
   }
@@ -151,7 +158,7 @@ export class BundleStorage {
       await this.settling.get(key);
       const { head } = await SegmentIndex.load(this.home.context, key);
       const span = { firstOffset: logStartOf(head), endOffset: head.endOffset };
-      return { bytes: closedBytesOf(head), span: head.openLedgers.length === 0 ? span : undefined };
+      return { bytes: closedBytesOf(head), span: isOpenEnded(head) ? undefined : span };
     };
     const resting = this.resting.get(key) ?? measure();
     this.resting.set(key, resting);

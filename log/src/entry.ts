@@ -1,4 +1,5 @@
 import { FormatError, MiB, readInt64, unknownVersion, writeInt64 } from '@varve/runtime';
+import { LogError } from './log-error.ts';
 
 /** Leaves room, within a ledger entry, for the headers around it. */
 export const MAX_ENTRY_PAYLOAD_BYTES = 15 * MiB;
@@ -67,6 +68,22 @@ const HAS_DELIVER_AT = 2;
 const HAS_SURVIVORS = 4;
 const PRODUCER_BYTES = 24;
 const DELIVER_AT_BYTES = 8;
+
+/** Throws `INVALID_ENTRY` for one past the limits. */
+export function checkEntry(entry: NewEntry): void {
+  const fault = faultOf(entry);
+  if (fault) throw new LogError('INVALID_ENTRY', fault);
+}
+
+function faultOf({ payload, recordCount, timestamp }: NewEntry): string | undefined {
+  if (payload.length > MAX_ENTRY_PAYLOAD_BYTES) {
+    return `an entry of ${payload.length} bytes is over the limit of ${MAX_ENTRY_PAYLOAD_BYTES}`;
+  }
+  if (!Number.isInteger(recordCount) || recordCount < 1 || recordCount > MAX_ENTRY_RECORDS) {
+    return `a batch holds from 1 to ${MAX_ENTRY_RECORDS} messages, not ${recordCount}`;
+  }
+  return Number.isSafeInteger(timestamp) ? undefined : `${timestamp} is not a time in milliseconds`;
+}
 
 function flagsOf(entry: NewEntry): number {
   return (entry.producer ? HAS_PRODUCER : 0) | (entry.deliverAt === undefined ? 0 : HAS_DELIVER_AT);

@@ -1,7 +1,7 @@
-import type { Records } from '@varve/metadata';
 import { CURSOR } from './cursors/cursors.ts';
 import { OffsetSet } from './cursors/offset-set.ts';
 import { addEncodedOffsets } from './cursors/offset-set-format.ts';
+import type { LogContext } from './log-context.ts';
 import { closedBytesOf, headPath, headRecord, logStartOf } from './segments/index-records.ts';
 import type { StateLog } from './state/state-log.ts';
 import { progressOf, type TierProgress } from './tiering/progress.ts';
@@ -19,7 +19,11 @@ export interface Glance {
  * Looks at a partition without loading it, at the cost of one read of metadata. Nothing if it has no record, or
  * has an open ledger, whose end only a load can tell.
  */
-export async function glanceAt(records: Records, state: StateLog, key: string): Promise<Glance | undefined> {
+export async function glanceAt(
+  { records, diskless }: LogContext,
+  state: StateLog,
+  key: string,
+): Promise<Glance | undefined> {
   const head = (await records.get(headRecord, headPath(key)))?.value;
   if (!head || head.openLedgers.length > 0) return undefined;
   const values = new Map<string, readonly Buffer[]>();
@@ -27,7 +31,8 @@ export async function glanceAt(records: Records, state: StateLog, key: string): 
   for (const [name, parts] of state.table.valuesIn(key)) values.set(name, parts);
 
   const startOffset = logStartOf(head);
-  const { endOffset } = head;
+  const opening = head.openingId === undefined ? undefined : diskless?.opening(head.openingId);
+  const endOffset = Math.max(head.endOffset, opening?.endOffset ?? 0);
   const cursors = [...values]
     .filter(([name]) => name.startsWith(CURSOR))
     .map(([name, parts]) => ({ name: name.slice(CURSOR.length), ...lagOf(parts, startOffset, endOffset) }));

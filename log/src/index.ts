@@ -7,6 +7,12 @@ export { SIEVE_JOB } from './compaction/sieve.ts';
 export * from './cursors/cursor.ts';
 export type { Cursors } from './cursors/cursors.ts';
 export type { FailureCounts, Failures } from './cursors/failure-counts.ts';
+export { Diskless } from './diskless/diskless.ts';
+export { type FilingGroup, filingGroupsOf } from './diskless/filing-groups.ts';
+export type { Opening } from './diskless/opening.ts';
+export type { Excerpts } from './diskless/shared-reader.ts';
+export * from './diskless/tuning.ts';
+export type { Entrance } from './entrance.ts';
 export {
   type LogEntry,
   MAX_ENTRY_PAYLOAD_BYTES,
@@ -15,6 +21,7 @@ export {
   type ProducerStamp,
   type Span,
 } from './entry.ts';
+export { Errand, type Step } from './errand.ts';
 export type { Extent } from './extent.ts';
 export { FollowedLog } from './following/followed-log.ts';
 export { gapAt } from './gaps.ts';

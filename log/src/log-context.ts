@@ -2,6 +2,7 @@ import type { LedgerClient } from '@varve/bookie';
 import type { Records } from '@varve/metadata';
 import type { Runtime } from '@varve/runtime';
 import type { Compactor } from './compaction/compactor.ts';
+import type { Diskless } from './diskless/diskless.ts';
 import type { Bucket } from './objects/bucket.ts';
 import type { LogCache } from './reading/log-cache.ts';
 
@@ -13,4 +14,6 @@ export interface LogContext {
   readonly cache: LogCache;
   readonly compactor: Compactor;
   readonly bucket?: Bucket | undefined;
+  /** There is one wherever there is a bucket. */
+  readonly diskless?: Diskless | undefined;
 }

@@ -13,6 +13,8 @@ export interface LogSettings {
   readonly localRetentionBytes: number;
   /** Whether segments are copied to the object store as they close. */
   readonly tiered: boolean;
+  /** Whether entries go to shared objects, and not to ledgers. */
+  readonly diskless: boolean;
   /** A cursor is moved past what is older than this, or further than this from the end. */
   readonly backlogMs: number;
   readonly backlogBytes: number;

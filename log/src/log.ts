@@ -1,7 +1,9 @@
 import type { Block } from './block.ts';
+import { DisklessTail } from './diskless/diskless-tail.ts';
 import type { LogEntry, Span } from './entry.ts';
 import { NO_GAPS, pastGaps } from './gaps.ts';
 import type { LogContext } from './log-context.ts';
+import { noObjectStore } from './objects/store-marker.ts';
 import { CompactedReader } from './reading/compacted-reader.ts';
 import type { ReadableSegment } from './reading/copy-reader.ts';
 import { LogReader } from './reading/log-reader.ts';
@@ -53,11 +55,14 @@ export abstract class IndexedLog implements Log {
   /** Offsets below this are hidden in both lists. It rises before the index says so. */
   truncatedOffset: number;
   readonly compacted: CompactedReader;
+  /** Set while the partition is diskless. */
+  tail: DisklessTail | undefined;
   protected readonly reader: LogReader;
+  protected isClosed = false;
   private readonly listeners = new Set<() => void>();
 
   constructor(
-    context: LogContext,
+    protected readonly context: LogContext,
     readonly index: SegmentIndex,
   ) {
     this.startOffset = visibleStartOf(index.head);
@@ -109,6 +114,18 @@ export abstract class IndexedLog implements Log {
     return () => this.listeners.delete(listener);
   }
 
+  /** To be called whenever the index may have gained or lost its opening. */
+  followOpening(): void {
+    const { openingId } = this.index.head;
+    if (openingId === this.tail?.openingId || this.isClosed) return;
+    this.tail?.stop();
+    this.tail = undefined;
+    if (openingId === undefined) return;
+    const { diskless } = this.context;
+    if (!diskless) throw noObjectStore();
+    this.tail = new DisklessTail(diskless, openingId, this.index, () => this.grown([]));
+  }
+
   /**
    * The end offset may have risen, by these blocks if they are at hand.
    * @param copy for blocks whose memory is only lent
@@ -119,20 +136,23 @@ export abstract class IndexedLog implements Log {
   }
 
   protected closeReaders(): void {
+    this.isClosed = true;
+    this.tail?.stop();
     this.reader.close();
     this.compacted.close();
   }
 
-  /** A read that fails while segments or their ledgers are being deleted may have lost its own, so it is made again. */
+  /** A read that fails while segments, ledgers or shared objects are being deleted may have lost its own, so it is made again. */
   async despiteTrimming<T>(read: () => Promise<T>): Promise<T> {
     for (;;) {
-      const { startOffset, tier } = this.index.head;
+      const { startOffset, tier, filings } = this.index.head;
       try {
         return await read();
       } catch (error) {
         await this.indexCurrent();
         const { head } = this.index;
-        if (head.startOffset === startOffset && head.tier?.localOffset === tier?.localOffset) throw error;
+        const isUntrimmed = head.startOffset === startOffset && head.tier?.localOffset === tier?.localOffset;
+        if (isUntrimmed && head.filings === filings) throw error;
       }
     }
   }

@@ -1,9 +1,10 @@
-import { invariant } from '@varve/runtime';
+import { invariant, within } from '@varve/runtime';
 import { type Block, copyBlock } from './block.ts';
-import { MAX_ENTRY_PAYLOAD_BYTES, MAX_ENTRY_RECORDS, type NewEntry } from './entry.ts';
+import type { Entrance } from './entrance.ts';
+import { checkEntry, type NewEntry } from './entry.ts';
 import { IndexedLog, type Log } from './log.ts';
 import type { LogContext } from './log-context.ts';
-import { LogError } from './log-error.ts';
+import type { LogError } from './log-error.ts';
 import type { LogSettings } from './log-settings.ts';
 import type { ReadableSegment } from './reading/copy-reader.ts';
 import { segmentOfRecovered } from './segments/ledger-segment.ts';
@@ -11,14 +12,11 @@ import type { Segment } from './segments/segment.ts';
 import type { SegmentIndex } from './segments/segment-index.ts';
 import { Appender, type AppenderEvents, type AppendReceiver } from './writing/appender.ts';
 
+/** After this an owner goes by what it has heard of the commit log. */
+const CATCH_UP_MS = 1000;
+
 /** Users of an owned partition see this much of its log. */
-export interface AppendableLog extends Log {
-  /**
-   * Throws `INVALID_ENTRY` for an entry past the limits. The caller bounds how much it has in flight, and may reuse the
-   * payload's memory once the receiver has heard.
-   */
-  append(entry: NewEntry, receiver: AppendReceiver): void;
-}
+export interface AppendableLog extends Log, Pick<Entrance, 'append'> {}
 
 /** The log as its owner holds it. */
 export class PartitionLog extends IndexedLog implements AppendableLog {
@@ -33,10 +31,12 @@ export class PartitionLog extends IndexedLog implements AppendableLog {
         this.grown([block], copyBlock);
       },
     });
+    this.followOpening();
   }
 
   /** Fences and closes whatever ledgers an earlier owner left open (L10). It must come before the constructor. */
   static async recover(context: LogContext, index: SegmentIndex): Promise<void> {
+    if (index.head.openingId !== undefined) await context.diskless?.commits.catchUp();
     for (const ledgerId of index.head.openLedgers) {
       const ledger = await context.ledgers.recover(ledgerId);
       await index.closeLedger(ledgerId, await segmentOfRecovered(ledger));
@@ -44,12 +44,22 @@ export class PartitionLog extends IndexedLog implements AppendableLog {
   }
 
   get endOffset(): number {
-    return this.appender.endOffset;
+    return this.tail ? Math.max(this.tail.endOffset, this.index.head.endOffset) : this.appender.endOffset;
+  }
+
+  /** What is confirmed of the segment that is being written, or of the slices that are to become one. */
+  get openSegment(): Segment | undefined {
+    return this.tail ? this.tail.readable?.segment : this.appender.writing?.confirmed;
+  }
+
+  override followOpening(): void {
+    if (this.tail) this.appender.endOffset = this.index.head.endOffset;
+    super.followOpening();
   }
 
   /** The confirmed parts of the segments that the index does not count yet. */
   get unfiledSegments(): Segment[] {
-    const confirmed = this.appender.unfiled.flatMap((open) => open.confirmed ?? []);
+    const confirmed = this.unfiled().map(({ segment }) => segment);
     return confirmed.filter(({ endOffset }) => endOffset > this.index.head.endOffset);
   }
 
@@ -66,13 +76,16 @@ export class PartitionLog extends IndexedLog implements AppendableLog {
 
   append(entry: NewEntry, receiver: AppendReceiver): void {
     invariant(!this.terminated, 'a terminated log takes no more');
-    const fault = faultOf(entry);
-    if (fault) throw new LogError('INVALID_ENTRY', fault);
+    invariant(!this.tail, 'no ledger is written while the commit log has the end');
+    checkEntry(entry);
     this.appender.append(entry, receiver);
   }
 
-  async catchUp(): Promise<boolean> {
-    return true;
+  /** Other brokers write to a diskless partition, so even its owner can be behind (C5). */
+  async catchUp(offset = 0): Promise<boolean> {
+    if (!this.tail) return true;
+    const caughtUp = this.tail.catchUp().then(() => true);
+    return (await within(this.context.runtime.clock, CATCH_UP_MS, caughtUp)) ?? offset <= this.endOffset;
   }
 
   /** Hides the offsets first, so that no cursor can be put on them while their segments are being deleted. */
@@ -104,6 +117,8 @@ export class PartitionLog extends IndexedLog implements AppendableLog {
   }
 
   protected unfiled(): ReadableSegment[] {
+    const slices = this.tail?.readable;
+    if (slices) return [slices];
     return this.appender.unfiled.flatMap(({ confirmed, writer }) =>
       confirmed ? [{ segment: confirmed, ledger: writer.reader }] : [],
     );
@@ -112,14 +127,4 @@ export class PartitionLog extends IndexedLog implements AppendableLog {
   indexCurrent(): Promise<void> {
     return this.index.settled();
   }
-}
-
-function faultOf({ payload, recordCount, timestamp }: NewEntry): string | undefined {
-  if (payload.length > MAX_ENTRY_PAYLOAD_BYTES) {
-    return `an entry of ${payload.length} bytes is over the limit of ${MAX_ENTRY_PAYLOAD_BYTES}`;
-  }
-  if (!Number.isInteger(recordCount) || recordCount < 1 || recordCount > MAX_ENTRY_RECORDS) {
-    return `a batch holds from 1 to ${MAX_ENTRY_RECORDS} messages, not ${recordCount}`;
-  }
-  return Number.isSafeInteger(timestamp) ? undefined : `${timestamp} is not a time in milliseconds`;
 }

@@ -3,6 +3,8 @@ import { type CompactionProgress, compactionProgressOf } from './compaction/prog
 import type { CompactionHost } from './compaction/scene.ts';
 import { type Cursors, StoredCursors } from './cursors/cursors.ts';
 import type { Deadlines, Due } from './deadlines.ts';
+import { Stewardship } from './diskless/stewardship.ts';
+import type { Entrance } from './entrance.ts';
 import type { ErrandHost } from './errand-host.ts';
 import { Errands } from './errands.ts';
 import { Expiry } from './expiry.ts';
@@ -41,6 +43,8 @@ export interface PartitionHome {
   readonly context: LogContext;
   readonly state: StateLog;
   readonly deadlines: Deadlines;
+  /** That of its record. */
+  readonly path: string;
   /** @param settled resolves once no metadata write of this instance can still land */
   released(partition: Partition, settled: Promise<void>): void;
 }
@@ -49,6 +53,9 @@ export interface PartitionHome {
 export class Partition {
   readonly extent: Extent;
   readonly views: Views;
+  /** Set once it has been diskless, or is to be. */
+  stewardship: Stewardship | undefined;
+  private readonly ledgerEntrance: Entrance;
   private readonly ownedLog: PartitionLog;
   private readonly state: PartitionState;
   private readonly storedCursors: StoredCursors;
@@ -60,6 +67,7 @@ export class Partition {
     compaction: () => this.compactionHost(),
   });
   private released: Released = { startOffset: 0, localOffset: 0, compactedOffset: 0 };
+  private isReserved = false;
   private failure: LogError | undefined;
 
   private constructor(
@@ -89,6 +97,11 @@ export class Partition {
     });
     this.producerSequences = new ProducerSequences(this.ownedLog, this.state);
     this.idempotentProducers = new IdempotentProducers(runtime.clock, this.ownedLog, this.state);
+    this.ledgerEntrance = {
+      sequences: this.producerSequences,
+      idempotence: this.idempotentProducers,
+      append: (entry, receiver) => this.ownedLog.append(entry, receiver),
+    };
     const expiry = new Expiry(runtime, this.ownedLog, compacted, this.extent, this.storedCursors);
     this.upkeep = new Upkeep(runtime, this.ownedLog, options.settings, {
       heldOffset: () => Math.min(this.storedCursors.heldOffset, this.errands.compaction?.heldOffset ?? NEVER),
@@ -97,6 +110,7 @@ export class Partition {
       expire: (settings) => expiry.run(settings),
       release: (offset) => this.prepareDeletion({ startOffset: offset }),
       trimmed: () => this.errands.wake(),
+      rollOver: () => this.rollOver(),
       canReachMetadata: () => context.records.store.sessionState === 'connected',
       failed,
     });
@@ -126,6 +140,22 @@ export class Partition {
     return this.storedCursors;
   }
 
+  /** It changes with the storage class, so it is asked for anew for each entry, and not while `switching`. */
+  get entrance(): Entrance {
+    return this.stewardship?.entrance ?? this.ledgerEntrance;
+  }
+
+  /** Set while the partition is going into the commit log or out of it. It never rejects. */
+  get switching(): Promise<void> | undefined {
+    return this.stewardship?.switching;
+  }
+
+  /** Keeps other brokers' producers out of a diskless partition, or lets them in again. */
+  async reserve(isReserved: boolean): Promise<void> {
+    this.isReserved = isReserved;
+    if (this.ownedLog.tail) await this.stewardship?.settle();
+  }
+
   get sequences(): Sequences {
     return this.producerSequences;
   }
@@ -146,12 +176,16 @@ export class Partition {
   }
 
   get tierProgress(): TierProgress {
-    return progressOf(this.ownedLog.index.head, this.extent.rawBytes);
+    const { index, tail } = this.ownedLog;
+    const { rawBytes } = this.extent;
+    if (!tail) return progressOf(index.head, rawBytes);
+    const progress = progressOf(index.head);
+    return { ...progress, offloadedBytes: progress.offloadedBytes + rawBytes - index.head.bytes };
   }
 
   /** Why its segments are not getting to the object store, or off the bookies. */
   get tieringFailure(): Error | undefined {
-    return this.errands.tiering?.failure;
+    return this.stewardship?.failure ?? this.errands.tiering?.failure;
   }
 
   get compactionProgress(): CompactionProgress {
@@ -172,6 +206,7 @@ export class Partition {
   /** Has all that is confirmed compacted, whatever the policy. It does not wait for that. */
   async requestCompaction(): Promise<void> {
     if (this.failure) throw this.failure;
+    await this.ownedLog.catchUp();
     await this.errands.startCompaction().request();
   }
 
@@ -181,8 +216,9 @@ export class Partition {
   }
 
   /** For a partition that was loaded for their sake. */
-  runErrands(): Promise<void> {
-    return this.errands.haveTurn(this.home.context.runtime.clock);
+  async runErrands(): Promise<void> {
+    await this.stewardship?.haveTurn();
+    await this.errands.haveTurn(this.home.context.runtime.clock);
   }
 
   reconfigure(settings: LogSettings): void {
@@ -191,7 +227,9 @@ export class Partition {
     this.upkeep.reconfigure(settings);
     this.startErrands();
     this.errands.wake();
-    this.orStop(this.producerSequences.setEnabled(settings.deduplicates)).catch(() => {});
+    this.stewardship?.wake();
+    if (!this.ownedLog.tail)
+      this.orStop(this.producerSequences.setEnabled(settings.deduplicates)).catch(() => {});
   }
 
   /** Deletes the records below `offset`, which must be confirmed, whoever has yet to acknowledge them. */
@@ -204,8 +242,9 @@ export class Partition {
   }
 
   /** Ends the log for good. The caller must have stopped appending. */
-  terminate(): Promise<void> {
-    return this.orStop(this.ownedLog.terminate());
+  async terminate(): Promise<void> {
+    if (this.stewardship) await this.orStop(this.stewardship.end());
+    await this.orStop(this.ownedLog.terminate());
   }
 
   /** Rejects if another owner had opened the bundle before the call. It needs no metadata store. */
@@ -220,6 +259,7 @@ export class Partition {
   async unload(): Promise<void> {
     this.errands.stop();
     try {
+      await this.stewardship?.finish();
       await Promise.all([this.ownedLog.appender.finish(), this.storedCursors.flush()]);
       await this.upkeep.finish(() => this.storedCursors.flush());
       await this.releaseEntries(this.ownedLog.endOffset);
@@ -245,8 +285,12 @@ export class Partition {
 
   private async start(): Promise<void> {
     try {
-      await this.producerSequences.recover(this.options.settings.deduplicates);
-      await this.idempotentProducers.recover();
+      // The commit log knows a diskless partition's producers.
+      if (!this.ownedLog.tail) {
+        await this.producerSequences.recover(this.options.settings.deduplicates);
+        await this.idempotentProducers.recover();
+      }
+      await this.startStewardship()?.start();
     } catch (error) {
       this.release(toError(error));
       await this.ownedLog.index.settled();
@@ -266,8 +310,29 @@ export class Partition {
   private startErrands(): void {
     const { tiered, compaction } = this.ownedLog.appender.settings;
     const { tier, compacted } = this.ownedLog.index.head;
-    if (tiered || tier) this.errands.startTiering();
+    // Tiering takes the uploads that it finds at its start for dead, so it must start before any filing.
+    if (this.startStewardship() || tiered || tier) this.errands.startTiering();
     if (compaction.byPolicy || compaction.thresholdBytes < NEVER || compacted) this.errands.startCompaction();
+  }
+
+  private startStewardship(): Stewardship | undefined {
+    const { ownedLog: log, producerSequences, idempotentProducers } = this;
+    if (this.stewardship || !(log.tail || log.appender.settings.diskless)) return this.stewardship;
+    this.stewardship = new Stewardship({
+      ...this.errandHost(),
+      log,
+      bundle: this.home.path,
+      sequences: producerSequences,
+      idempotence: idempotentProducers,
+      isReserved: () => this.isReserved,
+      segmentsChanged: () => this.segmentsChanged(),
+    });
+    return this.stewardship;
+  }
+
+  private rollOver(): void {
+    if (this.ownedLog.tail) this.stewardship?.rollOver();
+    else this.ownedLog.appender.rollOver();
   }
 
   private errandHost(): ErrandHost {
@@ -299,6 +364,7 @@ export class Partition {
       heldOffset: () => this.storedCursors.heldOffset,
       release: (offset) => this.prepareDeletion({ compactedOffset: offset }),
       progressed: () => this.upkeep.segmentsChanged(),
+      rollOver: () => this.rollOver(),
     };
   }
 
@@ -308,8 +374,9 @@ export class Partition {
   }
 
   private async nextDue(): Promise<Due | undefined> {
-    const errandsAt = await this.errands.dueAt();
-    if (this.extent.storedBytes === 0 && errandsAt === NEVER) return undefined;
+    const errandsAt = Math.min(await this.errands.dueAt(), this.stewardship?.dueAt ?? NEVER);
+    // Other brokers may write to a diskless partition meanwhile.
+    if (this.extent.storedBytes === 0 && errandsAt === NEVER && !this.ownedLog.tail) return undefined;
     return { upkeepAt: this.upkeep.dueAt, errandsAt };
   }
 
@@ -344,6 +411,7 @@ export class Partition {
     this.failure ??= stopped(`partition ${this.options.key}`, cause);
     this.upkeep.stop();
     this.errands.stop();
+    this.stewardship?.stop();
     this.state.stop();
     this.storedCursors.stop();
     this.ownedLog.stop(this.failure);

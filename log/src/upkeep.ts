@@ -22,6 +22,8 @@ export interface UpkeepHost {
   /** Resolves when nothing but a cursor needs the entries below `offset`. */
   release(offset: number): Promise<void>;
   trimmed(): void;
+  /** Has the open segment closed, soon. */
+  rollOver(): void;
   canReachMetadata(): boolean;
   failed(error: Error): void;
 }
@@ -118,7 +120,7 @@ export class Upkeep {
       if (this.host.heldOffset() >= doomed.endOffset) await this.log.trim(doomed.endOffset);
       this.host.trimmed();
     }
-    this.awaitedOffset = this.log.appender.writing?.confirmed?.endOffset ?? NEVER;
+    this.awaitedOffset = this.log.openSegment?.endOffset ?? NEVER;
     return NEVER;
   }
 
@@ -126,7 +128,7 @@ export class Upkeep {
   private async closeSegmentIfDue(): Promise<void> {
     const now = this.runtime.clock.now();
     if (now >= this.idleTime()) await this.log.appender.seal();
-    else if (now >= this.rollTime()) this.log.appender.rollOver();
+    else if (now >= this.rollTime()) this.host.rollOver();
   }
 
   private idleTime(): number {
@@ -139,14 +141,14 @@ export class Upkeep {
 
   /** When the open segment is old, is due off the bookies, or is all that is left and may go. */
   private rollTime(): number {
-    const { writing } = this.log.appender;
-    const segment = writing?.confirmed;
+    const segment = this.log.openSegment;
     if (!segment) return NEVER;
     const { segmentMs, tiered, localRetentionMs } = this.settings;
-    const ageTime = (writing.firstAppendTime ?? NEVER) + segmentMs;
-    const evictionTime = tiered
-      ? segment.lastAppendTime + Math.max(localRetentionMs, SHORTEST_INTERVAL_MS)
-      : NEVER;
+    const ageTime = (segment.firstAppendTime ?? NEVER) + segmentMs;
+    const evictionTime =
+      tiered && !this.log.tail
+        ? segment.lastAppendTime + Math.max(localRetentionMs, SHORTEST_INTERVAL_MS)
+        : NEVER;
     const isOldest = segment.firstOffset <= pastGaps(this.log.gaps, this.log.startOffset);
     const free = isOldest && segment.endOffset <= this.host.heldOffset();
     return Math.min(ageTime, evictionTime, free ? this.expiryOf(segment, 0) : NEVER);

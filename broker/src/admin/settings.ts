@@ -151,7 +151,7 @@ function checkLevel(level: Level, own: SettingOverrides): void {
 }
 
 function checkClass({ bucket }: AdminContext, own: SettingOverrides): void {
-  if (bucket || own['storage.class'] !== 'tiered') return;
+  if (bucket || (own['storage.class'] ?? 'ledger') === 'ledger') return;
   throw new BrokerError('NOT_ALLOWED', `storage.class is invalid: ${noObjectStore().message}`);
 }
 

@@ -29,7 +29,7 @@ const settingsSchema = z.strictObject({
   'retention.ms': durationMs({ min: UNLIMITED }),
   'retention.bytes': sizeBytes({ min: UNLIMITED }),
   'retention.paused': onOff,
-  'storage.class': oneOf('ledger', 'tiered'),
+  'storage.class': oneOf('ledger', 'tiered', 'diskless'),
   'local.retention.ms': durationMs({ min: AS_RETENTION }),
   'local.retention.bytes': sizeBytes({ min: AS_RETENTION }),
   'cleanup.policy': z.preprocess(
@@ -191,6 +191,17 @@ export function compactsByPolicy(settings: TopicSettings): boolean {
   return settings['cleanup.policy'] !== 'delete';
 }
 
+export function isDiskless(settings: TopicSettings): boolean {
+  return settings['storage.class'] === 'diskless';
+}
+
+/** Whether any broker takes its producers. Only the owner knows the backlog, and so whether a quota stops them. */
+export function takesGuests(settings: TopicSettings): boolean {
+  const stopsProducers = (quota: 'backlog.bytes' | 'backlog.ms'): boolean =>
+    settings[quota] !== UNLIMITED && settings[`${quota}.policy`] !== 'evict';
+  return isDiskless(settings) && !stopsProducers('backlog.bytes') && !stopsProducers('backlog.ms');
+}
+
 function compactionSettingsOf(settings: TopicSettings): CompactionSettings {
   const byPolicy = compactsByPolicy(settings);
   return {
@@ -217,6 +228,7 @@ export function logSettingsOf(settings: TopicSettings): LogSettings {
     return local === AS_RETENTION ? retentionLimit(settings[limit]) : deletionLimit(local);
   };
   const compaction = compactionSettingsOf(settings);
+  const diskless = isDiskless(settings);
   return {
     quorums: quorumsOf(settings),
     segmentBytes: settings['segment.bytes'],
@@ -224,9 +236,11 @@ export function logSettingsOf(settings: TopicSettings): LogSettings {
     segmentMs: Math.min(settings['segment.ms'], Math.max(compaction.maxLagMs, SHORTEST_SEGMENT_MS)),
     retentionMs: retentionLimit(settings['retention.ms']),
     retentionBytes: retentionLimit(settings['retention.bytes']),
-    localRetentionMs: localLimit('retention.ms'),
+    localRetentionMs: diskless ? deletionLimit(0) : localLimit('retention.ms'),
     localRetentionBytes: localLimit('retention.bytes'),
-    tiered: settings['storage.class'] === 'tiered',
+    // What a diskless partition still has on bookies is moved off them.
+    tiered: settings['storage.class'] !== 'ledger',
+    diskless,
     backlogMs: Math.min(deletionLimit(settings['message.ttl.ms']), evictionLimit('backlog.ms')),
     backlogBytes: evictionLimit('backlog.bytes'),
     deduplicates: settings.deduplication,

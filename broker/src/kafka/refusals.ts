@@ -34,6 +34,7 @@ const USUAL_WORDING: Wording = {
   NOT_AUTHORIZED: 'topicAuthorizationFailed',
   // Every client retries this one.
   BACKLOG_HOLD: 'kafkaStorageError',
+  STORAGE_UNAVAILABLE: 'kafkaStorageError',
   NOT_HERE: 'notLeaderOrFollower',
   OUTCOME_UNKNOWN: 'requestTimedOut',
 };

@@ -63,6 +63,11 @@ const HANDLERS = {
     await storage.requestCompaction();
   },
 
+  /** Resolves when a diskless partition is open in the commit log. */
+  async open(partition): Promise<void> {
+    await storageOf(partition).stewardship?.settle();
+  },
+
   /** Resolves to the final end offset. */
   async terminate(partition): Promise<number> {
     storageOf(partition);

@@ -28,6 +28,7 @@ export const ORDER_FORMS = {
   offload: z.object({ position }),
   compact: z.object({}),
   storage: z.object({}),
+  open: z.object({}),
   append: z.object({ entries: z.array(newEntry), heldBy: subscription.optional() }),
   outline: z.object({}),
   createSubscription: z.object({ subscription, position }),

@@ -111,6 +111,8 @@ export class Owners {
     const info = await this.context.catalog.partition(topic, { create: false, reserved: true });
     const lease = await (await this.partitionsHere(topic)).lease(info);
     try {
+      // Other brokers write to a diskless partition too.
+      await lease.partition.log.catchUp();
       return await carryOut(lease.partition, name, order);
     } finally {
       lease.release();

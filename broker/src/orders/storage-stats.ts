@@ -23,7 +23,7 @@ export function storageStats({ owned, info }: ServedPartition): StorageStats {
     ...progress,
     class: storageClass,
     // The index hears of a change of class a moment later.
-    isCopying: (storageClass === 'tiered' ? progress.uncopiedBytes : progress.waitingBytes) > 0,
+    isCopying: (storageClass === 'ledger' ? progress.waitingBytes : progress.uncopiedBytes) > 0,
     failure: owned?.tieringFailure?.message,
     compaction: {
       ...(owned?.compactionProgress ?? NEVER_COMPACTED),

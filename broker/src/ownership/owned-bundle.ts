@@ -1,4 +1,4 @@
-import { BundleStorage } from '@varve/log';
+import { BundleStorage, type Partition } from '@varve/log';
 import type { Watch } from '@varve/metadata';
 import type { BrokerContext } from '../broker-context.ts';
 import type { PartitionInfo } from '../catalog/partition-info.ts';
@@ -8,6 +8,7 @@ import type { BrokerListing } from '../peers/broker-records.ts';
 import { describeBackground } from '../recovery/background.ts';
 import { LoadedPartitions, topicNameOf } from '../topics/loaded-partitions.ts';
 import { nonPersistentSource } from '../topics/non-persistent-source.ts';
+import type { ProducerStorage } from '../topics/producer-roster.ts';
 import { ServedPartition } from '../topics/served-partition.ts';
 import type { Traffic } from '../topics/traffic.ts';
 import { type BundleName, bundlePath } from './bundle-records.ts';
@@ -121,7 +122,19 @@ export class OwnedBundle {
       failed,
     });
     const unload = (): Promise<void> => owned.unload();
-    const source = { views: owned.views, writable: owned, owned, epoch: options.epoch, unload };
+    const source = { views: owned.views, writable: storageOf(owned), owned, epoch: options.epoch, unload };
     return new ServedPartition(context, info, options.traffic, source);
   }
+}
+
+function storageOf(owned: Partition): ProducerStorage {
+  return {
+    log: owned.log,
+    route: () => owned,
+    get producerEpoch(): number | undefined {
+      return owned.producerEpoch;
+    },
+    raiseProducerEpoch: () => owned.raiseProducerEpoch(),
+    reserve: (isReserved) => owned.reserve(isReserved),
+  };
 }

@@ -10,6 +10,7 @@ import type { BrokerListing } from '../peers/broker-records.ts';
 import type { BrokerService } from '../peers/broker-service.ts';
 import { Peer } from '../peers/peer.ts';
 import { Peers } from '../peers/peers.ts';
+import type { LoadedPartitions } from '../topics/loaded-partitions.ts';
 import { Balancer } from './balancer.ts';
 import { type BundleName, bundlePath } from './bundle-records.ts';
 import { Holdings } from './holdings.ts';
@@ -124,6 +125,11 @@ export class Ownership {
 
   locate(name: BundleName): Promise<Tenure | Peer> {
     return this.locator.locate(name);
+  }
+
+  /** Nothing unless this broker is serving the bundle. It asks nobody. */
+  servedHere(name: BundleName): LoadedPartitions | undefined {
+    return this.holdings.get(name)?.partitions;
   }
 
   /** @param destinationId by default, that of the least loaded broker other than the owner */

@@ -29,6 +29,7 @@ const ERROR_OF: Record<BrokerErrorCode, ServerError> = {
   CONSUMER_BUSY: 'consumerBusy',
   RANGES_REFUSED: 'consumerAssignError',
   TOPIC_TERMINATED: 'topicTerminatedError',
+  STORAGE_UNAVAILABLE: 'serviceNotReady',
   BACKLOG_HOLD: 'producerBlockedQuotaExceededError',
   BACKLOG_REJECT: 'producerBlockedQuotaExceededException',
   NOT_ALLOWED: 'notAllowedError',

@@ -1,10 +1,10 @@
-import type { NewEntry, Partition } from '@varve/log';
+import type { LogError, NewEntry, Partition } from '@varve/log';
 import type { Watch } from '@varve/metadata';
 import { invariant } from '@varve/runtime';
-import { BrokerError } from '../broker-error.ts';
+import { BrokerError, type BrokerErrorCode } from '../broker-error.ts';
 import { formatTopicName } from '../catalog/names.ts';
 import type { PartitionInfo } from '../catalog/partition-info.ts';
-import { quorumsOf } from '../catalog/topic-settings.ts';
+import { isDiskless, quorumsOf, takesGuests } from '../catalog/topic-settings.ts';
 import { BacklogGuard } from '../limits/backlog-guard.ts';
 import type { BrokerListing } from '../peers/broker-records.ts';
 import type { PartitionScene } from './partition-scene.ts';
@@ -18,7 +18,7 @@ export class Inlet {
   private storageWatch: Watch | undefined;
   private terminating: Promise<void> | undefined;
 
-  /** @param owned is missing where nothing is stored */
+  /** @param owned is missing where nothing is stored, and at a broker that does not own the partition */
   constructor(
     private readonly scene: PartitionScene,
     private readonly storage: ProducerStorage,
@@ -36,6 +36,11 @@ export class Inlet {
     return this.roster.all;
   }
 
+  /** False for a guest until it has seen the partition open in the commit log. */
+  get hasEntrance(): boolean {
+    return this.storage.route().entrance.refusal?.code !== 'NOT_DISKLESS';
+  }
+
   get hasProducers(): boolean {
     return this.roster.size > 0;
   }
@@ -50,10 +55,12 @@ export class Inlet {
 
   /** Stores what the broker itself has made, whoever holds the partition and whatever its backlog. */
   async append(entries: readonly NewEntry[]): Promise<void> {
+    const route = this.storage.route();
+    while (route.switching) await route.switching;
     this.checkOpen();
     const stored = entries.map((entry) => {
       this.scene.published.count(entry.recordCount, entry.payload.length);
-      return new Promise((appended, failed) => this.storage.log.append(entry, { appended, failed }));
+      return new Promise((appended, failed) => route.entrance.append(entry, { appended, failed }));
     });
     await Promise.all(stored);
   }
@@ -72,6 +79,8 @@ export class Inlet {
   }
 
   reconfigure(): void {
+    if (!this.owned && !this.info.name.nonPersistent && !takesGuests(this.info.settings))
+      void this.dismissProducers();
     for (const producer of this.producers) producer.reconfigure();
     this.backlog?.watch();
   }
@@ -97,7 +106,9 @@ export class Inlet {
   }
 
   private get isStorageFull(): boolean {
-    return this.owned !== undefined && this.scene.context.ledgers.isFull(quorumsOf(this.info.settings));
+    const { settings } = this.info;
+    const needsBookies = this.owned !== undefined && !isDiskless(settings);
+    return needsBookies && this.scene.context.ledgers.isFull(quorumsOf(settings));
   }
 
   private checkOpen(): void {
@@ -116,8 +127,24 @@ export class Inlet {
     }
     // It may yet fail, and clients give up for good when they hear that a topic is terminated.
     if (this.terminating) return new BrokerError('NOT_HERE', `${title} is being unloaded, to be terminated`);
+    const { entrance, switching } = this.storage.route();
+    const refusal = switching ? undefined : entrance.refusal;
+    if (refusal) return refusalFor(title, refusal);
     if (!this.isStorageFull) return undefined;
     const remedy = 'consume its backlog, shorten retention or add bookies';
     return new BrokerError('STORAGE_FULL', `the bookies are too full to take more of ${title}; ${remedy}`);
   }
+}
+
+const REFUSAL_CODES: { readonly [Code in LogError['code']]?: BrokerErrorCode } = {
+  NOT_DISKLESS: 'NOT_HERE',
+  RESERVED: 'PRODUCER_BUSY',
+  NOT_STORED: 'STORAGE_UNAVAILABLE',
+};
+
+/** Any other failure of an append leaves it in doubt (C2). */
+export function refusalFor(title: string, { code, message }: LogError): BrokerError {
+  const refusal = REFUSAL_CODES[code];
+  if (!refusal) return new BrokerError('OUTCOME_UNKNOWN', message);
+  return new BrokerError(refusal, `${title} takes no messages here now: ${message}`);
 }

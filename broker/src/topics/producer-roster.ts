@@ -1,18 +1,20 @@
-import type { AppendableLog, Idempotence, Sequences } from '@varve/log';
+import type { Log } from '@varve/log';
 import { SerialQueue } from '@varve/runtime';
 import { BrokerError, type BrokerErrorCode } from '../broker-error.ts';
 import { formatTopicName, quote } from '../catalog/names.ts';
 import type { BrokerListing } from '../peers/broker-records.ts';
 import type { PartitionScene } from './partition-scene.ts';
-import { Producer, type ProducerOptions } from './producer.ts';
+import { Producer, type ProducerOptions, type Route } from './producer.ts';
 
 /** What producers need of the partition that they write to. */
 export interface ProducerStorage {
-  readonly log: AppendableLog;
-  readonly sequences: Sequences | undefined;
-  readonly idempotence?: Idempotence;
+  readonly log: Log;
+  /** For a producer to keep. */
+  route(): Route;
   readonly producerEpoch: number | undefined;
   raiseProducerEpoch(): Promise<number>;
+  /** Keeps other brokers' producers out, or lets them in again. */
+  reserve?(isReserved: boolean): Promise<void>;
 }
 
 /** A partition's producers: who may join them, and who has the partition to itself. */
@@ -70,12 +72,11 @@ export class ProducerRoster {
     if (this.departing.has(options.name)) return undefined;
     this.checkOpen();
 
-    const { log, sequences, idempotence } = this.storage;
     const left = (producer: Producer): void => {
       this.remove(producer);
       closed();
     };
-    const producer = new Producer({ scene: this.scene, log, sequences, idempotence, closed: left }, options);
+    const producer = new Producer({ scene: this.scene, route: this.storage.route(), closed: left }, options);
     this.members.set(options.name, producer);
     if (options.accessMode !== 'shared') this.claimants++;
     if (options.accessMode === 'shared') producer.admit(undefined);
@@ -122,6 +123,7 @@ export class ProducerRoster {
     const { epoch } = producer.options;
     if (this.isStale(epoch)) return producer.close(this.fenced());
     try {
+      await this.storage.reserve?.(true);
       const isCurrent = epoch !== undefined && epoch === this.storage.producerEpoch;
       const granted = isCurrent ? epoch : await this.storage.raiseProducerEpoch();
       if (producer.isWaiting) producer.admit(granted);
@@ -142,6 +144,9 @@ export class ProducerRoster {
     void this.turns.run(async () => {
       const [next] = this.members.values();
       if (next?.isWaiting) await this.giveSoleAccess(next);
+      // The partition reports its own failure.
+      else if (producer.options.accessMode !== 'shared' && this.claimants === 0)
+        await this.storage.reserve?.(false).catch(() => {});
     });
   }
 }

@@ -1,6 +1,6 @@
-import type { AppendableLog, AppendReceiver, Idempotence, NewEntry, Sequences } from '@varve/log';
+import type { AppendReceiver, Entrance, Idempotence, NewEntry } from '@varve/log';
 import type { Int64 } from '@varve/protocol/pulsar';
-import { type Deferred, deferred, invariant, type Timer } from '@varve/runtime';
+import { type Deferred, deferred, hasCode, invariant, type Timer } from '@varve/runtime';
 import Denque from 'denque';
 import { BrokerError } from '../broker-error.ts';
 import type { PartitionInfo } from '../catalog/partition-info.ts';
@@ -32,12 +32,16 @@ export interface PublishReceiver extends AppendReceiver {
   duplicate(): void;
 }
 
+/** Leads to a partition, through whatever changes of its storage class. */
+export interface Route {
+  readonly entrance: Entrance;
+  /** While it is set, the entrance is not to be used. */
+  readonly switching?: Promise<void> | undefined;
+}
+
 export interface ProducerHome {
   readonly scene: PartitionScene;
-  readonly log: AppendableLog;
-  /** Missing where nothing is stored. */
-  readonly sequences: Sequences | undefined;
-  readonly idempotence: Idempotence | undefined;
+  readonly route: Route;
   closed(producer: Producer): void;
 }
 
@@ -55,6 +59,8 @@ export class Producer {
   private appendsEnded = 0;
   /** Each is answered once so many appends have ended, since what it repeats may be among them (C3). */
   private readonly duplicates = new Denque<{ readonly after: number; readonly receiver: PublishReceiver }>();
+  /** What has come while the storage class was changing. */
+  private postponed: (() => void)[] = [];
   private throttle: Throttle;
   private holding: { readonly timer: Timer; readonly release: () => void } | undefined;
   private draining: Deferred<void> | undefined;
@@ -94,7 +100,11 @@ export class Producer {
 
   /** That of its name's last stored message, if the topic deduplicates. */
   get lastSequence(): Int64 | undefined {
-    return this.home.sequences?.lastStored(this.name);
+    return this.home.route.entrance.sequences?.lastStored(this.name);
+  }
+
+  get idempotence(): Idempotence | undefined {
+    return this.home.route.entrance.idempotence;
   }
 
   /** Once it has been true and turned false it stays so, which keeps a later batch from overtaking a refused one (C3). */
@@ -111,22 +121,18 @@ export class Producer {
 
   publish(entry: NewEntry, receiver: PublishReceiver): void {
     invariant(this.accepting, 'only a producer that is accepting publishes');
-    if (this.home.sequences?.admit(entry) === false) {
-      if (this.appendsEnded === this.appendsBegun) receiver.duplicate();
-      else this.duplicates.push({ after: this.appendsBegun, receiver });
-      return;
-    }
-    this.append(entry, receiver);
+    if (this.mustWait) this.postpone(() => this.publishNow(entry, receiver));
+    else this.publishNow(entry, receiver);
   }
 
   /**
-   * For one of Kafka's batches. Resolves to its first offset, or to that of the batch which it repeats. Throws at
-   * once for one that is out of its producer's sequence.
+   * For one of Kafka's batches. Resolves to its first offset, or to that of the batch which it repeats. Rejects with
+   * `STALE_EPOCH` or `OUT_OF_SEQUENCE` for one that is out of its producer's sequence.
    */
   store(entry: NewEntry): Promise<number> {
     invariant(this.accepting, 'only a producer that is accepting publishes');
-    const original = this.home.idempotence?.admit(entry);
-    return original ?? new Promise((appended, failed) => this.append(entry, { appended, failed }));
+    if (!this.mustWait) return this.storeNow(entry);
+    return new Promise((resolve) => this.postpone(() => resolve(this.storeNow(entry))));
   }
 
   reconfigure(): void {
@@ -137,7 +143,7 @@ export class Producer {
   /** Takes no more, and resolves once all that it took has been answered. */
   drain(): Promise<void> {
     this.draining ??= deferred();
-    if (this.appendsEnded === this.appendsBegun) this.draining.resolve();
+    if (this.isDrained) this.draining.resolve();
     return this.draining.promise;
   }
 
@@ -164,21 +170,67 @@ export class Producer {
     this.disconnect();
   }
 
-  private append(entry: NewEntry, receiver: AppendReceiver): void {
+  private get mustWait(): boolean {
+    return this.home.route.switching !== undefined || this.postponed.length > 0;
+  }
+
+  private get isDrained(): boolean {
+    return this.appendsEnded === this.appendsBegun && this.postponed.length === 0;
+  }
+
+  private postpone(send: () => void): void {
+    if (this.postponed.push(send) === 1) void this.sendPostponed();
+  }
+
+  private async sendPostponed(): Promise<void> {
+    const { route } = this.home;
+    do await route.switching;
+    while (route.switching);
+    for (const send of this.postponed) send();
+    this.postponed = [];
+    if (this.isDrained) this.draining?.resolve();
+  }
+
+  private publishNow(entry: NewEntry, receiver: PublishReceiver): void {
+    if (this.home.route.entrance.sequences?.admit(entry) !== false)
+      this.append(entry, receiver, () => receiver.duplicate());
+    else if (this.appendsEnded === this.appendsBegun) receiver.duplicate();
+    else this.duplicates.push({ after: this.appendsBegun, receiver });
+  }
+
+  private storeNow(entry: NewEntry): Promise<number> {
+    return new Promise((appended, failed) => {
+      const original = this.idempotence?.admit(entry);
+      if (original) appended(original);
+      else this.append(entry, { appended, failed }, (offset) => appended(offset as number));
+    });
+  }
+
+  private append(
+    entry: NewEntry,
+    receiver: AppendReceiver,
+    repeated: (offset: number | undefined) => void,
+  ): void {
     const { runtime, observer, caps } = this.home.scene.context;
     const storedBytes = entry.payload.length;
     const arrivedMs = runtime.clock.monotonic();
     this.appendsBegun++;
-    this.home.log.append(entry, {
+    this.home.route.entrance.append(entry, {
       appended: (offset) => {
         observer?.published(runtime.clock.monotonic() - arrivedMs);
         caps.published(this.partition, storedBytes);
         receiver.appended(offset);
-        this.appendEnded((repeated) => repeated.duplicate());
+        this.appendEnded((duplicate) => duplicate.duplicate());
+      },
+      repeated: (offset) => {
+        repeated(offset);
+        this.appendEnded((duplicate) => duplicate.duplicate());
       },
       failed: (error) => {
+        // It sends the entry again, and none that follows may be stored first (C3).
+        if (!hasCode(error, 'STALE_EPOCH', 'OUT_OF_SEQUENCE')) void this.dismiss(undefined);
         receiver.failed(error);
-        this.appendEnded((repeated) => repeated.failed(error));
+        this.appendEnded((duplicate) => duplicate.failed(error));
       },
     });
     this.count(entry);
@@ -210,6 +262,6 @@ export class Producer {
       answer(next.receiver);
       next = this.duplicates.peekFront();
     }
-    if (this.appendsEnded === this.appendsBegun) this.draining?.resolve();
+    if (this.isDrained) this.draining?.resolve();
   }
 }

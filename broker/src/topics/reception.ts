@@ -2,6 +2,7 @@ import type { Visit } from '../access/visit.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { checkClientName, type TopicName } from '../catalog/names.ts';
 import type { PartitionInfo } from '../catalog/partition-info.ts';
+import { isDiskless, type TopicSettings, takesGuests } from '../catalog/topic-settings.ts';
 import type { Schema } from '../schemas/schema-records.ts';
 import type { SchemaRegistry } from '../schemas/schema-registry.ts';
 import type { Consumer } from '../subscriptions/consumer.ts';
@@ -44,6 +45,9 @@ export interface TapOptions {
   changed(): void;
 }
 
+/** `follower` sees first that the partition has an owner. `leaderless` asks no other broker anything. */
+export type Need = 'owner' | 'follower' | 'leaderless';
+
 export interface ReceptionHost {
   readonly catalog: Catalog;
   readonly schemas: SchemaRegistry;
@@ -52,12 +56,14 @@ export interface ReceptionHost {
   readonly namePrefix: string;
   checkServing(): void;
   /** Throws `NOT_HERE` unless this broker can serve the partition. */
-  partitionsFor(name: TopicName, mayFollow: boolean): Promise<LoadedPartitions>;
+  partitionsFor(name: TopicName, need: Need): Promise<LoadedPartitions>;
+  /** Resolves when its owner has put a diskless partition in the commit log. */
+  haveOpened(name: TopicName): Promise<void>;
 }
 
 interface Attaching<T, Admission> {
   readonly create: boolean;
-  readonly mayFollow?: boolean;
+  needOf(settings: TopicSettings): Need;
   readonly promptly?: boolean | undefined;
   /** It runs once the topic exists. */
   admit(info: PartitionInfo): Promise<Admission>;
@@ -79,12 +85,15 @@ export class Reception {
       checkClientName('subscription', initialSubscription);
       await visit.require({ right: 'consume', place: topic });
     }
+    const mayBeGuest = accessMode === 'shared' && initialSubscription === undefined;
     const open = (ended: () => void): Promise<Producer> =>
       this.attach(topic, ended, {
         create: options.createTopic ?? true,
         promptly: options.promptly,
+        needOf: (settings) => (mayBeGuest && takesGuests(settings) ? 'leaderless' : 'owner'),
         admit: ({ settings }) => this.host.schemas.admitProducer(topic, schema, settings),
-        async join(partition, closed, schemaVersion) {
+        join: async (partition, closed, schemaVersion) => {
+          if (isDiskless(partition.info.settings)) await this.prepareDiskless(partition);
           if (initialSubscription !== undefined && partition.owned) {
             await partition.subscriptions.create(initialSubscription, EARLIEST);
           }
@@ -100,9 +109,11 @@ export class Reception {
     checkClientName('subscription', options.subscription);
     if (options.name !== '') checkClientName('consumer', options.name);
     const { schemas, readOnly } = this.host;
+    const isReader = !options.durable && options.type === 'exclusive';
     const open = (ended: () => void): Promise<Consumer> =>
       this.attach(name, ended, {
         create: options.createTopic,
+        needOf: (settings) => (isReader && isDiskless(settings) ? 'leaderless' : 'owner'),
         admit: () => schemas.admitConsumer(name, options.schema, { readOnly }),
         join: (partition, closed) => partition.addConsumer(options, closed),
       });
@@ -111,10 +122,11 @@ export class Reception {
   }
 
   tap(name: TopicName, { visit, right, mayFollow, changed }: TapOptions): Promise<Tap> {
+    const otherwise = mayFollow ? 'follower' : 'owner';
     const open = (ended: () => void): Promise<Tap> =>
       this.attach(name, ended, {
         create: false,
-        mayFollow,
+        needOf: (settings) => (isDiskless(settings) ? 'leaderless' : otherwise),
         promptly: true,
         admit: async () => {},
         join: (partition, closed) => partition.addTap(changed, closed),
@@ -122,16 +134,25 @@ export class Reception {
     return visit.open({ right, place: name }, { open, withdraw: (tap) => tap.close() });
   }
 
+  /** A producer may have stored its last message through another broker, and a guest may be the partition's first. */
+  private async prepareDiskless({ info, log, owned, inlet }: ServedPartition): Promise<void> {
+    if (info.settings.deduplication || !inlet.hasEntrance) await log.catchUp();
+    if (owned || inlet.hasEntrance || log.terminated) return;
+    await this.host.haveOpened(info.name);
+    await log.catchUp();
+  }
+
   private async attach<T, Admission>(
     name: TopicName,
     ended: () => void,
-    { create, mayFollow = false, promptly = false, admit, join }: Attaching<T, Admission>,
+    { create, needOf, promptly = false, admit, join }: Attaching<T, Admission>,
   ): Promise<T> {
     const { host } = this;
     host.checkServing();
     const info = await host.catalog.partition(name, { create: create && !host.readOnly });
     const admission = await admit(info);
-    const lease = await (await host.partitionsFor(name, mayFollow)).lease(info, promptly);
+    const need = name.nonPersistent ? 'owner' : needOf(info.settings);
+    const lease = await (await host.partitionsFor(name, need)).lease(info, promptly);
     const closed = (): void => {
       lease.release();
       ended();

@@ -1,5 +1,4 @@
-import type { Log, Partition, Views } from '@varve/log';
-import { invariant } from '@varve/runtime';
+import type { Log, LogSettings, Partition, Views } from '@varve/log';
 import type { BrokerContext } from '../broker-context.ts';
 import { BrokerError } from '../broker-error.ts';
 import { formatTopicName } from '../catalog/names.ts';
@@ -17,8 +16,7 @@ import { Meter, type Traffic } from './traffic.ts';
 
 export interface PartitionSource {
   readonly views: Views;
-  /** A partition that is only followed takes no producers. */
-  readonly writable?: ProducerStorage;
+  readonly writable: ProducerStorage;
   /** Only one that is stored, and owned here, has durable subscriptions. */
   readonly owned?: Partition;
   /** That of its bundle's ownership, if it is owned here. */
@@ -31,7 +29,8 @@ export class ServedPartition implements PartitionScene {
   readonly subscriptions: SubscriptionTable;
   readonly published: Meter;
   readonly delivered: Meter;
-  private readonly ownInlet: Inlet | undefined;
+  readonly inlet: Inlet;
+  private ownLogSettings: LogSettings | undefined;
   private readonly taps = new Set<Tap>();
   private readonly stopListening: () => void;
   private serving = true;
@@ -46,7 +45,7 @@ export class ServedPartition implements PartitionScene {
     this.published = new Meter(context.runtime.clock, context.totals.published);
     this.delivered = new Meter(context.runtime.clock, context.totals.delivered);
     this.subscriptions = new SubscriptionTable(this, owned);
-    this.ownInlet = writable && new Inlet(this, writable, owned);
+    this.inlet = new Inlet(this, writable, owned);
     this.stopListening = info.name.nonPersistent ? () => {} : this.log.onAppended(() => this.announceEnd());
   }
 
@@ -70,13 +69,13 @@ export class ServedPartition implements PartitionScene {
     return this.source.epoch;
   }
 
-  get inlet(): Inlet {
-    invariant(this.ownInlet, 'only the owner of a partition writes to it');
-    return this.ownInlet;
+  get logSettings(): LogSettings {
+    this.ownLogSettings ??= logSettingsOf(this.info.settings);
+    return this.ownLogSettings;
   }
 
   get producerCount(): number {
-    return this.ownInlet?.producers.length ?? 0;
+    return this.inlet.producers.length;
   }
 
   /** A non-persistent topic has no past to start in, and no subscription outlasts its consumers. */
@@ -97,8 +96,9 @@ export class ServedPartition implements PartitionScene {
 
   reconfigure(info: PartitionInfo): void {
     this.info = info;
-    this.owned?.reconfigure(logSettingsOf(info.settings));
-    this.ownInlet?.reconfigure();
+    this.ownLogSettings = undefined;
+    this.owned?.reconfigure(this.logSettings);
+    this.inlet.reconfigure();
     for (const subscription of this.subscriptions.inUse) subscription.reconfigure();
   }
 
@@ -106,7 +106,7 @@ export class ServedPartition implements PartitionScene {
   disconnect(): void {
     this.serving = false;
     this.stopListening();
-    this.ownInlet?.disconnect();
+    this.inlet.disconnect();
     for (const tap of this.taps) tap.close();
     for (const subscription of this.subscriptions.inUse) subscription.stop();
   }
@@ -115,7 +115,7 @@ export class ServedPartition implements PartitionScene {
   async unload(destination: BrokerListing | undefined): Promise<void> {
     this.serving = false;
     const redirects = destination ? this.subscriptions.inUse.map((each) => each.redirect(destination)) : [];
-    await Promise.all([this.ownInlet?.close(destination), ...redirects]);
+    await Promise.all([this.inlet.close(destination), ...redirects]);
     this.disconnect();
     await this.subscriptions.flush();
     await this.source.unload();

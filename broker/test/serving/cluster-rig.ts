@@ -3,7 +3,7 @@ import { Bookie } from '@varve/bookie/node';
 import { clusterIdOf, Records } from '@varve/metadata';
 import { SimulatedMetadata } from '@varve/metadata/simulated';
 import { decodeBatch, encodeBatch, encodeMessage, readMessage } from '@varve/protocol/pulsar';
-import { deferred, KiB, sleep } from '@varve/runtime';
+import { deferred, KiB, RetryingStore, sleep } from '@varve/runtime';
 import { Simulation, simulatedRpc } from '@varve/runtime/simulated';
 import { expect } from 'vitest';
 import { parseTopicName } from '../../src/catalog/names.ts';
@@ -17,6 +17,9 @@ const ONE_COPY = { 'ledger.ensemble': 1, 'ledger.write.quorum': 1, 'ledger.ack.q
 class ClusterRig {
   /** By broker id. */
   hosts = new Map();
+  /** Brokers that are started once this is set have it for their object store, with this tuning for diskless topics. */
+  bucket;
+  tuning;
 
   constructor(sim) {
     this.sim = sim;
@@ -49,6 +52,10 @@ class ClusterRig {
       replaceSettings,
       rpc,
       readOnly,
+      objects: this.bucket && {
+        store: new RetryingStore(runtime, this.bucket.storeFor(runtime)),
+        diskless: this.tuning,
+      },
     };
     const broker = new Broker(runtime, records, ledgers, options);
     this.hosts.set(broker.id, host);
@@ -95,7 +102,7 @@ export function withCluster(story, { seed = 1, bookie } = {}) {
   const sim = new Simulation(seed);
   return sim.run(async () => {
     const rig = new ClusterRig(sim);
-    await rig.startBookie(bookie);
+    if (bookie !== false) await rig.startBookie(bookie);
     await story(rig);
   });
 }

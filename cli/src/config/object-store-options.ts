@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
-import { sizeBytes } from '@varve/broker';
-import { KiB } from '@varve/runtime';
+import { durationMs, sizeBytes } from '@varve/broker';
+import { KiB, MiB } from '@varve/runtime';
 import { z } from 'zod';
 import { option, text } from './options.ts';
 
@@ -27,13 +27,23 @@ export const objectStoreUrl = (): z.ZodType<StoreAddress> =>
 export const objectStoreOptions = {
   'object-store': option(
     'url',
-    'where tiered topics keep their history, as s3://BUCKET/PREFIX or file:///DIR',
+    'where tiered and diskless topics keep their records, as s3://BUCKET/PREFIX or file:///DIR',
     objectStoreUrl().optional(),
   ),
   'backfill-rate': option(
     'size',
     'how much a second to copy of what was stored before tiering was turned on (default: 32MiB)',
     sizeBytes({ min: 64 * KiB }).optional(),
+  ),
+  'diskless-flush-time': option(
+    'duration',
+    'how long diskless writes are gathered before they are uploaded (default: 250ms)',
+    durationMs({ min: 1, max: 5000 }).optional(),
+  ),
+  'diskless-flush-bytes': option(
+    'size',
+    'how much of them is uploaded without waiting for that (default: 4MiB)',
+    sizeBytes({ min: KiB, max: 16 * MiB }).optional(),
   ),
 };
 

@@ -112,8 +112,9 @@ async function offerProxy(
 }
 
 function checkSettings(config: BrokerConfig): void {
-  if (config.set['storage.class'] === 'tiered' && !config['object-store'])
-    throw new SetupError('storage.class=tiered needs an object store', 'give --object-store');
+  const { 'storage.class': storageClass = 'ledger' } = config.set;
+  if (storageClass !== 'ledger' && !config['object-store'])
+    throw new SetupError(`storage.class=${storageClass} needs an object store`, 'give --object-store');
   try {
     checkQuorums(quorumsOf(inherit(DEFAULT_SETTINGS, config.set)));
   } catch (cause) {

@@ -66,7 +66,7 @@ export interface ConsumerStats extends ConnectedClient {
 
 /** Where a partition's records are. Sizes are of one copy. */
 export interface StorageStats {
-  readonly class: 'ledger' | 'tiered';
+  readonly class: 'ledger' | 'tiered' | 'diskless';
   readonly localBytes: number;
   /** In the object store. Some of it may be on bookies too. */
   readonly offloadedBytes: number;

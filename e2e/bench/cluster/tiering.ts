@@ -1,22 +1,17 @@
-import { join } from 'node:path';
 import { createAdmin, type StorageStats } from '@varve/client';
 import { KiB, MiB } from '@varve/runtime';
-import { eventually, HttpFaultProxy, S3Server } from '@varve/testing';
+import { eventually } from '@varve/testing';
 import type { LocalCluster } from '../../src/cluster/local-cluster.ts';
 import { consume, publish, type Workload } from '../load.ts';
 import { makeCold } from '../peers/machine.ts';
-import {
-  type BenchOptions,
-  inScratchDirectory,
-  percentile,
-  type Report,
-  type Scenario,
-} from '../scenario.ts';
+import { type BenchOptions, percentile, type Report, type Scenario } from '../scenario.ts';
 import { withCluster } from './stage.ts';
+import { metricOf, withStore } from './store-stage.ts';
 
 const ROUNDS = 3;
 const ADDED_DELAY_MS = 30;
 const OFFLOAD_TIMEOUT_MS = 600_000;
+const REQUESTS = 'varve_object_requests_total';
 const CLASSES = ['ledger', 'tiered'] as const;
 /** 8 MiB a second, and a segment every few seconds, so that each round meets several uploads. */
 const STEADY = { messageBytes: KiB, batchMessages: 16, framesInFlight: 10_000, framesPerSecond: 500 };
@@ -29,26 +24,18 @@ const CACHED_FRAMES = (32 * MiB) / (128 * KiB);
 interface Stage {
   readonly options: BenchOptions;
   readonly cluster: LocalCluster;
-  readonly proxy: HttpFaultProxy;
 }
 
-/** One broker and three bookies, with MinIO behind a proxy that can add a delay. */
+/** One broker, three bookies and MinIO. */
 export const tiering: Scenario = (given, report) =>
-  inScratchDirectory(given, async (directory) => {
-    // All that is made cold is then this run's own.
-    const options = { ...given, directory };
-    const s3 = await S3Server.start(join(directory, 's3'));
-    const proxy = await HttpFaultProxy.start(s3.port);
-    const broker = { args: ['--object-store', `s3://${s3.bucket}`], env: s3.environment(proxy.port) };
-    try {
-      await withCluster(options, { brokers: 1, bookies: 3, broker }, async (cluster) => {
-        await publishing({ options, cluster, proxy }, report);
-        await catchingUp({ options, cluster, proxy }, report);
-      });
-    } finally {
-      await proxy.close();
-      await s3.stop();
-    }
+  withStore(given, async ({ options, brokerWith }) => {
+    const shape = { brokers: 1, bookies: 3 };
+    await withCluster(options, { ...shape, broker: brokerWith(0) }, (cluster) =>
+      publishing({ options, cluster }, report),
+    );
+    await withCluster(options, { ...shape, broker: brokerWith(ADDED_DELAY_MS) }, (cluster) =>
+      catchingUp({ options, cluster }, report),
+    );
   });
 
 async function publishing({ options, cluster }: Stage, report: Report): Promise<void> {
@@ -72,8 +59,7 @@ async function publishing({ options, cluster }: Stage, report: Report): Promise<
   report('tiering: publish p99', figures, { 'within 10%': ratio <= 1.1 });
 }
 
-async function catchingUp(stage: Stage, report: Report): Promise<void> {
-  const { options, cluster, proxy } = stage;
+async function catchingUp({ options, cluster }: Stage, report: Report): Promise<void> {
   const { topics } = createAdmin(cluster.httpUrl);
   const backlogOf = (topic: string): Workload => ({
     ...BACKLOG,
@@ -89,7 +75,6 @@ async function catchingUp(stage: Stage, report: Report): Promise<void> {
     if (isTiered) await untilStorage(cluster, workload.topic, ({ localBytes }) => localBytes === 0);
   }
 
-  proxy.delayMs = ADDED_DELAY_MS;
   const rates = { ledger: [] as number[], tiered: [] as number[] };
   for (let round = 0; round <= ROUNDS; round++) {
     for (const storageClass of CLASSES) {
@@ -103,9 +88,9 @@ async function catchingUp(stage: Stage, report: Report): Promise<void> {
   report('tiering: cold catch-up', figures, { 'at least 0.8': ratio >= 0.8 });
 
   const requestsOfRead = async (): Promise<number> => {
-    const before = proxy.requests.length;
+    const before = await metricOf(cluster, REQUESTS);
     await readAll(cluster, cached);
-    return proxy.requests.length - before;
+    return (await metricOf(cluster, REQUESTS)) - before;
   };
   const [first, second] = [await requestsOfRead(), await requestsOfRead()];
   report(

@@ -136,8 +136,8 @@ export class Compaction {
     const { byPolicy, thresholdBytes } = this.host.settings().compaction;
     const { segments, isHistory, goalOffset } = this.list;
     if (byPolicy && !isHistory && segments.length > 0) return { dueAt: 0, take: () => this.makeHistory() };
-    if (goalOffset > (log.appender.writing?.confirmed?.firstOffset ?? NEVER))
-      return this.atMostEvery('roll', ROLL_RETRY_MS, async () => log.appender.rollOver());
+    if (goalOffset > (log.openSegment?.firstOffset ?? NEVER))
+      return this.atMostEvery('roll', ROLL_RETRY_MS, async () => this.host.rollOver());
     if (dirt.bytes < thresholdBytes || goalOffset > horizonOf(log)) return undefined;
     return this.atMostEvery('threshold', THRESHOLD_INTERVAL_MS, () => this.aimAtEnd());
   }

@@ -6,7 +6,8 @@ export function placesOf(
   scene: CompactionScene,
   { endOffset, lastAppendTime }: Pick<Segment, 'endOffset' | 'lastAppendTime'>,
 ): { ledger: boolean; object: boolean } {
-  const { tiered, localRetentionMs } = scene.settings();
+  const { tiered, diskless, localRetentionMs } = scene.settings();
+  if (diskless) return { object: true, ledger: false };
   const object = tiered || endOffset <= (scene.log.index.head.tier?.requestedOffset ?? 0);
   return { object, ledger: !object || lastAppendTime + localRetentionMs > scene.context.runtime.clock.now() };
 }

@@ -12,6 +12,8 @@ export interface CompactionHost extends ErrandHost {
   release(offset: number): Promise<void>;
   /** The raw segments that it needs, or has replaced, are not what they were. */
   progressed(): void;
+  /** Has the open segment closed, soon. */
+  rollOver(): void;
 }
 
 /** What the parts of one partition's compaction share. */

@@ -1,9 +1,11 @@
 import type { Watch } from '@varve/metadata';
 import { deferred, toError, within } from '@varve/runtime';
 import type { Block } from '../block.ts';
+import type { Entrance } from '../entrance.ts';
 import { IndexedLog } from '../log.ts';
 import type { LogContext } from '../log-context.ts';
 import { type LogError, stopped } from '../log-error.ts';
+import type { LogSettings } from '../log-settings.ts';
 import type { ReadableSegment } from '../reading/copy-reader.ts';
 import { visibleStartOf } from '../segments/index-records.ts';
 import { SegmentIndex } from '../segments/segment-index.ts';
@@ -18,17 +20,12 @@ export interface FollowOptions {
   failed(error: LogError): void;
 }
 
-/** A partition's log, read straight from its bookies, whoever owns it. It writes nothing and fences nothing. */
+/** A partition's log, read straight from its bookies and objects, whoever owns it. It fences nothing. */
 export class FollowedLog extends IndexedLog {
   private readonly watch: Watch;
-  private tail: LedgerTail | undefined;
-  private closed = false;
+  private ledgerTail: LedgerTail | undefined;
 
-  private constructor(
-    private readonly context: LogContext,
-    index: SegmentIndex,
-    { key, failed }: FollowOptions,
-  ) {
+  private constructor(context: LogContext, index: SegmentIndex, { key, failed }: FollowOptions) {
     super(context, index);
     this.followIndex();
     this.watch = index.watch(() => {
@@ -41,7 +38,13 @@ export class FollowedLog extends IndexedLog {
   }
 
   get endOffset(): number {
-    return Math.max(this.index.head.endOffset, this.tail?.readable?.segment.endOffset ?? 0);
+    const ledgerEnd = this.ledgerTail?.readable?.segment.endOffset ?? 0;
+    return Math.max(this.index.head.endOffset, ledgerEnd, this.tail?.endOffset ?? 0);
+  }
+
+  /** Nothing unless the partition is diskless. It leads to the present opening, and to no later one (C3). */
+  guestEntrance(settings: () => LogSettings): Entrance | undefined {
+    return this.tail?.entrance(settings, { isGuest: true });
   }
 
   /** While the metadata store or the bookies do not answer, it goes by what it has heard. */
@@ -60,14 +63,14 @@ export class FollowedLog extends IndexedLog {
   }
 
   close(): void {
-    this.closed = true;
     this.watch.cancel();
-    this.tail?.stop();
+    this.ledgerTail?.stop();
     this.closeReaders();
   }
 
   protected unfiled(): ReadableSegment[] {
-    return this.tail?.readable ? [this.tail.readable] : [];
+    const readable = (this.tail ?? this.ledgerTail)?.readable;
+    return readable ? [readable] : [];
   }
 
   async indexCurrent(): Promise<void> {
@@ -77,13 +80,14 @@ export class FollowedLog extends IndexedLog {
 
   private async askForEnd(): Promise<void> {
     await this.indexCurrent();
+    await this.tail?.catchUp();
     // The tail reports its own trouble, and keeps trying.
-    await this.tail?.catchUp().catch(() => {});
+    await this.ledgerTail?.catchUp().catch(() => {});
   }
 
   private async reload(): Promise<void> {
     await this.index.reload();
-    if (!this.closed) this.followIndex();
+    if (!this.isClosed) this.followIndex();
   }
 
   /** A later open ledger is left alone until this one has been filed, which says where that one starts. */
@@ -92,10 +96,11 @@ export class FollowedLog extends IndexedLog {
     const [ledgerId] = openLedgers;
     this.startOffset = visibleStartOf(this.index.head);
     this.truncatedOffset = this.index.head.truncatedOffset ?? 0;
-    if (ledgerId !== this.tail?.ledgerId) {
-      this.tail?.stop();
+    this.followOpening();
+    if (ledgerId !== this.ledgerTail?.ledgerId) {
+      this.ledgerTail?.stop();
       const arrived = (blocks: Block[]): void => this.grown(blocks);
-      this.tail =
+      this.ledgerTail =
         ledgerId === undefined ? undefined : new LedgerTail(this.context, ledgerId, endOffset, arrived);
     }
     this.grown([]);

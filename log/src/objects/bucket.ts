@@ -79,11 +79,16 @@ export class Bucket {
   }
 
   async newKey(folder: string, firstOffset: number): Promise<string> {
+    return newSegmentKey(this.runtime.random, await this.writable(), folder, firstOffset);
+  }
+
+  /** Resolves to the cluster's id, if the store has taken a write since it was last in doubt. */
+  writable(): Promise<string> {
     this.probed ??= this.probe().catch((error: unknown) => {
       this.doubt();
       throw error;
     });
-    return newSegmentKey(this.runtime.random, await this.probed, folder, firstOffset);
+    return this.probed;
   }
 
   /**

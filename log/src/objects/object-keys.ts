@@ -25,6 +25,15 @@ export function placeOfSegment(key: string): { folder: string; firstOffset: numb
   return folder === undefined ? undefined : { folder, firstOffset: Number(offset) };
 }
 
+export function sharedPrefix(clusterId: string): string {
+  return `${clusterId}/shared/`;
+}
+
+/** @param writer is the folder that one spell of one broker's diskless writes has to itself */
+export function sharedKey(writer: string, number: number): string {
+  return `${writer}/${number}.shared`;
+}
+
 export function markersPrefix(clusterId: string): string {
   return `${clusterId}/markers/`;
 }

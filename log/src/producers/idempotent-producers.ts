@@ -1,46 +1,26 @@
 import { type Clock, type Deferred, deferred } from '@varve/runtime';
 import { z } from 'zod';
-import type { LogEntry, NewEntry, ProducerStamp } from '../entry.ts';
+import type { LogEntry, NewEntry } from '../entry.ts';
 import type { Log } from '../log.ts';
-import { LogError } from '../log-error.ts';
+import type { LogError } from '../log-error.ts';
 import type { PartitionState, WholeValue } from '../state/partition-state.ts';
-import { MAX_REMEMBERED_PRODUCERS } from './producer-sequences.ts';
 import { Snapshots } from './snapshots.ts';
+import {
+  type Batch,
+  type BatchesContent,
+  epochFaultOf,
+  isSameBatch,
+  kafkaStampOf,
+  StoredBatches,
+  sequenceFaultOf,
+  storedBatchesSchema,
+} from './stored-batches.ts';
 
-/** No client has more than this in flight, so no older batch is sent again. */
-const REMEMBERED_BATCHES = 5;
-/** A producer that has stored nothing for this long is forgotten. */
-export const PRODUCER_EXPIRY_MS = 86_400_000;
-/** After the last of them comes 0 again. */
-const SEQUENCE_NUMBERS = 2 ** 31;
-
-/** Its epoch, its first sequence number, its count of records and its first offset. */
-const storedBatch = z.tuple([z.int(), z.int(), z.int(), z.int()]);
-const snapshotSchema = z.object({
-  offset: z.int().nonnegative(),
-  producers: z.array(z.object({ id: z.int(), appendTime: z.int(), batches: z.array(storedBatch) })),
-});
-type Content = Omit<z.infer<typeof snapshotSchema>, 'offset'>;
-
-interface Batch {
-  readonly epoch: number;
-  readonly sequence: number;
-  readonly recordCount: number;
-}
-
-interface StoredBatch extends Batch {
-  readonly firstOffset: number;
-}
+const snapshotSchema = storedBatchesSchema.extend({ offset: z.int().nonnegative() });
 
 interface PendingBatch extends Batch {
   /** Once it has been sent again. */
   stored?: Deferred<number>;
-}
-
-interface Stored {
-  readonly appendTime: number;
-  /** Oldest first. */
-  readonly batches: readonly StoredBatch[];
 }
 
 /** What the writers of Kafka's batches see. */
@@ -57,18 +37,17 @@ export interface Idempotence {
 
 /** The latest batches of each of Kafka's idempotent producers. The entries are the truth. */
 export class IdempotentProducers implements Idempotence {
-  /** By producer id, quietest first. */
-  private readonly stored = new Map<number, Stored>();
+  private readonly stored = new StoredBatches();
   /** Admitted and not confirmed yet, oldest first. */
   private readonly pending = new Map<number, PendingBatch[]>();
-  private readonly snapshots: Snapshots<Content>;
+  private readonly snapshots: Snapshots<BatchesContent>;
 
   constructor(
     private readonly clock: Clock,
     private readonly log: Log,
     state: PartitionState,
   ) {
-    const content = (): Content => this.content();
+    const content = (): BatchesContent => this.content();
     this.snapshots = new Snapshots(log, state, { name: 'idempotence', schema: snapshotSchema, content });
   }
 
@@ -76,9 +55,7 @@ export class IdempotentProducers implements Idempotence {
   async recover(): Promise<void> {
     const snapshot = this.snapshots.resume();
     if (!snapshot) return;
-    for (const { id, appendTime, batches } of snapshot.producers) {
-      this.stored.set(id, { appendTime, batches: batches.map(batchOf) });
-    }
+    this.stored.reset(snapshot);
     for await (const entry of this.log.scan(snapshot.offset)) {
       this.apply(entry);
       this.snapshots.replayed(entry);
@@ -90,20 +67,20 @@ export class IdempotentProducers implements Idempotence {
   }
 
   knows(producerId: number): boolean {
-    return this.stored.has(producerId) || this.pending.has(producerId);
+    return this.stored.of(producerId).length > 0 || this.pending.has(producerId);
   }
 
   admit(entry: NewEntry): Promise<number> | undefined {
     const stamp = kafkaStampOf(entry);
     if (!stamp) return undefined;
-    const stored = this.stored.get(stamp.id)?.batches ?? [];
+    const stored = this.stored.of(stamp.id);
     const pending = this.pending.get(stamp.id) ?? [];
     const latest = pending.at(-1) ?? stored.at(-1);
-    if (latest) checkEpoch(stamp, latest);
+    const epochFault = epochFaultOf(stamp, latest);
+    if (epochFault) throw epochFault;
 
     const { recordCount } = entry;
-    const isOriginal = (batch: Batch): boolean =>
-      batch.epoch === stamp.epoch && batch.sequence === stamp.sequence && batch.recordCount === recordCount;
+    const isOriginal = (batch: Batch): boolean => isSameBatch(batch, stamp, recordCount);
     const confirmed = stored.find(isOriginal);
     if (confirmed) return Promise.resolve(confirmed.firstOffset);
     const unconfirmed = pending.find(isOriginal);
@@ -112,8 +89,8 @@ export class IdempotentProducers implements Idempotence {
       return unconfirmed.stored.promise;
     }
 
-    // One that is not known may have been forgotten, so it can start anywhere.
-    if (latest) checkSequence(stamp, latest);
+    const sequenceFault = sequenceFaultOf(stamp, latest);
+    if (sequenceFault) throw sequenceFault;
     pending.push({ epoch: stamp.epoch, sequence: stamp.sequence, recordCount });
     this.pending.set(stamp.id, pending);
     return undefined;
@@ -133,9 +110,20 @@ export class IdempotentProducers implements Idempotence {
 
   /** With nobody to remember, there is none, and the next load replays nothing. */
   wholeValue(): WholeValue {
-    this.forgetExpired();
+    this.stored.forgetExpired(this.clock.now());
     const [name, bytes] = this.snapshots.wholeValue();
     return [name, this.stored.size > 0 ? bytes : undefined];
+  }
+
+  content(): BatchesContent {
+    this.stored.forgetExpired(this.clock.now());
+    return this.stored.toStored();
+  }
+
+  /** Takes over from the commit log, as of the end of the log. Resolves when that is durable (O4). */
+  adopt(content: BatchesContent): Promise<void> {
+    this.stored.reset(content);
+    return this.snapshots.take();
   }
 
   stop(failure: LogError): void {
@@ -150,54 +138,6 @@ export class IdempotentProducers implements Idempotence {
     const pending = this.pending.get(id);
     pending?.shift()?.stored?.resolve(firstOffset);
     if (pending?.length === 0) this.pending.delete(id);
-
-    const batches = this.stored.get(id)?.batches.slice(1 - REMEMBERED_BATCHES) ?? [];
-    batches.push({ epoch, sequence, recordCount, firstOffset });
-    this.stored.delete(id);
-    this.stored.set(id, { appendTime, batches });
-    if (this.stored.size <= MAX_REMEMBERED_PRODUCERS) return;
-    const [quietest = id] = this.stored.keys();
-    this.stored.delete(quietest);
+    this.stored.note(id, { epoch, sequence, recordCount, firstOffset }, appendTime);
   }
-
-  private forgetExpired(): void {
-    const expiredUntil = this.clock.now() - PRODUCER_EXPIRY_MS;
-    for (const [id, { appendTime }] of this.stored) {
-      if (appendTime > expiredUntil) return;
-      this.stored.delete(id);
-    }
-  }
-
-  private content(): Content {
-    this.forgetExpired();
-    const producers = [...this.stored].map(([id, { appendTime, batches }]) => ({
-      id,
-      appendTime,
-      batches: batches.map(rowOf),
-    }));
-    return { producers };
-  }
-}
-
-function kafkaStampOf({ format, producer }: NewEntry): ProducerStamp | undefined {
-  return format === 'kafka' ? producer : undefined;
-}
-
-function checkEpoch({ id, epoch }: ProducerStamp, latest: Batch): void {
-  if (epoch >= latest.epoch) return;
-  throw new LogError('STALE_EPOCH', `producer ${id} has gone on from epoch ${epoch} to ${latest.epoch}`);
-}
-
-function checkSequence({ id, epoch, sequence }: ProducerStamp, latest: Batch): void {
-  const expected = epoch > latest.epoch ? 0 : (latest.sequence + latest.recordCount) % SEQUENCE_NUMBERS;
-  if (sequence === expected) return;
-  throw new LogError('OUT_OF_SEQUENCE', `producer ${id} sent sequence number ${sequence}, not ${expected}`);
-}
-
-function rowOf({ epoch, sequence, recordCount, firstOffset }: StoredBatch): z.infer<typeof storedBatch> {
-  return [epoch, sequence, recordCount, firstOffset];
-}
-
-function batchOf([epoch, sequence, recordCount, firstOffset]: z.infer<typeof storedBatch>): StoredBatch {
-  return { epoch, sequence, recordCount, firstOffset };
 }

@@ -1,6 +1,7 @@
 import type { LedgerReader } from '@varve/bookie';
 import { invariant } from '@varve/runtime';
 import type { Block } from '../block.ts';
+import type { SliceRun } from '../diskless/diskless-tail.ts';
 import { NO_GAPS, outsideGaps } from '../gaps.ts';
 import type { LogContext } from '../log-context.ts';
 import { SegmentObject } from '../objects/segment-object.ts';
@@ -14,6 +15,8 @@ export interface ReadableSegment {
   readonly segment: Segment;
   /** One that the index does not list as closed yet comes with its ledger. */
   readonly ledger?: LedgerReader;
+  /** Or, at the end of a diskless partition, with its slices. */
+  readonly slices?: SliceRun;
 }
 
 export interface ReadOptions {
@@ -32,6 +35,7 @@ export class CopyReader {
 
   /** A window of blocks from the first that has `reached`, or none if all of those are lost. */
   readFrom(source: ReadableSegment, reached: Reached, options: ReadOptions = {}): Promise<BlockRun> {
+    if (source.slices) return source.slices.readFrom(reached, this.context.cache.objectWindowBytes);
     return this.fromEither(
       source,
       (ledger) => ledger.readFrom(reached, this.context.cache.windowBytes, options.hint),
@@ -41,6 +45,7 @@ export class CopyReader {
 
   /** The first block that has `reached`, which the last must have. Nothing if all are lost. */
   firstBlock(source: ReadableSegment, reached: (block: Block) => boolean): Promise<Block | undefined> {
+    if (source.slices) return source.slices.firstBlock(reached);
     const search = async (object: SegmentObject): Promise<Block | undefined> =>
       (await this.open(source.segment, object)).firstBlock(reached);
     return this.fromEither(

@@ -21,6 +21,26 @@ export function withSegment(before: Head, segment: Segment): { head: Head; page?
   return { head: { ...head, recent: [], endPage: head.endPage + 1 }, page };
 }
 
+/** The head just before a segment that has only an object takes the place of the last few. Nothing if one of those has gone. */
+export function readyForRewritten(
+  before: Head,
+  segment: Segment,
+  absorbed: readonly Segment[],
+): Head | undefined {
+  const recent = before.recent.filter(({ endOffset }) => endOffset <= segment.firstOffset);
+  if (before.recent.length - recent.length !== absorbed.length) return undefined;
+  const head = { ...recounted(before, absorbed, []), recent, filings: (before.filings ?? 0) + 1 };
+  // Tiering has nothing to do for it, so a front that has reached it passes it in the same commit.
+  const passing = (offset: number): number =>
+    Math.max(offset, before.startOffset) >= before.endOffset ? segment.endOffset : offset;
+  const { copiedOffset, localOffset, freshOffset } = before.tier ?? EMPTY_TIER;
+  return withTier(head, {
+    copiedOffset: passing(copiedOffset),
+    localOffset: passing(localOffset),
+    freshOffset: freshOffset === undefined ? undefined : passing(freshOffset),
+  });
+}
+
 export function withTier(head: Head, fields: Partial<Tier>): Head {
   return { ...head, tier: { ...EMPTY_TIER, ...head.tier, ...fields } };
 }

@@ -95,6 +95,10 @@ const headSchema = z.object({
   /** Nothing more will be appended. */
   terminated: z.boolean().optional(),
   producerEpoch: z.int().nonnegative().optional(),
+  /** Set while the commit log has the end of the log: the position there of the record that opened the partition. */
+  openingId: z.int().positive().optional(),
+  /** Rises whenever slices of shared objects become a segment, which can replace the last few. */
+  filings: z.int().positive().optional(),
   ...lossFields,
   tier: tierSchema.optional(),
   compacted: compactedSchema.optional(),
@@ -126,6 +130,11 @@ export function logStartOf(head: Head): number {
   const oldest = head.compacted?.isHistory ? head.compacted.segments[0] : undefined;
   const startOffset = Math.min(head.startOffset, oldest?.firstOffset ?? head.startOffset);
   return Math.max(startOffset, head.truncatedOffset ?? 0);
+}
+
+/** Whether the log may go on beyond its segments, on a ledger or in the commit log. */
+export function isOpenEnded({ openLedgers, openingId }: Head): boolean {
+  return openLedgers.length > 0 || openingId !== undefined;
 }
 
 /** Of both lists. */

@@ -3,7 +3,7 @@ import { type Change, change, versionAfter, type Watch } from '@varve/metadata';
 import { invariant, SerialQueue } from '@varve/runtime';
 import type { LogContext } from '../log-context.ts';
 import { commitDiscarding, type Discards, discardsOf, joinDiscards, unfinishedIn } from './discards.ts';
-import { recounted, withSegment } from './head-edits.ts';
+import { readyForRewritten, recounted, withSegment } from './head-edits.ts';
 import { EMPTY_HEAD, type Head, headPath, headRecord, pagePath, pageRecord } from './index-records.ts';
 import { partitionLabel } from './ledger-labels.ts';
 import type { Segment } from './segment.ts';
@@ -128,9 +128,29 @@ export class SegmentIndex implements SegmentList {
       if (!segment) return this.commit(head, [], { ledgerIds: [ledgerId] });
 
       invariant(segment.firstOffset === head.endOffset, 'a segment starts where the last one ended');
-      const { head: filed, page } = withSegment(head, segment);
-      const cut = page ? [change.create(pageRecord, pagePath(this.path, head.endPage), page)] : [];
-      return this.commit(filed, cut);
+      return this.file(head, segment);
+    });
+  }
+
+  /** Files a segment that was made of slices, and of the last few segments. Nothing, if one of those has gone. */
+  fileRewritten(segment: Segment, absorbed: readonly Segment[], edit: (head: Head) => Head): Promise<void> {
+    return this.inTurn(async () => {
+      const head = readyForRewritten(edit(this.committed), segment, absorbed);
+      if (head) await this.file(head, segment, discardsOf(absorbed.flatMap(({ copies }) => copies)));
+    });
+  }
+
+  /**
+   * Changes the head in one commit with a step of the commit log.
+   * @param append makes that commit, and resolves to the step's position
+   */
+  commitWith(
+    headAt: (head: Head, position: number) => Head,
+    append: (changeAt: (position: number) => Change) => Promise<number | undefined>,
+  ): Promise<void> {
+    return this.inTurn(async () => {
+      const position = await append((at) => this.replaceHead(headAt(this.committed, at)));
+      if (position !== undefined) this.adopt(headAt(this.committed, position));
     });
   }
 
@@ -213,6 +233,12 @@ export class SegmentIndex implements SegmentList {
 
   private get pages(): SegmentPages {
     return new SegmentPages(this.context, this.path, this.committed);
+  }
+
+  private file(before: Head, segment: Segment, discards?: Discards): Promise<void> {
+    const { head, page } = withSegment(before, segment);
+    const cut = page ? [change.create(pageRecord, pagePath(this.path, before.endPage), page)] : [];
+    return this.commit(head, cut, discards);
   }
 
   private async replace(edited: Head, segment: Segment): Promise<void> {

@@ -14,6 +14,8 @@ const ROLLOVER_RETRY_MS = 1000;
 /** Exactly one of these is called for each entry, and calls come in the order of the appends. */
 export interface AppendReceiver {
   appended(firstOffset: number): void;
+  /** Only a diskless partition finds a repeat this late. Only for one of Kafka's batches is the original's offset known. */
+  repeated?(firstOffset: number | undefined): void;
   failed(error: LogError): void;
 }
 

@@ -6,7 +6,7 @@ import { position, positionIn } from './positions.ts';
 const MAX_KEY_LENGTH = 1024;
 
 export const storageStats = z.object({
-  class: z.enum(['ledger', 'tiered']),
+  class: z.enum(['ledger', 'tiered', 'diskless']),
   localBytes: count.describe('On bookies, before replication.'),
   offloadedBytes: count.describe('In the object store. Some of it may be on bookies too.'),
   uncopiedBytes: count.describe('Of closed segments that are on bookies alone.'),

@@ -1,9 +1,10 @@
-import type { NewEntry } from '@varve/log';
+import { LogError, type NewEntry } from '@varve/log';
 import { ERRORS, type OutgoingResponse, type RequestOf } from '@varve/protocol/kafka';
 import { type Clock, hasCode, toError } from '@varve/runtime';
 import { BrokerError } from '../../broker-error.ts';
 import type { TopicName } from '../../catalog/names.ts';
 import { compactsByPolicy, messageLimitOf } from '../../catalog/topic-settings.ts';
+import { refusalFor } from '../../topics/inlet.ts';
 import type { Producer, ProducerClient } from '../../topics/producer.ts';
 import type { Call } from '../call.ts';
 import { Links } from '../links.ts';
@@ -112,7 +113,7 @@ export class Producers {
     // The connection's other partitions wait for this one.
     const producer = await broker.produce(name, { client, visit, createTopic: false, promptly: true });
     try {
-      await producer.scene.owned?.idempotence.enable();
+      await producer.idempotence?.enable();
       this.openedCount++;
       return producer;
     } catch (error) {
@@ -123,24 +124,23 @@ export class Producers {
 
   /** The batch is in the log's queue, or has been refused, by the time this returns. */
   private store(producer: Producer, part: Part, entry: NewEntry, call: Call): Promise<Outcome> {
-    const { owned, log } = producer.scene;
     const { topic, index } = part;
-    if (!producer.accepting || !owned) throw new BrokerError('NOT_HERE', 'the topic is being unloaded');
-    if (entry.producer) this.refusedBatches.check(topic, index, entry.producer, owned.idempotence);
+    const { idempotence, scene } = producer;
+    if (!producer.accepting || !idempotence) throw new BrokerError('NOT_HERE', 'the topic is being unloaded');
+    if (entry.producer) this.refusedBatches.check(topic, index, entry.producer, idempotence);
     const refuse = (error: unknown): Outcome => this.refuse(part, error, call);
-    try {
-      return producer.store(entry).then(
-        (baseOffset) => ({ index, baseOffset, logStartOffset: log.startOffset }),
-        // It may have been stored all the same (C2).
-        (error: unknown) => refuse(new BrokerError('OUTCOME_UNKNOWN', toError(error).message)),
-      );
-    } catch (error) {
-      if (!hasCode(error, 'STALE_EPOCH', 'OUT_OF_SEQUENCE')) throw error;
-      const name = hasCode(error, 'STALE_EPOCH') ? 'invalidProducerEpoch' : 'outOfOrderSequenceNumber';
-      // Some clients give up on this, and a deposed owner does not know what its successor has stored.
-      const verdict = new KafkaError(name, toError(error).message);
-      return owned.confirmOwnership().then(() => refuse(verdict), refuse);
-    }
+    return producer.store(entry).then(
+      (baseOffset) => ({ index, baseOffset, logStartOffset: scene.log.startOffset }),
+      (error: unknown) => {
+        if (!(error instanceof LogError))
+          return refuse(new BrokerError('OUTCOME_UNKNOWN', toError(error).message));
+        if (!hasCode(error, 'STALE_EPOCH', 'OUT_OF_SEQUENCE')) return refuse(refusalFor(topic, error));
+        const name = hasCode(error, 'STALE_EPOCH') ? 'invalidProducerEpoch' : 'outOfOrderSequenceNumber';
+        // Some clients give up on this, and a deposed owner does not know what its successor has stored.
+        const confirmed = scene.owned?.confirmOwnership() ?? Promise.resolve();
+        return confirmed.then(() => refuse(new KafkaError(name, error.message)), refuse);
+      },
+    );
   }
 
   private refuse({ topic, index, records }: Part, error: unknown, call: Call): Outcome {

@@ -1,0 +1,106 @@
+import {
+  type Diskless,
+  Errand,
+  type Excerpts,
+  type FilingGroup,
+  filingGroupsOf,
+  type Opening,
+  type Step,
+} from '@varve/log';
+import pLimit from 'p-limit';
+import type { BrokerContext } from '../broker-context.ts';
+import { partitionKey, topicNameOf } from '../topics/loaded-partitions.ts';
+import type { Tenure } from './tenure.ts';
+
+const LOOK_MS = 500;
+const RETRY_MS = 5000;
+const GROUPS_AT_ONCE = 2;
+const PARTITIONS_AT_ONCE = 16;
+/** With more slices than this in the cluster, all are due, since each costs every broker memory. */
+const MANY_SLICES = 150_000;
+
+/** Has the diskless partitions of this broker's bundles rewritten into segments when they are due, loaded or not. */
+export class Filer {
+  private readonly errand: Errand;
+  private readonly groupTurns = pLimit(GROUPS_AT_ONCE);
+  private readonly partitionTurns = pLimit(PARTITIONS_AT_ONCE);
+  /** By opening: those that are being filed, or have just failed to be. */
+  private readonly notBefore = new Map<number, number>();
+  private lookAt = 0;
+
+  constructor(
+    private readonly context: BrokerContext,
+    private readonly diskless: Diskless,
+    private readonly tenures: () => readonly Tenure[],
+  ) {
+    this.errand = new Errand(context.runtime, 'file diskless writes', async () => this.plan());
+    const wake = (): void => this.errand.wake();
+    diskless.commits.listen({ applied: wake, skipped: wake });
+  }
+
+  stop(): void {
+    this.errand.stop();
+  }
+
+  private plan(): Step | undefined {
+    if (this.diskless.commits.state.sliceCount === 0) return undefined;
+    return { dueAt: this.lookAt, take: async () => this.look() };
+  }
+
+  private look(): void {
+    const now = this.context.runtime.clock.now();
+    const { state } = this.diskless.commits;
+    this.lookAt = now + LOOK_MS;
+    for (const [id, time] of this.notBefore) if (time <= now) this.notBefore.delete(id);
+    const served = new Map(
+      this.tenures().flatMap((tenure) => (tenure.served ? [[tenure.path, tenure]] : [])),
+    );
+    const waiting = [...state.openings.values()].filter(
+      ({ id, bundle, slices }) => slices.length > 0 && served.has(bundle) && !this.notBefore.has(id),
+    );
+    const isDue = ({ dueAt }: Opening): boolean => dueAt <= now || state.sliceCount > MANY_SLICES;
+    if (!waiting.some(isDue)) return;
+    // Those that are nearly due come along, and share the reads.
+    const isHalfway = ({ slices: [first], dueAt }: Opening): boolean =>
+      2 * now >= (first?.appendTime ?? 0) + dueAt;
+    const due = waiting.filter((opening) => isDue(opening) || isHalfway(opening));
+    for (const { id } of due) this.notBefore.set(id, Number.POSITIVE_INFINITY);
+    for (const group of filingGroupsOf(due)) void this.groupTurns(() => this.fileGroup(group, served));
+  }
+
+  private async fileGroup(group: FilingGroup, served: ReadonlyMap<string, Tenure>): Promise<void> {
+    if (this.errand.isStopped) return;
+    const { clock, logger } = this.context.runtime;
+    const excerpts = await this.diskless.reader.excerpt(group.ranges);
+    const ends = new Map<number, number>();
+    await this.partitionTurns.map(group.ends, async ([opening, endOffset]) => {
+      const tenure = served.get(opening.bundle) as Tenure;
+      // The partition keeps the cause, and shows it in its stats.
+      const end = await this.file(tenure, opening, endOffset, excerpts).catch(() => undefined);
+      if (end !== undefined) ends.set(opening.id, end);
+    });
+    await this.diskless.reportFiled(ends).catch((err: unknown) => {
+      ends.clear();
+      if (!this.errand.isStopped) logger.warn({ err }, 'cannot tell the commit log what has been filed');
+    });
+    for (const { id } of group.ends.keys()) this.notBefore.set(id, ends.has(id) ? 0 : clock.now() + RETRY_MS);
+  }
+
+  /** Resolves to where the partition's segments end, or to nothing if it has gone or moved. */
+  private async file(
+    tenure: Tenure,
+    opening: Opening,
+    endOffset: number,
+    excerpts: Excerpts,
+  ): Promise<number | undefined> {
+    const name = topicNameOf(tenure.name, opening.partitionKey);
+    const info = await this.context.catalog.partition(name, { create: false, reserved: true });
+    if (partitionKey(info.topicId, name) !== opening.partitionKey) return undefined;
+    const lease = await tenure.partitions?.lease(info);
+    try {
+      return await lease?.partition.owned?.stewardship?.file(endOffset, excerpts);
+    } finally {
+      lease?.release();
+    }
+  }
+}

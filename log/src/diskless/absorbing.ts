@@ -1,0 +1,42 @@
+import { KiB, MiB } from '@varve/runtime';
+import { firstAppendTimeOf } from '../compaction/groups.ts';
+import type { LogSettings } from '../log-settings.ts';
+import type { Head } from '../segments/index-records.ts';
+import type { Segment } from '../segments/segment.ts';
+import { type Slice, sizeOfAll } from './opening.ts';
+
+const MAX_MERGED_BYTES = 64 * MiB;
+/** Rewriting this much costs less than listing one more segment does. */
+const TINY_BYTES = 256 * KiB;
+/** A segment is deleted whole, so none may hold much of what retention keeps. */
+const SHARE_OF_RETENTION = 1 / 8;
+
+/**
+ * The last segments, which a new one is to take in. Each is little larger than all that follows it, so a byte is rewritten
+ * only a few times, and a slow partition does not get a segment for every filing.
+ */
+export function absorbable(head: Head, slices: readonly Slice[], settings: LogSettings): Segment[] {
+  const { segmentBytes, segmentMs, retentionBytes, retentionMs, compaction } = settings;
+  // The evictor and the compactor may have plans for the segments as they are.
+  const isSettled = (head.tier?.localOffset ?? 0) >= head.endOffset && !compaction.byPolicy;
+  if (!isSettled) return [];
+  const lowestOffset = Math.max(
+    head.compacted?.goalOffset ?? 0,
+    head.compacted?.endOffset ?? 0,
+    head.gaps?.at(-1)?.endOffset ?? 0,
+  );
+  const maxBytes = Math.min(MAX_MERGED_BYTES, segmentBytes, retentionBytes * SHARE_OF_RETENTION);
+  const earliestTime =
+    (slices.at(-1)?.appendTime ?? 0) - Math.min(segmentMs, retentionMs * SHARE_OF_RETENTION);
+  const absorbed: Segment[] = [];
+  let bytes = sizeOfAll(slices);
+  for (const segment of head.recent.toReversed()) {
+    const isWorthWhile =
+      segment.bytes <= Math.max(1.5 * bytes, TINY_BYTES) && bytes + segment.bytes <= maxBytes;
+    if (!isWorthWhile || segment.firstOffset < lowestOffset || firstAppendTimeOf(segment) <= earliestTime)
+      break;
+    absorbed.unshift(segment);
+    bytes += segment.bytes;
+  }
+  return absorbed;
+}

@@ -1,0 +1,92 @@
+import type { Records } from '@varve/metadata';
+import { type Runtime, within } from '@varve/runtime';
+import type { Bucket } from '../objects/bucket.ts';
+import { CommitLog, type CommitPlan } from './commit-log.ts';
+import { Janitor } from './janitor.ts';
+import type { Opening } from './opening.ts';
+import { SharedReader } from './shared-reader.ts';
+import { SharedWriter } from './shared-writer.ts';
+import { DEFAULT_DISKLESS_TUNING, type DisklessTuning } from './tuning.ts';
+
+/** After this, what a stopping broker has left is cleared away as a dead one's would be. */
+const STOP_MS = 3000;
+const ENDS_PER_COMMIT = 5000;
+
+/** What the diskless partitions of a process share. docs/diskless.md tells how the pieces work together. */
+export class Diskless {
+  readonly commits: CommitLog;
+  readonly reader: SharedReader;
+  readonly writer: SharedWriter;
+  private readonly janitor: Janitor;
+  /** By opening. */
+  private readonly watchers = new Map<number, Set<() => void>>();
+
+  constructor(
+    readonly runtime: Runtime,
+    records: Records,
+    bucket: Bucket,
+    readonly tuning: DisklessTuning = DEFAULT_DISKLESS_TUNING,
+  ) {
+    const commits = new CommitLog(runtime, records);
+    const parts = { runtime, records, bucket, commits };
+    this.commits = commits;
+    this.reader = new SharedReader(bucket.store, commits, tuning.cacheBytes);
+    this.writer = new SharedWriter(parts, this.reader, tuning);
+    this.janitor = new Janitor(parts, tuning);
+    commits.listen({
+      applied: (_, { openingIds }) => this.tell(openingIds),
+      skipped: () => this.tell([...this.watchers.keys()]),
+    });
+  }
+
+  /** A broker that only reads need not call this. */
+  start(): void {
+    this.janitor.start();
+    this.commits.follow();
+  }
+
+  async stop(): Promise<void> {
+    this.janitor.stop();
+    await within(this.runtime.clock, STOP_MS, this.writer.stop());
+    this.commits.stop();
+  }
+
+  /** Nothing before this broker has seen it opened, or after it has been closed. A checkpoint replaces the object. */
+  opening(id: number): Opening | undefined {
+    return this.commits.state.openings.get(id);
+  }
+
+  /** Calls back whenever the opening may have changed, until the returned function is called. */
+  watch(id: number, changed: () => void): () => void {
+    const watchers = this.watchers.get(id) ?? new Set();
+    this.watchers.set(id, watchers.add(changed));
+    this.commits.follow();
+    return () => {
+      if (watchers.delete(changed) && watchers.size === 0) this.watchers.delete(id);
+    };
+  }
+
+  /** @param ends by opening: where its partition's committed segments end */
+  async reportFiled(ends: ReadonlyMap<number, number>): Promise<void> {
+    const all = [...ends];
+    const isNews = ([id, offset]: [number, number]): boolean => (this.opening(id)?.indexAt(offset) ?? 0) > 0;
+    for (let at = 0; at < all.length; at += ENDS_PER_COMMIT) {
+      await this.commits.append(() => {
+        const news = all.slice(at, at + ENDS_PER_COMMIT).filter(isNews);
+        return news.length > 0 ? { commit: { kind: 'filed', ends: news } } : undefined;
+      });
+    }
+  }
+
+  /** For a partition that is being erased. */
+  async discard(openingId: number, records: Records): Promise<void> {
+    await this.commits.catchUp();
+    const plan: CommitPlan = ({ openings }) =>
+      openings.has(openingId) ? { commit: { kind: 'close', openingId } } : undefined;
+    await this.commits.append(plan, records);
+  }
+
+  private tell(openingIds: readonly number[]): void {
+    for (const id of openingIds) for (const changed of [...(this.watchers.get(id) ?? [])]) changed();
+  }
+}

@@ -1,0 +1,43 @@
+import { type ByteRange, MiB } from '@varve/runtime';
+import { inObjectOrder, type Opening } from './opening.ts';
+
+const MAX_GROUP_BYTES = 48 * MiB;
+
+/** Openings to be filed together, with one request to each object for all their slices there. */
+export interface FilingGroup {
+  /** Where each ended when the ranges were worked out. */
+  readonly ends: ReadonlyMap<Opening, number>;
+  /** By key. None for an opening that is too large to hold in memory. */
+  readonly ranges: ReadonlyMap<string, ByteRange>;
+}
+
+export function filingGroupsOf(openings: readonly Opening[], maxBytes = MAX_GROUP_BYTES): FilingGroup[] {
+  const groups: FilingGroup[] = [];
+  let current: { ends: Map<Opening, number>; ranges: Map<string, ByteRange>; bytes: number } | undefined;
+  for (const opening of openings.toSorted(inObjectOrder)) {
+    if (opening.bytes > maxBytes) {
+      groups.push({ ends: new Map([[opening, opening.endOffset]]), ranges: new Map() });
+      continue;
+    }
+    if (!current || current.bytes + growthOf(current.ranges, opening) > maxBytes) {
+      current = { ends: new Map(), ranges: new Map(), bytes: 0 };
+      groups.push(current);
+    }
+    current.bytes += growthOf(current.ranges, opening);
+    current.ends.set(opening, opening.endOffset);
+    for (const { object, startByte, endByte } of opening.slices)
+      current.ranges.set(object.key, {
+        start: current.ranges.get(object.key)?.start ?? startByte,
+        end: endByte,
+      });
+  }
+  return groups;
+}
+
+/** A range also takes in whatever lies between its slices. */
+function growthOf(ranges: ReadonlyMap<string, ByteRange>, { slices }: Opening): number {
+  return slices.reduce(
+    (sum, { object, startByte, endByte }) => sum + endByte - (ranges.get(object.key)?.end ?? startByte),
+    0,
+  );
+}

@@ -1,0 +1,103 @@
+import { MiB } from '@varve/runtime';
+import { Errand, type Step } from '../errand.ts';
+import { planDeletion } from '../objects/deletion-records.ts';
+import { estimateCheckpointBytes } from './checkpoint-format.ts';
+import { MAX_UPLOADS_AHEAD } from './commit-records.ts';
+import { fence, type WriterParts } from './incarnation.ts';
+import type { DisklessTuning } from './tuning.ts';
+
+const ROUND_MS = 4000;
+/** A writer that has committed nothing for this long is taken for dead. If it is not, that costs it a retry. */
+const SILENT_MS = 90_000;
+const KEYS_PER_DELETION = 64;
+const DELETIONS_PER_SWEEP = 32;
+/** So much makes a checkpoint due, however few the commits. */
+const CHECKPOINT_BYTES = 4 * MiB;
+/** What a commit's node costs the metadata store besides its content. */
+const NODE_BYTES = 400;
+
+/** Keeps the commit log and the shared objects bounded. Every broker has one, and whichever comes first does the work. */
+export class Janitor {
+  private readonly errand: Errand;
+  private notBefore = 0;
+  private hasTrimmed = false;
+
+  constructor(
+    private readonly parts: WriterParts,
+    private readonly tuning: DisklessTuning,
+  ) {
+    this.errand = new Errand(parts.runtime, 'tidy the commit log', async () => this.plan());
+  }
+
+  start(): void {
+    const wake = (): void => this.errand.wake();
+    this.parts.commits.listen({ applied: wake, skipped: wake });
+  }
+
+  stop(): void {
+    this.errand.stop();
+  }
+
+  private plan(): Step | undefined {
+    const { spentKeys, writers } = this.parts.commits.state;
+    const silentAt = Math.min(...[...writers.values()].map(({ heardAt }) => heardAt + SILENT_MS));
+    const dueAt = spentKeys.length > 0 || this.isLogLong || !this.hasTrimmed ? 0 : silentAt;
+    return { dueAt: Math.max(dueAt, this.notBefore), take: () => this.doRound() };
+  }
+
+  private async doRound(): Promise<void> {
+    const { runtime, commits } = this.parts;
+    // Brokers drift apart, so that they seldom race.
+    this.notBefore = runtime.clock.now() + ROUND_MS * (0.5 + runtime.random.fraction());
+    await commits.catchUp();
+    for (const [writer, { heardAt }] of [...commits.state.writers]) {
+      if (heardAt + SILENT_MS <= runtime.clock.now())
+        await fence(this.parts, writer, (last) => last + MAX_UPLOADS_AHEAD);
+    }
+    while (commits.state.spentKeys.length > 0) await this.sweep();
+    if (this.isCheckpointDue) {
+      this.hasTrimmed = false;
+      await commits.checkpoints.take(() => commits.state, commits.checkpointed.position);
+      await commits.catchUp();
+    }
+    if (!this.hasTrimmed) await commits.checkpoints.trim();
+    this.hasTrimmed = true;
+  }
+
+  private get isLogLong(): boolean {
+    return (
+      this.commitsSince >= this.tuning.checkpointCommits ||
+      this.parts.commits.checkpointed.bytesSince >= CHECKPOINT_BYTES
+    );
+  }
+
+  /** Most slices are filed at once, and the checkpoint waits for that, unless the log outgrows it first. */
+  private get isCheckpointDue(): boolean {
+    const { state, checkpointed } = this.parts.commits;
+    const logBytes = checkpointed.bytesSince + NODE_BYTES * this.commitsSince;
+    return this.isLogLong && logBytes >= estimateCheckpointBytes(state);
+  }
+
+  private get commitsSince(): number {
+    const { state, checkpointed } = this.parts.commits;
+    return state.position - checkpointed.position;
+  }
+
+  private async sweep(): Promise<void> {
+    const { runtime, bucket, commits } = this.parts;
+    let paths: string[] = [];
+    await commits.append(({ spentKeys }) => {
+      const keys = spentKeys.slice(0, KEYS_PER_DELETION * DELETIONS_PER_SWEEP);
+      const deletions = Array.from({ length: Math.ceil(keys.length / KEYS_PER_DELETION) }, (_, index) =>
+        planDeletion(runtime.random, keys.slice(index * KEYS_PER_DELETION, (index + 1) * KEYS_PER_DELETION)),
+      );
+      paths = deletions.map(({ path }) => path);
+      if (keys.length === 0) return undefined;
+      return {
+        commit: { kind: 'sweep', objectCount: keys.length },
+        alongWith: deletions.map(({ change }) => change),
+      };
+    });
+    for (const path of paths) bucket.collector.note(path);
+  }
+}

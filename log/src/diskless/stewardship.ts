@@ -1,0 +1,286 @@
+import { invariant, KiB, type Logger, SerialQueue, toError } from '@varve/runtime';
+import type { Entrance } from '../entrance.ts';
+import { Errand, haveTurn, type Step } from '../errand.ts';
+import type { ErrandHost } from '../errand-host.ts';
+import { noObjectStore } from '../objects/store-marker.ts';
+import type { PartitionLog } from '../partition-log.ts';
+import type { IdempotentProducers } from '../producers/idempotent-producers.ts';
+import type { ProducerSequences } from '../producers/producer-sequences.ts';
+import type { Head } from '../segments/index-records.ts';
+import type { Commit, ProducerState } from './commit-records.ts';
+import type { Diskless } from './diskless.ts';
+import { Filing, type FilingScene } from './filing.ts';
+import { type Opening, type Slice, sizeOf } from './opening.ts';
+import type { Excerpts } from './shared-reader.ts';
+
+/** So that the commit which opens a partition fits a node. */
+const MAX_HANDED_OVER_BYTES = 512 * KiB;
+const RETRY_MS = 15_000;
+
+export interface StewardshipHost extends ErrandHost {
+  readonly log: PartitionLog;
+  /** The path of the bundle's record. */
+  readonly bundle: string;
+  readonly sequences: ProducerSequences;
+  readonly idempotence: IdempotentProducers;
+  /** Whether a producer has the partition to itself. */
+  isReserved(): boolean;
+  segmentsChanged(): void;
+}
+
+/** An owner's duties to a partition that is diskless, or is to be: moving it into the commit log and out, and filing. */
+export class Stewardship {
+  /** Set while the class is changing. Nothing may be appended until it has resolved. */
+  switching: Promise<void> | undefined;
+  /** Set while the commit log has the partition. */
+  entrance: Entrance | undefined;
+  private filingFailure: Error | undefined;
+  private readonly logger: Logger;
+  private readonly errand: Errand;
+  private readonly filings = new SerialQueue();
+  private readonly steps = new SerialQueue();
+  private isEnding = false;
+  private wantedOffset = 0;
+
+  constructor(private readonly host: StewardshipHost) {
+    const { runtime } = host.context;
+    this.logger = runtime.logger.child({ partitionKey: host.key });
+    this.errand = new Errand(
+      { ...runtime, logger: this.logger },
+      'change or file a diskless partition',
+      async () => this.plan(),
+    );
+    this.followOpening();
+  }
+
+  /** Why it is not changing class, or not being filed. */
+  get failure(): Error | undefined {
+    return this.filingFailure ?? this.errand.failure;
+  }
+
+  /** When the next instance will have something to do. */
+  get dueAt(): number | undefined {
+    if (!this.plan()) return undefined;
+    return this.host.context.runtime.clock.now() + (this.failure ? RETRY_MS : 0);
+  }
+
+  /** Does what the settings call for. Leaving needs the object store, so a load leaves that to the background. */
+  async start(): Promise<void> {
+    if (this.isWanted && !this.host.log.tail) await this.settle();
+    this.wake();
+  }
+
+  /** The settings have changed. */
+  wake(): void {
+    this.errand.wake();
+  }
+
+  /** Resolves when the commit log has the partition as it is wanted. */
+  settle(): Promise<void> {
+    return this.steps.run(async () => {
+      while (this.isUnsettled) await this.switchClass();
+      const [opening, isReserved] = [this.opening, this.host.isReserved()];
+      if (opening && opening.isReserved !== isReserved)
+        await this.append({ kind: 'reserve', openingId: opening.id, isReserved });
+    });
+  }
+
+  /** For a partition that was loaded for its sake. */
+  haveTurn(): Promise<void> {
+    return haveTurn(this.host.context.runtime.clock, [this.errand]);
+  }
+
+  /** Takes it out of the commit log for good. */
+  end(): Promise<void> {
+    this.isEnding = true;
+    return this.settle();
+  }
+
+  /** Has all that is confirmed filed. It does not wait for that. */
+  rollOver(): void {
+    this.wantedOffset = this.host.log.endOffset;
+    this.wake();
+  }
+
+  /** Files the slices below `endOffset`, and resolves to where the segments then end. The commit log is not told. */
+  file(endOffset: number, excerpts?: Excerpts): Promise<number> {
+    const { index } = this.host.log;
+    return this.filings.run(async () => {
+      try {
+        for (let slices = this.nextRun(endOffset); slices; slices = this.nextRun(endOffset)) {
+          await new Filing(this.filingScene(), slices, excerpts).run();
+          this.host.segmentsChanged();
+        }
+        this.filingFailure = undefined;
+        return index.head.endOffset;
+      } catch (error) {
+        const err = toError(error);
+        if (!this.filingFailure && !this.errand.isStopped)
+          this.logger.warn({ err }, 'cannot file diskless writes in a segment, and will keep trying');
+        this.filingFailure = err;
+        throw error;
+      }
+    });
+  }
+
+  /** Before an unload. A step that is under way gives up at its next chance. */
+  async finish(): Promise<void> {
+    this.stop();
+    await this.switching;
+  }
+
+  stop(): void {
+    this.errand.stop();
+  }
+
+  private get diskless(): Diskless {
+    const { diskless } = this.host.context;
+    if (!diskless) throw noObjectStore();
+    return diskless;
+  }
+
+  private get opening(): Opening | undefined {
+    return this.host.log.tail?.opening;
+  }
+
+  private get isUnsettled(): boolean {
+    return this.isWanted !== (this.host.log.tail !== undefined) || this.opening?.isSealed === true;
+  }
+
+  private get isWanted(): boolean {
+    return this.host.settings().diskless && !this.isEnding && !this.host.log.terminated;
+  }
+
+  private plan(): Step | undefined {
+    const { opening, wantedOffset } = this;
+    const isMisreserved = opening !== undefined && opening.isReserved !== this.host.isReserved();
+    if (this.isUnsettled || isMisreserved) return { dueAt: 0, take: () => this.settle() };
+    if (!opening || opening.indexAt(wantedOffset) === 0) return undefined;
+    const take = async (): Promise<void> =>
+      this.diskless.reportFiled(new Map([[opening.id, await this.file(wantedOffset)]]));
+    return { dueAt: 0, take };
+  }
+
+  private async switchClass(): Promise<void> {
+    this.checkRunning();
+    const { tail } = this.host.log;
+    const switching = tail ? this.leave(tail.openingId) : this.enter();
+    this.switching = switching
+      .catch(() => {})
+      .then(() => {
+        this.switching = undefined;
+      });
+    await this.switching;
+    await switching;
+    this.host.segmentsChanged();
+  }
+
+  /** The ledgers are closed first, so the commit log starts from the true end, and knows the producers (O4). */
+  private async enter(): Promise<void> {
+    const { log, key: partitionKey, bundle, sequences, idempotence } = this.host;
+    await log.appender.finish();
+    const producers = latestOf({ kafka: idempotence.content(), pulsar: sequences.content() });
+    const [endOffset, isReserved] = [log.endOffset, this.host.isReserved()];
+    const commit: Commit = { kind: 'open', partitionKey, bundle, endOffset, isReserved, producers };
+    await this.appendWithHead(commit, (head, openingId) => ({ ...head, openingId }));
+  }
+
+  /** No ledger is written until the segments reach the sealed end, and the producers are durable here (O4). */
+  private async leave(openingId: number): Promise<void> {
+    const { sequences, idempotence, settings } = this.host;
+    await this.diskless.writer.flush();
+    if (!this.opening?.isSealed) await this.append({ kind: 'seal', openingId });
+    const { opening } = this;
+    invariant(opening, 'only its owner closes an opening');
+    await this.file(opening.endOffset);
+    const { kafka, pulsar } = opening.producers;
+    await this.committing(() =>
+      Promise.all([idempotence.adopt(kafka), sequences.adopt(pulsar, settings().deduplicates)]),
+    );
+    await this.appendWithHead({ kind: 'close', openingId }, (head) => ({ ...head, openingId: undefined }));
+    await this.committing(() => sequences.setEnabled(settings().deduplicates));
+  }
+
+  private async appendWithHead(
+    commit: Commit,
+    headAt: (head: Head, position: number) => Head,
+  ): Promise<void> {
+    const { log, context } = this.host;
+    const { commits } = this.diskless;
+    await this.committing(() =>
+      log.index.commitWith(headAt, (changeAt) =>
+        commits.append(({ position }) => ({ commit, alongWith: [changeAt(position + 1)] }), context.records),
+      ),
+    );
+    this.followOpening();
+  }
+
+  private followOpening(): void {
+    const { log, settings } = this.host;
+    log.followOpening();
+    this.entrance = log.tail?.entrance(settings, { isGuest: false });
+  }
+
+  private append(commit: Commit): Promise<void> {
+    return this.committing(() => this.diskless.commits.append(() => ({ commit }), this.host.context.records));
+  }
+
+  /** The slices of the next segment. */
+  private nextRun(endOffset: number): [Slice, ...Slice[]] | undefined {
+    const { opening } = this;
+    const filedOffset = this.host.log.index.head.endOffset;
+    const [first, ...later] =
+      opening?.slices.slice(opening.indexAt(filedOffset), opening.indexAt(endOffset)) ?? [];
+    if (!first) return undefined;
+    invariant(first.firstOffset === filedOffset, 'the slices start where the segments end');
+    const { segmentBytes, segmentMs } = this.host.settings();
+    const run: [Slice, ...Slice[]] = [first];
+    let bytes = sizeOf(first);
+    for (const slice of later) {
+      // What is left over would be filed at once, as a sliver.
+      if (bytes >= 2 * segmentBytes || slice.appendTime >= first.appendTime + 2 * segmentMs) break;
+      run.push(slice);
+      bytes += sizeOf(slice);
+    }
+    return run;
+  }
+
+  private filingScene(): FilingScene {
+    const { bucket } = this.host.context;
+    if (!bucket) throw noObjectStore();
+    this.checkRunning();
+    return {
+      ...this.host,
+      index: this.host.log.index,
+      bucket,
+      reader: this.diskless.reader,
+      checkRunning: () => this.checkRunning(),
+      committing: (commit) => this.committing(commit),
+    };
+  }
+
+  private checkRunning(): void {
+    if (this.errand.isStopped) throw new Error('the partition is being unloaded');
+  }
+
+  private async committing(commit: () => Promise<unknown>): Promise<void> {
+    this.checkRunning();
+    try {
+      await commit();
+    } catch (error) {
+      this.host.failed(toError(error));
+      throw error;
+    }
+  }
+}
+
+/** The quietest half is dropped until the rest fit. */
+function latestOf(state: ProducerState): ProducerState {
+  if (Buffer.byteLength(JSON.stringify(state)) <= MAX_HANDED_OVER_BYTES) return state;
+  const laterHalf = <T>(all: T[]): T[] => all.slice(Math.floor(all.length / 2));
+  const { kafka, pulsar } = state;
+  return latestOf({
+    kafka: { producers: laterHalf(kafka.producers) },
+    pulsar: { sequences: laterHalf(pulsar.sequences), chunks: laterHalf(pulsar.chunks) },
+  });
+}
