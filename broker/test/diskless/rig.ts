@@ -59,13 +59,7 @@ export async function recordsUnder(rig, path) {
   return found;
 }
 
-export async function orphansOf({ admin }) {
-  const orphans = [];
-  let next;
-  do {
-    const page = await admin.storage.orphanedObjects(next);
-    orphans.push(...page.orphans, ...page.unidentified);
-    ({ next } = page);
-  } while (next !== undefined);
-  return orphans;
+export async function orphansOf(broker, after) {
+  const { orphans, unidentified, next } = await broker.admin.storage.orphanedObjects(after);
+  return [...orphans, ...unidentified, ...(next === undefined ? [] : await orphansOf(broker, next))];
 }

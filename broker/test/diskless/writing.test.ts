@@ -27,10 +27,11 @@ test('three brokers write one partition at once, to dense offsets that all three
       const sends = [];
       for (let number = 0; number < 40; number++) {
         const text = `${broker.host}${number}`;
-        sends.push(publish(producer, text).then((offset) => (rows[offset] = `${offset}:${text}`) && offset));
+        sends.push(publish(producer, text));
         await rig.pass(40);
       }
       const offsets = await Promise.all(sends);
+      for (const [number, offset] of offsets.entries()) rows[offset] = `${offset}:${broker.host}${number}`;
       expect(offsets).toEqual(offsets.toSorted((a, b) => a - b));
     });
     await Promise.all(writing);

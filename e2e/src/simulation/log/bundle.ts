@@ -59,6 +59,7 @@ function planPartition({ dice, quorums, report }: World, key: string): Partition
       backlogBytes: FOR_EVER,
       deduplicates: false,
       tiered: false,
+      diskless: false,
       localRetentionMs: FOR_EVER,
       localRetentionBytes: FOR_EVER,
       compaction: NO_COMPACTION,
