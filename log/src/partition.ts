@@ -325,6 +325,7 @@ export class Partition {
       sequences: producerSequences,
       idempotence: idempotentProducers,
       isReserved: () => this.isReserved,
+      leaveTrace: () => this.prepareDeletion({}),
       segmentsChanged: () => this.segmentsChanged(),
     });
     return this.stewardship;
@@ -394,7 +395,9 @@ export class Partition {
   }
 
   private trace(): StateChange {
-    return traceChange(this.key, traceOf(this.ownedLog, this.released, [...this.storedCursors.marks()]));
+    const { ownedLog: log } = this;
+    const isDiskless = log.tail !== undefined || this.switching !== undefined;
+    return traceChange(this.key, traceOf(log, this.released, [...this.storedCursors.marks()], isDiskless));
   }
 
   /** After a failed commit, what is in memory may no longer be what is stored. */

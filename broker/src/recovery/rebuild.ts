@@ -10,7 +10,7 @@ import { decodeName, type Image, type Restoration } from '@varve/metadata';
 import { SetupError } from '@varve/runtime';
 import { partitionsOf, storedPartitions } from '../catalog/catalog-records.ts';
 import { formatTopicName } from '../catalog/names.ts';
-import { quorumsOf } from '../catalog/topic-settings.ts';
+import { isDiskless, quorumsOf } from '../catalog/topic-settings.ts';
 import { bundleOf, bundlePath } from '../ownership/bundle-records.ts';
 import { partitionKey, topicNameOf } from '../topics/loaded-partitions.ts';
 import { parseBackground } from './background.ts';
@@ -50,7 +50,8 @@ export async function rebuild(parts: RebuildParts): Promise<Rebuilt> {
   const knownKeys = new Set(logs.partitionKeys);
   const hasNamelessSegment = await logs.hasNamelessSegment();
   for (const { name, topic, namespace, settings } of catalog.topics()) {
-    const mayBeHidden = !parts.hasBackup || hasNamelessSegment || stock.blindSpots >= quorumsOf(settings).ack;
+    const isBlind = !parts.hasBackup || hasNamelessSegment || stock.blindSpots >= quorumsOf(settings).ack;
+    const mayBeHidden = isBlind || isDiskless(settings);
     for (const partition of partitionsOf(name, storedPartitions(topic))) {
       const key = partitionKey(topic.id, partition);
       const state = states.get(bundlePath(bundleOf(partition, namespace.bundles)));
@@ -78,7 +79,8 @@ export async function rebuild(parts: RebuildParts): Promise<Rebuilt> {
 }
 
 export function objectsNeeded(): SetupError {
-  const problem = 'the cluster has tiered topics, whose segments may be in its object store alone';
+  const problem =
+    'the cluster has tiered or diskless topics, whose segments may be in its object store alone';
   return new SetupError(problem, "run the restore with the brokers' --object-store");
 }
 

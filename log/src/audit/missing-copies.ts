@@ -10,6 +10,7 @@ import { LedgerSegment } from '../segments/ledger-segment.ts';
 import { bytesOf, type LedgerCopy, type ObjectCopy, type Segment } from '../segments/segment.ts';
 import { SegmentIndex } from '../segments/segment-index.ts';
 import { type ListedSegment, listOf, segmentsOfBoth } from '../segments/segment-list.ts';
+import { missingSlices } from './shared-objects.ts';
 
 /** One look takes seconds. */
 const SEGMENTS_PER_LOOK = 256;
@@ -56,6 +57,11 @@ export async function auditCopies(
   const auditor = new Auditor(context, key, index, options.verify);
   const missing = await pLimit(SEGMENTS_AT_ONCE).map(listed, (each) => auditor.missingOf(each));
   if (nextOffset === undefined) missing.push(await auditor.missingOpenLedgers());
+  const { openingId, endOffset } = index.head;
+  if (nextOffset === undefined && openingId !== undefined) {
+    const slices = await missingSlices(context, openingId, options.verify);
+    missing.push(slices.filter(({ firstOffset }) => firstOffset >= endOffset));
+  }
   return { missing: missing.flat(), segmentCount: listed.length, nextOffset };
 }
 

@@ -3,12 +3,13 @@ import { isObjectFault, type ObjectStore, objectUrl, type StoredObject } from '@
 import pLimit from 'p-limit';
 import type { LogContext } from '../log-context.ts';
 import { doomedKeys } from '../objects/deletion-records.ts';
-import { placeOfSegment, segmentsPrefix } from '../objects/object-keys.ts';
+import { placeOfSegment, segmentsPrefix, sharedPrefix } from '../objects/object-keys.ts';
 import { SegmentObject } from '../objects/segment-object.ts';
 import { noObjectStore, STORE_PATH } from '../objects/store-marker.ts';
 import { partitionKeyIn } from '../segments/ledger-labels.ts';
 import { ledgerCopyOf, objectCopyOf } from '../segments/segment.ts';
 import { SegmentIndex } from '../segments/segment-index.ts';
+import { unlistedShared } from './shared-objects.ts';
 
 const LEDGERS_PER_LOOK = 2048;
 const PARTITIONS_AT_ONCE = 16;
@@ -79,6 +80,19 @@ async function unlistedLedgers(
   return orphans;
 }
 
+type Candidate = StoredObject & Partial<Pick<Orphan, 'partitionKey'>>;
+
+interface ObjectKind {
+  prefixOf(clusterId: string): string;
+  unlisted(context: LogContext, objects: readonly StoredObject[], store: ObjectStore): Promise<Candidate[]>;
+}
+
+/** In the order of their prefixes, so that a key says where to go on from. */
+const OBJECT_KINDS: readonly ObjectKind[] = [
+  { prefixOf: segmentsPrefix, unlisted: unlistedSegments },
+  { prefixOf: sharedPrefix, unlisted: unlistedShared },
+];
+
 export async function findOrphanedObjects(
   context: LogContext,
   after: string | undefined,
@@ -88,16 +102,8 @@ export async function findOrphanedObjects(
     return { orphans: [], unidentified: [], examinedCount: 0, next: undefined };
   if (!bucket) throw noObjectStore();
   const { store } = bucket;
-  const objects = await store.list(segmentsPrefix(await bucket.confirm()), after);
-  const byFolder = new Map<string | undefined, StoredObject[]>();
-  for (const object of objects) {
-    const folder = placeOfSegment(object.key)?.folder;
-    byFolder.set(folder, [...(byFolder.get(folder) ?? []), object]);
-  }
-  const unlisted = await pLimit(PARTITIONS_AT_ONCE).map(byFolder.values(), (some) =>
-    unlistedObjects(context, store, some),
-  );
-  const candidates = unlisted.flat();
+  const { objects, kind } = await nextPage(store, await bucket.confirm(), after);
+  const candidates: Candidate[] = kind ? await kind.unlisted(context, objects, store) : [];
   const doomed = candidates.length > 0 ? await doomedKeys(records) : new Set<string>();
   const orphans: Orphan[] = [];
   const unidentified: string[] = [];
@@ -113,12 +119,40 @@ export async function findOrphanedObjects(
   return { orphans, unidentified, examinedCount: objects.length, next: objects.at(-1)?.key };
 }
 
+async function nextPage(
+  store: ObjectStore,
+  clusterId: string,
+  after: string | undefined,
+): Promise<{ objects: StoredObject[]; kind?: ObjectKind }> {
+  for (const kind of OBJECT_KINDS) {
+    const objects = await store.list(kind.prefixOf(clusterId), after);
+    if (objects.length > 0) return { objects, kind };
+  }
+  return { objects: [] };
+}
+
+async function unlistedSegments(
+  context: LogContext,
+  objects: readonly StoredObject[],
+  store: ObjectStore,
+): Promise<Candidate[]> {
+  const byFolder = new Map<string | undefined, StoredObject[]>();
+  for (const object of objects) {
+    const folder = placeOfSegment(object.key)?.folder;
+    byFolder.set(folder, [...(byFolder.get(folder) ?? []), object]);
+  }
+  const unlisted = await pLimit(PARTITIONS_AT_ONCE).map(byFolder.values(), (some) =>
+    unlistedObjects(context, store, some),
+  );
+  return unlisted.flat();
+}
+
 /** Of one folder's objects. If none of them can say whose it is, they are all returned, with no partition. */
 async function unlistedObjects(
   context: LogContext,
   store: ObjectStore,
   objects: readonly StoredObject[],
-): Promise<(StoredObject & Pick<Orphan, 'partitionKey'>)[]> {
+): Promise<Candidate[]> {
   const partitionKey = await partitionOf(store, objects);
   const index = partitionKey === undefined ? undefined : await SegmentIndex.load(context, partitionKey);
   const { tier, compacted } = index?.head ?? {};

@@ -58,6 +58,12 @@ export class SharedReader {
     return this.decode(slice, bytes, 0);
   }
 
+  /** Rejects unless the store has it, as it was written. */
+  async verify(slice: Slice): Promise<void> {
+    const { object, startByte: start, endByte: end } = slice;
+    this.decode(slice, await this.store.get(object.key, { start, end }), 0);
+  }
+
   /** By key. One that fails is left out, and is met again by the slices that need it. */
   async excerpt(ranges: ReadonlyMap<string, ByteRange>): Promise<Excerpts> {
     const excerpts = new Map<string, { start: number; bytes: Buffer }>();

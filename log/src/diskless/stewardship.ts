@@ -25,6 +25,8 @@ export interface StewardshipHost extends ErrandHost {
   readonly idempotence: IdempotentProducers;
   /** Whether a producer has the partition to itself. */
   isReserved(): boolean;
+  /** Resolves when a restore would know that the partition may have been diskless. */
+  leaveTrace(): Promise<void>;
   segmentsChanged(): void;
 }
 
@@ -179,6 +181,7 @@ export class Stewardship {
   private async enter(): Promise<void> {
     const { log, key: partitionKey, bundle, sequences, idempotence } = this.host;
     await log.appender.finish();
+    await this.host.leaveTrace();
     const producers = latestOf({ kafka: idempotence.content(), pulsar: sequences.content() });
     const [endOffset, isReserved] = [log.endOffset, this.host.isReserved()];
     const commit: Commit = { kind: 'open', partitionKey, bundle, endOffset, isReserved, producers };

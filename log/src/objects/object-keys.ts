@@ -2,6 +2,7 @@ import type { Random } from '@varve/runtime';
 
 const OFFSET_DIGITS = 16;
 const SEGMENT_KEY = /^[^/]+\/segments\/(.+)\/(\d{16})-[0-9a-f]{16}\.seg$/;
+const SHARED_KEY = /^([^/]+\/shared\/[0-9a-f]+)\/(\d+)\.shared$/;
 
 /** A cluster keeps to the folder that is named by its id, so several can share a store. */
 export function segmentsPrefix(clusterId: string): string {
@@ -32,6 +33,12 @@ export function sharedPrefix(clusterId: string): string {
 /** @param writer is the folder that one spell of one broker's diskless writes has to itself */
 export function sharedKey(writer: string, number: number): string {
   return `${writer}/${number}.shared`;
+}
+
+/** What `sharedKey` was given. Nothing for any other object. */
+export function placeOfShared(key: string): { writer: string; number: number } | undefined {
+  const [, writer, number] = SHARED_KEY.exec(key) ?? [];
+  return writer === undefined ? undefined : { writer, number: Number(number) };
 }
 
 export function markersPrefix(clusterId: string): string {

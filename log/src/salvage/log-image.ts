@@ -2,6 +2,7 @@ import type { Remains } from '@varve/bookie';
 import type { FoundLedger, LedgerImage, Stock } from '@varve/bookie/cluster';
 import { decodeName, type Image } from '@varve/metadata';
 import { hasCode } from '@varve/runtime';
+import { DISKLESS_PATH } from '../diskless/commit-records.ts';
 import type { Span } from '../entry.ts';
 import { mergeGaps, outsideGaps, overlapOf } from '../gaps.ts';
 import { withSegment } from '../segments/head-edits.ts';
@@ -31,6 +32,7 @@ import { isSound, replayRemains, soundPartOf } from './state-damage.ts';
 export { OFFSET_MARGIN } from './chain.ts';
 
 const STATE_SUFFIX = '/state';
+const COMMIT_LOG = new RegExp(`^${DISKLESS_PATH}/`);
 
 /** How far counters are put ahead, past anything that they may have reached since the backup. */
 export interface LogMargins {
@@ -68,7 +70,7 @@ export function needsObjects({ table }: RestoredState): boolean {
   return [...table.scopeNames()]
     .filter(isPartitionScope)
     .map((key) => traceIn(table, key))
-    .some((trace) => trace?.localOffset !== undefined || trace?.compacted?.hasObjects);
+    .some((trace) => trace?.localOffset !== undefined || trace?.isDiskless || trace?.compacted?.hasObjects);
 }
 
 /** Brings the partitions and state logs of a backup up to what the bookies and the object store hold. */
@@ -96,6 +98,8 @@ export class LogImage {
     }
     for (const path of image.paths(HEADS)) this.readSegments(path);
     for (const path of image.paths(PAGES)) image.delete(path);
+    // A backup is no snapshot of the commit log, and most of the objects that it names have been filed and deleted since.
+    for (const path of image.paths(COMMIT_LOG)) image.delete(path);
   }
 
   /** Those that the backup has a record of. */
@@ -174,7 +178,8 @@ export class LogImage {
       ledgers: this.ledgersOf(before.openLedgers, partitionLabel(key)),
       ledgerOf: (ledgerId) => this.stock.ledgers.get(ledgerId),
       state: state?.table ?? new StateTable(),
-      mayBeHidden,
+      // What a diskless partition had not filed has no offsets without the commit log.
+      mayBeHidden: mayBeHidden || before.openingId !== undefined || trace?.isDiskless === true,
       absent: this.stock.absent,
       offsetMargin: margins.offsets,
     });
@@ -183,6 +188,7 @@ export class LogImage {
     let head: Head = {
       ...before,
       ...{ startOffset, bytes: 0, firstPage: 0, endPage: 0, recent: [], openLedgers: [], folded },
+      openingId: undefined,
       producerEpoch: (before.producerEpoch ?? 0) + margins.epochs,
       lostBlocks: before.lostBlocks?.filter(([id]) => kept.some(({ ledgerId }) => ledgerId === id)),
       tier: tierAfter(before, segments, (upload) => objects?.has(upload) ?? false),

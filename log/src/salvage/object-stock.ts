@@ -76,14 +76,18 @@ export class ObjectStock {
   /** A segment may have several objects, from tries that were given up. The listed one counts, or else the last. */
   partOf(partitionKey: string, filed: readonly Segment[]): StoredPart {
     const found = (this.byPartition.get(partitionKey) ?? []).toSorted((a, b) => a.storedAt - b.storedAt);
-    const byStart = new Map<number, Segment>();
-    for (const { segment, copy } of found.filter(({ compacted }) => !compacted))
-      byStart.set(segment.firstOffset, { ...segment, copies: [{ ...copy, isUnverified: true }] });
+    const bySpan = new Map<string, Dated>();
+    for (const { segment, copy, ledgerId } of found.filter(({ compacted }) => !compacted))
+      bySpan.set(spanOf(segment), {
+        ...segment,
+        copies: [{ ...copy, isUnverified: true }],
+        serial: ledgerId,
+      });
     for (const segment of filed) {
       const copy = objectCopyOf(segment);
-      if (copy && this.has(copy.key)) byStart.set(segment.firstOffset, { ...segment, copies: [copy] });
+      if (copy && this.has(copy.key)) bySpan.set(spanOf(segment), { ...segment, copies: [copy], serial: -1 });
     }
-    const segments = [...byStart.values()].sort((a, b) => a.firstOffset - b.firstOffset);
+    const segments = newestAmong([...bySpan.values()]);
     const truncatedOffset = found.reduce((most, each) => Math.max(most, each.truncatedOffset ?? 0), 0);
     return { segments, gaps: found.flatMap(({ gaps }) => gaps), truncatedOffset };
   }
@@ -122,6 +126,23 @@ export class ObjectStock {
       this.faults.push(toError(error).message);
     }
   }
+}
+
+type Dated = Segment & { readonly serial: number };
+
+function spanOf({ firstOffset, endOffset }: Span): string {
+  return `${firstOffset}-${endOffset}`;
+}
+
+/** In order. A diskless partition's segment can take in earlier ones, whose objects may still be there. */
+function newestAmong(segments: readonly Dated[]): Segment[] {
+  const kept: Dated[] = [];
+  for (const segment of segments.toSorted((a, b) => a.firstOffset - b.firstOffset || b.serial - a.serial)) {
+    const last = kept.at(-1);
+    if (!last || last.endOffset <= segment.firstOffset) kept.push(segment);
+    else if (last.serial < segment.serial) kept.splice(-1, 1, segment);
+  }
+  return kept.map(({ serial: _, ...segment }) => segment);
 }
 
 /** Whether the backup says that the cluster had used an object store. */

@@ -18,6 +18,8 @@ const traceSchema = z.object({
   compacted: z
     .object({ firstOffset: z.int().nonnegative(), isHistory: z.boolean(), hasObjects: z.boolean() })
     .optional(),
+  /** It was in the commit log, or was about to be. */
+  isDiskless: z.literal(true).optional(),
   /** Each cursor's name and mark. */
   marks: z.array(z.tuple([z.string(), z.int().nonnegative()])),
 });
@@ -35,7 +37,12 @@ export interface Released {
   readonly compactedOffset: number;
 }
 
-export function traceOf(log: IndexedLog, released: Released, marks: Trace['marks']): Trace {
+export function traceOf(
+  log: IndexedLog,
+  released: Released,
+  marks: Trace['marks'],
+  isDiskless: boolean,
+): Trace {
   const { firstOffset, list } = log.compacted;
   const hasObjects = list.segments.some(objectCopyOf) || list.writing?.key !== undefined;
   const compacted = {
@@ -48,13 +55,14 @@ export function traceOf(log: IndexedLog, released: Released, marks: Trace['marks
     endOffset: log.endOffset,
     localOffset: Math.max(log.index.head.tier?.localOffset ?? 0, released.localOffset) || undefined,
     compacted: firstOffset === undefined ? undefined : compacted,
+    isDiskless: isDiskless || undefined,
     marks,
   };
 }
 
 export function traceChange(partitionKey: string, trace: Trace): StateChange {
   const key = { scope: partitionKey, name: NAME };
-  if (trace.endOffset === 0 && trace.marks.length === 0)
+  if (trace.endOffset === 0 && trace.marks.length === 0 && !trace.isDiskless)
     return { kind: 'delete', ...key, bytes: Buffer.alloc(0) };
   const bytes = Buffer.concat([Buffer.of(VERSION), Buffer.from(JSON.stringify(trace))]);
   return { kind: 'put', ...key, bytes };
