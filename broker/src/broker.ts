@@ -5,6 +5,7 @@ import {
   type CacheSizes,
   Compactor,
   Diskless,
+  type DisklessReading,
   type DisklessTuning,
   LogCache,
 } from '@varve/log';
@@ -214,6 +215,10 @@ export class Broker {
 
   get clusterName(): string {
     return this.options.clusterName;
+  }
+
+  get disklessReading(): DisklessReading | undefined {
+    return this.diskless?.reading;
   }
 
   get objectStoreUrl(): string | undefined {

@@ -70,6 +70,13 @@ describe('a plan', () => {
     expect(planOf({ replicas: 2 }, true).ledger.zoneCostPerGB.reading).toBeGreaterThan(0);
   });
 
+  test('takes counted requests and bytes in place of its own for diskless topics', () => {
+    const counted = { 'diskless-puts': 400, 'diskless-gets': 1000, 'diskless-between-zones': 0.5 };
+    const { diskless, tiered } = planOf(counted, true);
+    expect(diskless.cost.requests).toBeCloseTo(2_592_000 * (0.4 * 0.005 + 0.0004));
+    expect([diskless.load.betweenZones, tiered]).toEqual([5e8, planOf({}, true).tiered]);
+  });
+
   test('pays for local disks whole, and for network disks by use and in traffic', () => {
     const [local, network] = ['local', 'network'].map(
       (disks) => planOf({ disks, retention: '1h', 'disk-headroom': 0.5 }).kafka,

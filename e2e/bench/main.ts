@@ -11,6 +11,7 @@ import { throughput } from './cluster/throughput.ts';
 import { tiering } from './cluster/tiering.ts';
 import { compaction } from './compaction.ts';
 import { delayed } from './delayed.ts';
+import { DISKLESS_SCENARIOS } from './diskless/index.ts';
 import { kubernetes } from './kubernetes.ts';
 import { PEER_NAMES, peers } from './peers/index.ts';
 import { protocols } from './protocols.ts';
@@ -31,6 +32,7 @@ const SCENARIOS: Record<string, Scenario> = {
   scaling,
   tiering,
   compaction,
+  ...DISKLESS_SCENARIOS,
   security,
   protocols,
   ...SCALE_SCENARIOS,

@@ -16,6 +16,7 @@ export interface KafkaCredentials {
   /** With none, there is no SASL. */
   readonly token?: string | undefined;
   readonly user?: string;
+  readonly clientId?: string;
 }
 
 /** A bare Kafka connection, for what no official client will do, and for load at next to no cost on its side. */
@@ -25,7 +26,10 @@ export class KafkaWireClient {
   private readonly awaited: Deferred<Buffer>[] = [];
   private lastId = 0;
 
-  private constructor(readonly socket: Socket) {
+  private constructor(
+    readonly socket: Socket,
+    private readonly clientId: string,
+  ) {
     socket.on('data', (chunk: Buffer) => this.receive(chunk));
     // A reset is one of the ways in which a server closes.
     socket.on('error', () => {});
@@ -37,7 +41,7 @@ export class KafkaWireClient {
 
   /** @param address as `HOST:PORT` */
   static async connect(address: string, credentials: KafkaCredentials = {}): Promise<KafkaWireClient> {
-    const { authority, token, user = 'token' } = credentials;
+    const { authority, token, user = 'token', clientId = 'wire-client' } = credentials;
     const { hostname: host, port } = new URL(`kafka://${address}`);
     let socket = connect({ host, port: Number(port), noDelay: true });
     await once(socket, 'connect');
@@ -45,7 +49,7 @@ export class KafkaWireClient {
       socket = connectTls({ socket, host, ca: authority });
       await once(socket, 'secureConnect');
     }
-    const client = new KafkaWireClient(socket);
+    const client = new KafkaWireClient(socket, clientId);
     if (token !== undefined) await client.signIn(user, token);
     return client;
   }
@@ -74,7 +78,7 @@ export class KafkaWireClient {
   send<Name extends ApiName>(api: Name, version: number, body: OutgoingRequest<Name>): number {
     const correlationId = ++this.lastId;
     this.socket.cork();
-    for (const piece of encodeRequest({ api, version, correlationId }, 'wire-client', body))
+    for (const piece of encodeRequest({ api, version, correlationId }, this.clientId, body))
       this.socket.write(piece);
     this.socket.uncork();
     return correlationId;

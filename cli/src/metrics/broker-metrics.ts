@@ -1,5 +1,6 @@
 import { bookiesLacking } from '@varve/bookie';
 import type { Backlog, Broker, BrokerObserver, Survey, TopicRow } from '@varve/broker';
+import { addDisklessMetrics } from './diskless-metrics.ts';
 import { addGroupMetrics } from './group-metrics.ts';
 import type { Metrics, Samples } from './metrics.ts';
 
@@ -57,6 +58,7 @@ export function addBrokerMetrics(metrics: Metrics, broker: Broker, named: number
   gauge('varve_bundles', 'Owned by this broker.', () => broker.bundleCount);
   addTotals(gauge);
   addTroubles(gauge);
+  addDisklessMetrics(metrics, broker);
   addNamed(gauge, named);
   addGroupMetrics(metrics, broker, named);
 }

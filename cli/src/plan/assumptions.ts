@@ -22,6 +22,8 @@ const plain = (text: string): number => (DECIMAL.test(text) ? Number(text) : Num
 const dollars = (): z.ZodType<number> =>
   decimal('dollars from 0 to a million, such as 0.08', 1e6, (text) => plain(text.replace(/^\$/, '')));
 
+const requests = (): z.ZodType<number> => decimal('a number from 0 to a billion', 1e9, plain);
+
 const share = (max: number): z.ZodType<number> =>
   decimal(`a share from 0 to ${max}, such as 0.1 or 10%`, max, (text) =>
     text.endsWith('%') ? plain(text.slice(0, -1).trim()) / 100 : plain(text),
@@ -94,14 +96,30 @@ export const planSchema = z.strictObject({
   'price-zone': option('dollars', 'for a GB between zones, both ends together', dollars().default(0.02)),
   'price-put': option('dollars', 'for 1,000 writes of objects', dollars().default(0.005)),
   'price-get': option('dollars', 'for 1,000 reads of objects', dollars().default(0.0004)),
+  'diskless-puts': option(
+    'number',
+    'writes of objects for each GB, if you have counted them',
+    requests().optional(),
+  ),
+  'diskless-gets': option(
+    'number',
+    'reads of objects for each GB, if you have counted them',
+    requests().optional(),
+  ),
+  'diskless-between-zones': option(
+    'number',
+    'how many times each byte crosses zones although it is read in zone',
+    decimal('a number from 0 to 10000', 10_000, plain).default(0),
+  ),
   json: flag('print JSON, for scripts'),
 });
 export type PlanConfig = z.infer<typeof planSchema>;
 
 /** Sizes are in bytes, rates for a second, and times in milliseconds. */
-export type Assumptions = {
-  readonly [Key in Exclude<keyof PlanConfig, 'json'>]-?: NonNullable<PlanConfig[Key]>;
+export type Assumptions = Pick<PlanConfig, Counted> & {
+  readonly [Key in Exclude<keyof PlanConfig, 'json' | Counted>]-?: NonNullable<PlanConfig[Key]>;
 };
+type Counted = 'diskless-puts' | 'diskless-gets';
 
 export function assumptionsOf({ json: _, ...given }: PlanConfig): Assumptions {
   return {

@@ -1,3 +1,4 @@
+import { DEFAULT_DISKLESS_TUNING } from '@varve/log';
 import { MiB, PART_BYTES } from '@varve/runtime';
 import type { Assumptions } from './assumptions.ts';
 import { DESIGNS, type Design, type Flows, flowsOf, type Link } from './flows.ts';
@@ -5,9 +6,10 @@ import { DESIGNS, type Design, type Flows, flowsOf, type Link } from './flows.ts
 const GB = 1e9;
 const MONTH_SECONDS = 30 * 86_400;
 const OBJECT_READ_BYTES = 2 * MiB;
-/** A diskless broker uploads this often, however little it has. */
-const DISKLESS_UPLOADS_PER_SECOND = 4;
 const LEAST_BROKERS = 2;
+
+/** In a second. */
+type Requests = Record<'puts' | 'gets', number>;
 
 /** Rates are for a second, and costs are dollars for 30 days. */
 export interface Estimate {
@@ -47,7 +49,10 @@ function estimate(given: Assumptions, design: Design, readsInZone: boolean): Est
     nodes: (stateful + stateless) * given['price-node'],
     disks: (paidDiskBytes / GB) * given['price-disk'],
     objects: (storedBytes.objects / GB) * given['price-object'],
-    requests: requestCost(given, flows, design === 'diskless' ? stateless * DISKLESS_UPLOADS_PER_SECOND : 0),
+    requests: requestCost(
+      given,
+      design === 'diskless' ? disklessRequests(given, flows, stateless) : requestsOf(given, flows),
+    ),
     betweenZones: ((rate * MONTH_SECONDS) / GB) * perGB(betweenZones),
   };
   const links = [statefulLink(given, flows), flows.stateless];
@@ -99,10 +104,23 @@ function nodesFor({ zones }: Assumptions, ...needs: number[]): number {
   return zones * Math.ceil(Math.max(...needs) / zones);
 }
 
-function requestCost(given: Assumptions, { objectWrite, objectRead }: Flows, leastPuts: number): number {
-  const rate = given['write-rate'];
-  const puts = Math.max((rate * objectWrite) / PART_BYTES, leastPuts);
-  const gets = (rate * objectRead) / OBJECT_READ_BYTES;
+function requestsOf({ 'write-rate': rate }: Assumptions, { objectWrite, objectRead }: Flows): Requests {
+  return { puts: (rate * objectWrite) / PART_BYTES, gets: (rate * objectRead) / OBJECT_READ_BYTES };
+}
+
+/** One of its two writes is of shared objects, which a broker uploads on time, however little it has. */
+function disklessRequests(given: Assumptions, flows: Flows, brokers: number): Requests {
+  const { 'write-rate': rate, 'diskless-puts': putsPerGB, 'diskless-gets': getsPerGB } = given;
+  const { flushBytes, flushMs } = DEFAULT_DISKLESS_TUNING;
+  const shared = Math.max(rate / flushBytes, (brokers * 1000) / flushMs);
+  const others = requestsOf(given, { ...flows, objectWrite: flows.objectWrite - 1 });
+  return {
+    puts: putsPerGB === undefined ? shared + others.puts : (putsPerGB * rate) / GB,
+    gets: getsPerGB === undefined ? others.gets : (getsPerGB * rate) / GB,
+  };
+}
+
+function requestCost(given: Assumptions, { puts, gets }: Requests): number {
   return (MONTH_SECONDS * (puts * given['price-put'] + gets * given['price-get'])) / 1000;
 }
 

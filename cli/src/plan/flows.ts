@@ -84,13 +84,18 @@ function disklessFlows(given: Assumptions, readsInZone: boolean): Flows {
   const { 'fan-out': reads } = given;
   const oldReads = reads * given['old-reads'];
   const tailReads = Math.min(reads - oldReads, readsInZone ? given.zones : 1);
-  const objectRead = 1 + tailReads + oldReads;
+  // Once to be sorted, and once to check the segment.
+  const objectRead = 2 + tailReads + oldReads;
   return {
     diskWrite: 0,
     diskRead: 0,
     stateful: undefined,
     stateless: { in: 1 + objectRead, out: 2 + reads },
-    betweenZones: { producing: 0, replicating: 0, reading: readsInZone ? 0 : reads * elsewhere(given) },
+    betweenZones: {
+      producing: 0,
+      replicating: 0,
+      reading: readsInZone ? given['diskless-between-zones'] : reads * elsewhere(given),
+    },
     objectWrite: 2,
     objectRead,
     diskMs: 0,

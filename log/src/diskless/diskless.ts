@@ -12,6 +12,13 @@ import { DEFAULT_DISKLESS_TUNING, type DisklessTuning } from './tuning.ts';
 const STOP_MS = 3000;
 const ENDS_PER_COMMIT = 5000;
 
+/** The first two are the whole cluster's, as this broker knows them. */
+export interface DisklessReading {
+  readonly commitCount: number;
+  readonly unfiledBytes: number;
+  readonly isRefusing: boolean;
+}
+
 /** What the diskless partitions of a process share. docs/diskless.md tells how the pieces work together. */
 export class Diskless {
   readonly commits: CommitLog;
@@ -37,6 +44,12 @@ export class Diskless {
       applied: (_, { openingIds }) => this.tell(openingIds),
       skipped: () => this.tell([...this.watchers.keys()]),
     });
+  }
+
+  get reading(): DisklessReading {
+    const { position, openings } = this.commits.state;
+    const unfiledBytes = [...openings.values()].reduce((sum, { bytes }) => sum + bytes, 0);
+    return { commitCount: position, unfiledBytes, isRefusing: this.writer.refusal !== undefined };
   }
 
   /** A broker that only reads need not call this. */

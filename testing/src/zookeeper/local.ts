@@ -108,7 +108,7 @@ export async function launch(
     `maxSessionTimeout=${MAX_SESSION_TIMEOUT_MS}`,
     'maxClientCnxns=0',
     'admin.enableServer=false',
-    '4lw.commands.whitelist=conf',
+    '4lw.commands.whitelist=conf,srvr',
     // The data may outlive the server, but never the machine.
     'forceSync=no',
     ...ensembleSettings,
