@@ -195,11 +195,14 @@ export function isDiskless(settings: TopicSettings): boolean {
   return settings['storage.class'] === 'diskless';
 }
 
-/** Whether any broker takes its producers. Only the owner knows the backlog, and so whether a quota stops them. */
+/** Whether any broker takes its producers. Only the owner knows whether a quota or a cap stops them. */
 export function takesGuests(settings: TopicSettings): boolean {
   const stopsProducers = (quota: 'backlog.bytes' | 'backlog.ms'): boolean =>
     settings[quota] !== UNLIMITED && settings[`${quota}.policy`] !== 'evict';
-  return isDiskless(settings) && !stopsProducers('backlog.bytes') && !stopsProducers('backlog.ms');
+  const isCapped = settings['tenant.storage.bytes'] !== UNLIMITED;
+  return (
+    isDiskless(settings) && !isCapped && !stopsProducers('backlog.bytes') && !stopsProducers('backlog.ms')
+  );
 }
 
 function compactionSettingsOf(settings: TopicSettings): CompactionSettings {

@@ -36,6 +36,20 @@ test('a slow partition keeps the commit log, the shared objects and its own segm
     { tuning: { filingMs: 10_000, checkpointCommits: 20 } },
   ));
 
+test('an idle partition leaves the commit log, and comes back with what it knew of its producers', () =>
+  withDiskless(async (rig, [, guest, other]) => {
+    const reader = await consume(other, 't', 'exclusive', { durable: false });
+    const client = await KafkaClient.connect(rig, guest);
+    await client.produce('t', stamped(0));
+    await rig.pass(35 * MINUTE_MS);
+    const [head] = await recordsUnder(rig, '/partitions');
+    expect([head.endOffset, head.openingId]).toEqual([1, undefined]);
+    const again = await KafkaClient.connect(rig, guest);
+    expect([await again.produce('t', stamped(0)), await again.produce('t', stamped(1))]).toEqual([0, 1]);
+    await rig.pass(1000);
+    expect(textsOf(reader)).toEqual(['k0', 'k1']);
+  }));
+
 describe('a shared object that is damaged', () => {
   const damaged = async (rig, guest) => {
     await guest.createTopic({ ...T, topic: 'other' }, 0);

@@ -16,6 +16,8 @@ import type { Excerpts } from './shared-reader.ts';
 /** So that the commit which opens a partition fits a node. */
 const MAX_HANDED_OVER_BYTES = 512 * KiB;
 const RETRY_MS = 15_000;
+/** An opening costs every broker memory, so one that nobody has used for this long is closed, until somebody does. */
+const IDLE_MS = 30 * 60_000;
 
 export interface StewardshipHost extends ErrandHost {
   readonly log: PartitionLog;
@@ -43,6 +45,8 @@ export class Stewardship {
   private readonly steps = new SerialQueue();
   private isEnding = false;
   private wantedOffset = 0;
+  private enteredAt = 0;
+  private wasVisited = false;
 
   constructor(private readonly host: StewardshipHost) {
     const { runtime } = host.context;
@@ -62,8 +66,9 @@ export class Stewardship {
 
   /** When the next instance will have something to do. */
   get dueAt(): number | undefined {
-    if (!this.plan()) return undefined;
-    return this.host.context.runtime.clock.now() + (this.failure ? RETRY_MS : 0);
+    const now = this.host.context.runtime.clock.now();
+    if (this.plan()) return now + (this.failure ? RETRY_MS : 0);
+    return this.idleAt && Math.max(this.idleAt, now + RETRY_MS);
   }
 
   /** Does what the settings call for. Leaving needs the object store, so a load leaves that to the background. */
@@ -89,6 +94,7 @@ export class Stewardship {
 
   /** For a partition that was loaded for its sake. */
   haveTurn(): Promise<void> {
+    this.wasVisited = true;
     return haveTurn(this.host.context.runtime.clock, [this.errand]);
   }
 
@@ -127,6 +133,8 @@ export class Stewardship {
 
   /** Before an unload. A step that is under way gives up at its next chance. */
   async finish(): Promise<void> {
+    const isIdle = (this.idleAt ?? Number.POSITIVE_INFINITY) <= this.host.context.runtime.clock.now();
+    if (this.wasVisited && isIdle && this.opening?.slices.length === 0) await this.end();
     this.stop();
     await this.switching;
   }
@@ -143,6 +151,11 @@ export class Stewardship {
 
   private get opening(): Opening | undefined {
     return this.host.log.tail?.opening;
+  }
+
+  private get idleAt(): number | undefined {
+    const { opening, enteredAt } = this;
+    return opening && Math.max(opening.lastAppendTime, enteredAt) + IDLE_MS;
   }
 
   private get isUnsettled(): boolean {
@@ -182,6 +195,7 @@ export class Stewardship {
     const { log, key: partitionKey, bundle, sequences, idempotence } = this.host;
     await log.appender.finish();
     await this.host.leaveTrace();
+    this.enteredAt = this.host.context.runtime.clock.now();
     const producers = latestOf({ kafka: idempotence.content(), pulsar: sequences.content() });
     const [endOffset, isReserved] = [log.endOffset, this.host.isReserved()];
     const commit: Commit = { kind: 'open', partitionKey, bundle, endOffset, isReserved, producers };
