@@ -65,7 +65,8 @@ test('one object and one commit carry all partitions, and a broker fetches it on
     await rig.pass(1000);
     expect(readers.map((reader) => textsOf(reader).at(-1))).toEqual(Array(40).fill('x'));
     const after = [rig.bucket.requestCount, (await recordsUnder(rig, '/diskless/commits')).length];
-    expect(after).toEqual([before[0] + 2, before[1] + 1]);
+    // The third request is for the store's marker.
+    expect(after).toEqual([before[0] + 3, before[1] + 1]);
   }));
 
 test.each(['exclusive', 'failover', 'shared', 'keyShared'])(
@@ -196,6 +197,14 @@ describe('with the bucket', () => {
       expect(
         textsIn(await (await KafkaClient.connect(rig, owner)).fetch('t', 0, { maxWaitMs: 500 })),
       ).toHaveLength(3);
+    }));
+
+  test("no longer the cluster's, nothing is confirmed", () =>
+    withDiskless(async (rig, [, guest]) => {
+      const producer = await produce(guest, 't');
+      await publish(producer, 'first');
+      rig.bucket.objects.clear();
+      await expect(publish(producer, 'astray')).rejects.toThrow(/marker/);
     }));
 
   test('failing now and then, uploads are made again unnoticed, in order (O1)', () =>

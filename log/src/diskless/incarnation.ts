@@ -43,7 +43,9 @@ export class Incarnation {
   async upload(bytes: Buffer): Promise<string> {
     invariant(this.mayUpload, 'a fence can name every upload');
     const key = sharedKey(this.name, ++this.uploadedCount);
-    await this.parts.bucket.store.put(key, bytes);
+    const { bucket } = this.parts;
+    // A share can be unmounted under a running broker, and would still take the write.
+    await Promise.all([bucket.store.put(key, bytes), bucket.confirm()]);
     return key;
   }
 
