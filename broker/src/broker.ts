@@ -33,7 +33,7 @@ import { PulsarEntries } from './messages/pulsar-entries.ts';
 import { UnmappedReports } from './messages/unmapped.ts';
 import { unlessCutOff } from './metadata-outage.ts';
 import { Owners } from './orders/owners.ts';
-import type { BundleName } from './ownership/bundle-records.ts';
+import { type BundleName, bundlePath, bundleRecord } from './ownership/bundle-records.ts';
 import { Filer } from './ownership/filer.ts';
 import { Ownership } from './ownership/ownership.ts';
 import { Unloader } from './ownership/unloader.ts';
@@ -57,6 +57,7 @@ import {
 } from './topics/reception.ts';
 import type { Tap } from './topics/tap.ts';
 import { Meter } from './topics/traffic.ts';
+import { CrossZoneBytes } from './zones.ts';
 
 export interface ObjectOptions {
   readonly store: ObjectStore;
@@ -101,6 +102,7 @@ export class Broker {
   readonly access: Access;
   readonly seats: Seats;
   readonly catalog: Catalog;
+  readonly crossZone = new CrossZoneBytes();
   readonly examiner: Examiner;
   readonly groups: Coordinator;
   readonly schemas: SchemaRegistry;
@@ -230,6 +232,12 @@ export class Broker {
     return [this.checkServing(), ...this.ownership.peerListings];
   }
 
+  /** Those that a client may be sent to for the sake of its zone. Throws unless this one is serving. */
+  get workingBrokers(): BrokerListing[] {
+    const here = this.checkServing();
+    return [...(this.ready && !this.readOnly ? [here] : []), ...this.ownership.workingPeerListings];
+  }
+
   get bundleCount(): number {
     return this.ownership.tenures.length;
   }
@@ -268,6 +276,7 @@ export class Broker {
     if (!readOnly) await this.ownership.join();
     if (!readOnly) this.bucket?.collector.start();
     if (!readOnly) this.diskless?.start();
+    this.crossZone.zone = listing.zone;
     this.listing = listing;
   }
 
@@ -311,6 +320,13 @@ export class Broker {
     return owner instanceof Peer
       ? { listing: owner.listing, epoch: owner.epochOf(bundle) }
       : { listing: here, epoch: owner.epoch };
+  }
+
+  /** As the bundle's record has it. No other broker is asked, and one that has never had an owner gets none. */
+  async epochOf(bundle: BundleName): Promise<number | undefined> {
+    const { records } = this;
+    const stored = await unlessCutOff(records.store, () => records.get(bundleRecord, bundlePath(bundle)));
+    return stored?.value.epoch;
   }
 
   /** While it is, no partition can be loaded. */

@@ -22,6 +22,8 @@ export interface Call {
   readonly namespace: NamespaceName;
   readonly version: number;
   readonly clientId: string;
+  /** The one that the client's id names. */
+  readonly zone: string | undefined;
   /** Where this connection's client reaches a broker. Nothing if that has no Kafka port. */
   nodeOf(listing: BrokerListing): KafkaNode | undefined;
 }

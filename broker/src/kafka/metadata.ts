@@ -1,27 +1,22 @@
 import { ERRORS, NO_UUID, type OutgoingResponse, type RequestOf } from '@varve/protocol/kafka';
-import { FormatError, hasCode, within } from '@varve/runtime';
+import { FormatError, hasCode } from '@varve/runtime';
 import pLimit from 'p-limit';
-import type { Leadership } from '../broker.ts';
 import { partitionCountOf } from '../catalog/catalog-records.ts';
 import type { IdentifiedTopic } from '../catalog/topic-lister.ts';
-import { bundleOf } from '../ownership/bundle-records.ts';
 import type { Call, Handlers } from './call.ts';
 import { permittedTopic, topicWithUuid } from './find-topic.ts';
+import { findLeaders, type Leaders } from './leaders.ts';
 import { Nodes } from './nodes.ts';
 import { refusalOf } from './refusals.ts';
 import { MAX_PARTITIONS_IN_REQUEST } from './request-parts.ts';
 import { checkCreatable, topicUuid } from './topic-names.ts';
 
-/** A bundle that is changing hands for longer has no leader, so that it does not hold up the connection. */
-const LEADER_WAIT_MS = 2000;
 const LOOKUPS_AT_ONCE = 64;
 const BROKERS_ENDPOINT = 1;
 const CONTROLLERS_ENDPOINT = 2;
 
 type Request = RequestOf<'metadata'>;
 type TopicAnswer = OutgoingResponse<'metadata'>['topics'][number];
-/** By the bundle's number. */
-type Leaders = ReadonlyMap<number, Leadership | undefined>;
 
 export const METADATA_HANDLERS: Handlers<'metadata' | 'describeCluster'> = {
   async metadata(request, call) {
@@ -29,20 +24,14 @@ export const METADATA_HANDLERS: Handlers<'metadata' | 'describeCluster'> = {
     const wantsAll = topics === null || (topics.length === 0 && call.version === 0);
     const outcomes = wantsAll ? await visibleTopics(call) : await namedTopics(request, call);
     const found = outcomes.filter((outcome) => 'id' in outcome);
-    const bundles = found.length > 0 ? (await call.broker.catalog.namespace(call.namespace)).bundles : 1;
-    const leaders = await leadersOf(call, found, bundles);
-    const nodes = new Nodes(
-      call,
-      [...leaders.values()].flatMap((leader) => leader?.listing ?? []),
-    );
+    const leaders = await findLeaders(call, found);
+    const { nodes } = leaders;
     return {
       brokers: nodes.all,
       clusterId: clusterIdOf(call),
       // Any broker takes an administrator's requests.
       controllerId: nodes.here.nodeId,
-      topics: outcomes.map((outcome) =>
-        'id' in outcome ? describeTopic(outcome, { call, nodes, leaders, bundles }) : outcome,
-      ),
+      topics: outcomes.map((outcome) => ('id' in outcome ? describeTopic(outcome, leaders) : outcome)),
     };
   },
 
@@ -106,37 +95,15 @@ async function identify(call: Call, topic: string, mayCreate: boolean): Promise<
   return { name, id, partitions };
 }
 
-async function leadersOf(call: Call, topics: readonly IdentifiedTopic[], bundles: number): Promise<Leaders> {
-  const { broker, namespace, runtime } = call;
-  const numbers = new Set<number>();
-  for (const topic of topics) {
-    for (let partition = 0; partition < Math.min(partitionCountOf(topic), bundles); partition++)
-      numbers.add(bundleOf({ ...topic.name, partition }, bundles).bundle);
-  }
-  const leaders = [...numbers].map(async (bundle) => {
-    const search = within(runtime.clock, LEADER_WAIT_MS, broker.leadershipOf({ ...namespace, bundle }));
-    // Whoever failed to load the bundle has logged why.
-    return [bundle, await search.catch(() => undefined)] as const;
-  });
-  return new Map(await Promise.all(leaders));
-}
-
-function describeTopic(
-  topic: IdentifiedTopic,
-  { call, nodes, leaders, bundles }: { call: Call; nodes: Nodes; leaders: Leaders; bundles: number },
-): TopicAnswer {
-  const leaderNodes = new Map<number, ReturnType<Call['nodeOf']>>();
+function describeTopic(topic: IdentifiedTopic, leaders: Leaders): TopicAnswer {
   const partitions = Array.from({ length: partitionCountOf(topic) }, (_, index) => {
-    const { bundle } = bundleOf({ ...topic.name, partition: index }, bundles);
-    const leadership = leaders.get(bundle);
-    if (leadership && !leaderNodes.has(bundle)) leaderNodes.set(bundle, call.nodeOf(leadership.listing));
-    const leader = leaderNodes.get(bundle);
+    const leader = leaders.of(topic, index);
     if (!leader) {
       return { errorCode: ERRORS.leaderNotAvailable, index, leaderId: -1, replicaNodes: [], isrNodes: [] };
     }
-    const replicaNodes = nodes.replicasOf(leader, topic.id, index).map(({ nodeId }) => nodeId);
-    const leaderEpoch = leadership?.epoch;
-    return { index, leaderId: leader.nodeId, leaderEpoch, replicaNodes, isrNodes: replicaNodes };
+    const { node, epoch: leaderEpoch } = leader;
+    const replicaNodes = leaders.nodes.replicasOf(node, topic.id, index).map(({ nodeId }) => nodeId);
+    return { index, leaderId: node.nodeId, leaderEpoch, replicaNodes, isrNodes: replicaNodes };
   });
   return { name: topic.name.topic, topicId: topicUuid(topic.name, topic.id), partitions };
 }

@@ -1,5 +1,6 @@
 import { crc32c, formatAddress } from '@varve/runtime';
 import type { BrokerListing } from '../peers/broker-records.ts';
+import { pickFor } from '../peers/nearby.ts';
 import type { Call, KafkaNode } from './call.ts';
 
 const ONLY_NODE_ID = 1;
@@ -25,14 +26,23 @@ export class Nodes {
     // A broker that has been restarted can be listed twice for a moment.
     const byId = new Map(nodes.toReversed().map((node) => [node.nodeId, node]));
     this.all = [...byId.values()].sort((a, b) => a.nodeId - b.nodeId);
-    for (const node of this.all) {
+    for (const node of call.broker.workingBrokers.flatMap((each) => call.nodeOf(each) ?? [])) {
       if (node.rack !== null) this.byRack.set(node.rack, [...(this.byRack.get(node.rack) ?? []), node]);
     }
   }
 
+  hasZone(zone: string): boolean {
+    return this.byRack.has(zone);
+  }
+
+  /** The one that serves the partition to that zone's clients, where its owner is not needed. */
+  inZone(zone: string, topicId: number, index: number): KafkaNode | undefined {
+    return pickFor(topicId, index, this.byRack.get(zone) ?? [], ({ nodeId }) => nodeId);
+  }
+
   /** The leader, and then one broker of each other zone. Clients fetch only from those that are named here. */
   replicasOf(leader: KafkaNode, topicId: number, index: number): KafkaNode[] {
-    const others = [...this.byRack].filter(([rack]) => rack !== leader.rack);
-    return [leader, ...others.map(([, nodes]) => nodes[(topicId + index) % nodes.length] as KafkaNode)];
+    const others = [...this.byRack.keys()].filter((rack) => rack !== leader.rack).sort();
+    return [leader, ...others.flatMap((rack) => this.inZone(rack, topicId, index) ?? [])];
   }
 }

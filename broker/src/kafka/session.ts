@@ -12,6 +12,7 @@ import { type Connection, FormatError, KiB, MiB, type Runtime } from '@varve/run
 import type { Lobby } from '../access/lobby.ts';
 import type { Broker } from '../broker.ts';
 import type { MemoryBudget } from '../limits/memory-budget.ts';
+import { zoneIn } from '../zones.ts';
 import type { Call, Handler } from './call.ts';
 import { Fetcher } from './fetching/fetcher.ts';
 import { HANDLERS } from './handlers.ts';
@@ -140,7 +141,8 @@ export class Session {
     const { runtime, broker, nodeOf } = this.context;
     await this.signIn.require(api);
     const { visit, namespace } = this.signIn;
-    return { runtime, broker, visit, namespace, version, clientId: clientId ?? '', nodeOf };
+    const id = clientId ?? '';
+    return { runtime, broker, visit, namespace, version, clientId: id, zone: zoneIn(id), nodeOf };
   }
 
   /** Only ApiVersions has an answer whose layout both sides are sure of. */

@@ -98,6 +98,12 @@ export class Ownership {
     return this.peers.all.map(({ listing }) => listing);
   }
 
+  /** Of those that answer, and are not stopping. */
+  get workingPeerListings(): BrokerListing[] {
+    const working = this.peers.all.filter((peer) => peer.contact === 'answering' && !peer.saidFarewell);
+    return working.map(({ listing }) => listing);
+  }
+
   /** The broker must be listed first, or others would take what it claims. */
   async join(): Promise<void> {
     this.holdings.firstEpoch = (await findCluster(this.context.records))?.restoration?.firstEpoch ?? 1;

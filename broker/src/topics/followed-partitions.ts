@@ -19,6 +19,7 @@ export function followedPartitions(context: BrokerContext): LoadedPartitions {
     const log = await FollowedLog.open(context, { key, failed });
     const partition: ServedPartition = new ServedPartition(context, info, traffic, {
       views: viewsOf(log),
+      followed: log,
       writable: guestStorage(log, () => partition.logSettings),
       unload: async () => log.close(),
     });

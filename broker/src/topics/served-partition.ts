@@ -1,4 +1,4 @@
-import type { Log, LogSettings, Partition, Views } from '@varve/log';
+import type { FollowedLog, Log, LogSettings, Partition, Views } from '@varve/log';
 import type { BrokerContext } from '../broker-context.ts';
 import { BrokerError } from '../broker-error.ts';
 import { formatTopicName } from '../catalog/names.ts';
@@ -19,6 +19,7 @@ export interface PartitionSource {
   readonly writable: ProducerStorage;
   /** Only one that is stored, and owned here, has durable subscriptions. */
   readonly owned?: Partition;
+  readonly followed?: FollowedLog;
   /** That of its bundle's ownership, if it is owned here. */
   readonly epoch?: number;
   unload(): Promise<void>;
@@ -63,6 +64,10 @@ export class ServedPartition implements PartitionScene {
 
   get owned(): Partition | undefined {
     return this.source.owned;
+  }
+
+  get followed(): FollowedLog | undefined {
+    return this.source.followed;
   }
 
   get epoch(): number | undefined {

@@ -1,7 +1,7 @@
 import type { Log } from '@varve/log';
 import { BrokerError } from '../broker-error.ts';
 import type { PartitionInfo } from '../catalog/partition-info.ts';
-import { compactsByPolicy } from '../catalog/topic-settings.ts';
+import { compactsByPolicy, isDiskless } from '../catalog/topic-settings.ts';
 import type { Throttle } from '../limits/rate-limits.ts';
 import type { ServedPartition } from './served-partition.ts';
 
@@ -40,9 +40,21 @@ export class Tap {
   /** Whether the log holds `offset`, or ends there. A follower or a deposed owner may only be behind, and throws (C5). */
   async reaches(offset: number): Promise<boolean> {
     if (offset <= this.log.endOffset) return true;
-    await this.partition.owned?.confirmOwnership();
-    if (await this.log.catchUp(offset)) return offset <= this.log.endOffset;
+    const isSure = (await this.confirmEnd()) || (await this.log.catchUp(offset));
+    if (isSure) return offset <= this.log.endOffset;
     throw new BrokerError('NOT_HERE', 'this broker has not seen that offset yet; try again');
+  }
+
+  /**
+   * Throws if this broker should know where the log ends, and does not. True if it has caught up too, as the guest of
+   * a diskless partition must: to its clients it is the leader, and they have nobody else to ask.
+   */
+  async confirmEnd(): Promise<boolean> {
+    const { owned, followed, info } = this.partition;
+    await owned?.confirmOwnership();
+    if (!followed || !isDiskless(info.settings)) return false;
+    if (await followed.learnEnd()) return true;
+    throw new BrokerError('NOT_HERE', 'this broker cannot tell where the log ends yet; try again');
   }
 
   close(): void {

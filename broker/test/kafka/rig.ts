@@ -54,9 +54,10 @@ export class KafkaClient {
   awaited = [];
   lastId = 0;
 
-  static async connect(rig, { host, port = 9092 }) {
+  static async connect(rig, { host, port = 9092 }, clientId = 'test') {
     rig.clientProcess ??= rig.sim.machine('client').start();
     const client = new KafkaClient();
+    client.clientId = clientId;
     client.connection = await rig.clientProcess.network.connect({ host, port }, 1000);
     client.connection.start({
       data: (chunk) => client.receive(chunk),
@@ -71,7 +72,7 @@ export class KafkaClient {
 
   send(api, body, version = APIS[api].maxVersion) {
     const call = { api, version, correlationId: ++this.lastId };
-    for (const piece of encodeRequest(call, 'test', body)) this.connection.write(piece);
+    for (const piece of encodeRequest(call, this.clientId, body)) this.connection.write(piece);
     return call;
   }
 

@@ -46,6 +46,12 @@ export function addBrokerMetrics(metrics: Metrics, broker: Broker, named: number
     'Stand-ins made for readers of the other protocol.',
     () => broker.unmapped.count,
   );
+  metrics.counter(
+    'varve_cross_zone_bytes_total',
+    "Of records from and to Kafka's clients that name another zone.",
+    () => (['in', 'out'] as const).map((direction) => [{ direction }, broker.crossZone[direction]]),
+    ['direction'],
+  );
 
   let latest: Scraped | undefined;
   metrics.beforeScrape(async () => {

@@ -38,12 +38,14 @@ export class Metrics {
     this.preparations.push(prepare);
   }
 
-  counter(name: string, help: string, total: () => number): void {
+  counter(name: string, help: string, read: () => Samples, labelNames: readonly string[] = []): void {
     const collect = (): void => {
+      const samples = read();
       counter.reset();
-      counter.inc(total());
+      if (typeof samples === 'number') counter.inc(samples);
+      else for (const [labels, total] of samples) counter.inc(labels, total);
     };
-    const counter = new Counter({ name, help, collect, registers: [this.registry] });
+    const counter = new Counter({ name, help, labelNames, collect, registers: [this.registry] });
   }
 
   /** Returns the function that adds to one of its series. */

@@ -62,6 +62,13 @@ export class FollowedLog extends IndexedLog {
     return this.endOffset >= offset;
   }
 
+  /** True if it now has all that was confirmed before the call. Only its writer can say that of an open ledger. */
+  async learnEnd(): Promise<boolean> {
+    const asked = this.askForEnd().then(() => true);
+    if (!(await within(this.context.runtime.clock, CATCH_UP_MS, asked))) return false;
+    return !this.ledgerTail && (!this.tail || this.tail.opening !== undefined);
+  }
+
   close(): void {
     this.watch.cancel();
     this.ledgerTail?.stop();

@@ -42,6 +42,7 @@ export class Fetcher {
     await this.begin(topics, request.rackId, call);
     await poll.gather(all);
     this.current = undefined;
+    call.broker.crossZone.count('out', request.rackId || call.zone, poll.gatheredBytes);
     return {
       topics: topics.map(({ name, partitions }) => ({
         name,
@@ -65,11 +66,8 @@ export class Fetcher {
     const changed = (): void => this.current?.wake();
     const open = (name: TopicName): Promise<Tap> =>
       call.broker.tap(name, { visit: call.visit, right: 'consume', mayFollow, changed });
-    const nearer = ({ partition: { info, owned } }: Tap): number | undefined => {
-      if (!nodes || mayFollow || !owned) return undefined;
-      const replicas = nodes.replicasOf(nodes.here, info.topicId, info.name.partition ?? 0);
-      return replicas.find((replica) => replica.rack === rack)?.nodeId;
-    };
+    const nearer = ({ partition: { info } }: Tap): number | undefined =>
+      mayFollow ? undefined : nodes?.inZone(rack, info.topicId, info.name.partition ?? 0)?.nodeId;
     const beginnings = topics.flatMap(({ name, partitions }) =>
       partitions.map((partition) => {
         const { index } = partition.wanted;

@@ -42,6 +42,10 @@ export class LongPoll implements Gathering {
     return this.request.isolationLevel === READ_COMMITTED;
   }
 
+  get gatheredBytes(): number {
+    return this.bytes;
+  }
+
   get mayRead(): boolean {
     return this.reads < READS_AT_ONCE && !this.isFull;
   }

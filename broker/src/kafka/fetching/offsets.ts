@@ -27,12 +27,12 @@ export const OFFSET_HANDLERS: Handlers<'listOffsets' | 'offsetForLeaderEpoch'> =
   /** No confirmed record is ever taken back (C1), so every epoch can be said to reach the end. */
   async offsetForLeaderEpoch(request, call) {
     const topics = await forEachPartition(request.topics, (topic, wanted) =>
-      withTap(call, topic, wanted, async ({ partition, log }) => {
+      withTap(call, topic, wanted, async (tap) => {
         const { leaderEpoch } = wanted;
-        if (leaderEpoch === NO_EPOCH || leaderEpoch > (partition.epoch ?? leaderEpoch)) return {};
+        if (leaderEpoch === NO_EPOCH || leaderEpoch > (tap.partition.epoch ?? leaderEpoch)) return {};
         // A client that is told of an end before its own position takes its records for lost.
-        await partition.owned?.confirmOwnership();
-        return { leaderEpoch, endOffset: log.endOffset };
+        await tap.confirmEnd();
+        return { leaderEpoch, endOffset: tap.log.endOffset };
       }),
     );
     return { topics };

@@ -74,6 +74,7 @@ export class Producers {
     const parts = request.topics.flatMap(({ name, partitions }) =>
       partitions.map(({ index, records }): Part => ({ topic: name, index, records })),
     );
+    for (const { records } of parts) call.broker.crossZone.count('in', call.zone, records?.length ?? 0);
     const { openedCount } = this;
     const links = await Promise.allSettled(parts.map((part) => this.linkFor(part, request, call)));
     if (this.openedCount > openedCount) await waitForRoom();
