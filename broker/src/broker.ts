@@ -11,17 +11,18 @@ import {
 } from '@varve/log';
 import { clusterIdOf, Presence, type Records } from '@varve/metadata';
 import { DEFAULT_MAX_MESSAGE_BYTES } from '@varve/protocol/pulsar';
-import type { ObjectStore, Rpc, RpcServer, Runtime } from '@varve/runtime';
+import { crc32c, type ObjectStore, type Rpc, type RpcServer, type Runtime } from '@varve/runtime';
 import { Access } from './access/access.ts';
 import { Visit, type Visitor } from './access/visit.ts';
 import { Admin } from './admin/admin.ts';
 import type { BrokerContext, BrokerObserver } from './broker-context.ts';
 import { BrokerError } from './broker-error.ts';
 import { Catalog } from './catalog/catalog.ts';
+import { topicHash } from './catalog/catalog-records.ts';
 import { ClusterSettings } from './catalog/cluster-settings.ts';
 import type { TopicName } from './catalog/names.ts';
 import { TopicListWatches } from './catalog/topic-list-watch.ts';
-import type { SettingOverrides } from './catalog/topic-settings.ts';
+import { type SettingOverrides, takesGuests } from './catalog/topic-settings.ts';
 import { Examiner } from './checkup/examiner.ts';
 import { Coordinator } from './groups/coordinator.ts';
 import { RateLimits } from './limits/rate-limits.ts';
@@ -39,6 +40,7 @@ import { Ownership } from './ownership/ownership.ts';
 import { Unloader } from './ownership/unloader.ts';
 import { type BrokerListing, brokerPath, brokerRecord } from './peers/broker-records.ts';
 import { BROKER_SERVICE, type BrokerService } from './peers/broker-service.ts';
+import { pickFor } from './peers/nearby.ts';
 import { Peer } from './peers/peer.ts';
 import { SchemaRegistry } from './schemas/schema-registry.ts';
 import type { Consumer } from './subscriptions/consumer.ts';
@@ -310,6 +312,18 @@ export class Broker {
     if (this.readOnly) return here;
     const owner = await this.ownership.locate(await this.owners.bundleOf(name));
     return owner instanceof Peer ? owner.listing : here;
+  }
+
+  /** The broker for a zone's shared producers and readers, unless they need the owner. No other broker is asked. */
+  async nearby(name: TopicName, zone: string): Promise<BrokerListing | undefined> {
+    const candidates = this.workingBrokers.filter((listing) => listing.zone === zone);
+    if (candidates.length === 0 || name.nonPersistent) return undefined;
+    // The owner may have it loaded even while its settings cannot be read.
+    const settings = await this.catalog.settingsOf(name).catch(() => undefined);
+    if (!settings || !takesGuests(settings)) return undefined;
+    return pickFor(topicHash(name.topic), name.partition ?? 0, candidates, ({ pulsarUrl }) =>
+      crc32c(Buffer.from(pulsarUrl)),
+    );
   }
 
   /** Like `lookup`, for a whole bundle. */

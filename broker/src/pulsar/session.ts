@@ -7,10 +7,10 @@ import type { MemoryBudget } from '../limits/memory-budget.ts';
 import { needOf } from './command-rules.ts';
 import { Consumers } from './consumers.ts';
 import { Handshake } from './handshake.ts';
+import { Lookups } from './lookups.ts';
 import { Producers } from './producers.ts';
 import { failureReply, refusalOf, unsupported } from './refusals.ts';
 import { getOrCreateSchema, getSchema } from './schemas.ts';
-import { byScheme } from './service-urls.ts';
 import { TopicLists } from './topic-lists.ts';
 import { Wire } from './wire.ts';
 
@@ -36,6 +36,7 @@ export class Session {
   private readonly producers: Producers;
   private readonly consumers: Consumers;
   private readonly topicLists: TopicLists;
+  private readonly lookups: Lookups;
   private readonly handshake: Handshake;
 
   constructor(
@@ -60,6 +61,7 @@ export class Session {
     const { visit } = this.handshake;
     this.producers = new Producers(broker, this.wire, visit, maxMessageBytes);
     this.consumers = new Consumers(runtime.clock, broker, this.wire, visit);
+    this.lookups = new Lookups(broker, this.wire);
     this.topicLists = new TopicLists(broker, this.wire, visit, maxMessageBytes);
   }
 
@@ -92,7 +94,10 @@ export class Session {
     } catch (error) {
       if (hasCode(error, 'TOO_MANY_CONNECTIONS') && !this.handshake.visit.isSeated)
         whyUnwelcome = toError(error).message;
-      reply = failureReply(request, refusalOf(error, this.context.runtime.logger));
+      const refusal = refusalOf(error, this.context.runtime.logger);
+      const isMisplaced =
+        hasCode(error, 'NOT_HERE') && (request.type === 'producer' || request.type === 'subscribe');
+      reply = failureReply(request, isMisplaced ? this.lookups.refused(request.topic, refusal) : refusal);
     }
     if (reply) this.wire.send(reply);
     this.wire.intake.answered(cost);
@@ -106,7 +111,7 @@ export class Session {
       case 'partitionedMetadata':
         return this.partitionCount(request);
       case 'lookup':
-        return this.lookup(request);
+        return this.lookups.answer(request);
       case 'producer':
         return this.producers.open(request);
       case 'closeProducer':
@@ -149,21 +154,6 @@ export class Session {
     const { topic, requestId, metadataAutoCreationEnabled: create } = request;
     const partitions = await this.context.broker.partitionCount(parseTopicName(topic), { create });
     return { type: 'partitionedMetadataResponse', requestId, response: 'success', partitions };
-  }
-
-  /** The owner's record is the authority, so the answer is final wherever it points. */
-  private async lookup({ topic, requestId }: CommandOf<'lookup'>): Promise<OutgoingCommand> {
-    const { pulsarUrl } = await this.context.broker.lookup(parseTopicName(topic));
-    const { plain, tls } = byScheme(pulsarUrl);
-    return {
-      type: 'lookupResponse',
-      requestId,
-      response: 'connect',
-      brokerServiceUrl: plain,
-      brokerServiceUrlTls: tls,
-      authoritative: true,
-      proxyThroughServiceUrl: this.wire.isProxied,
-    };
   }
 }
 

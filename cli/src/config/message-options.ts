@@ -12,6 +12,7 @@ const connectionOptions = {
     'connect here, as to a proxy, and not where the broker says',
     text().optional(),
   ),
+  zone: option('zone', 'for a diskless topic, use a broker in this zone', text().optional()),
 };
 
 export const produceOptions = {

@@ -10,13 +10,17 @@ const GRACE_MS = 2000;
 /** Connects to where the broker says its clients go. The signal aborts on SIGINT or SIGTERM; a second one kills. */
 export async function withClient<T>(
   admin: Admin,
-  config: { readonly 'pulsar-url'?: string | undefined; readonly credentials: ClientCredentials },
+  config: {
+    readonly 'pulsar-url'?: string | undefined;
+    readonly zone?: string | undefined;
+    readonly credentials: ClientCredentials;
+  },
   use: (client: Client, stop: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  const { 'pulsar-url': givenUrl, credentials } = config;
+  const { 'pulsar-url': givenUrl, zone, credentials } = config;
   const pulsarUrl = givenUrl ?? (await admin.broker()).pulsarUrl;
   const tls = pulsarUrl.startsWith('pulsar+ssl:') ? credentials.tls : undefined;
-  const options = { token: credentials.token, tls, onWarning: warningPrinter() };
+  const options = { token: credentials.token, tls, zone, onWarning: warningPrinter() };
   const client = await connect(pulsarUrl, options).catch((cause: unknown) => {
     if (givenUrl || hasCode(cause, 'NOT_AUTHORIZED', 'QUOTA_EXCEEDED')) throw cause;
     const problem = `the broker sends clients to ${pulsarUrl}, which does not answer (${toError(cause).message})`;

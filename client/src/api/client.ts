@@ -10,6 +10,8 @@ export interface ClientOptions extends Abortable {
   readonly token?: string | (() => string | Promise<string>);
   /** For `pulsar+ssl://`. */
   readonly tls?: ConnectionOptions;
+  /** Where this client runs. Shared producers and readers of diskless topics use a broker with that `--zone`. */
+  readonly zone?: string | undefined;
   /** How long a request waits for its answer, and is retried for. Default: 30 s. */
   readonly timeoutMs?: number;
   /** A connection that is silent for a whole interval is pinged, and replaced after another. Default: 15 s. */

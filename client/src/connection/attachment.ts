@@ -14,6 +14,8 @@ const SHORT_LIFE_MS = 1000;
 
 /** The producer or consumer of one partition. */
 export interface Attached {
+  /** False if, on a diskless topic, any broker can serve it. */
+  readonly needsOwner: boolean;
   /** Asks the broker to take it on. */
   register(connection: Connection): Promise<void>;
   deregister(connection: Connection): Promise<unknown>;
@@ -26,7 +28,7 @@ export interface Attached {
   failed(error: ClientError): void;
 }
 
-/** Keeps a producer or consumer on whichever broker owns its partition. */
+/** Keeps a producer or consumer on whichever broker owns its partition, or serves it in the client's zone. */
 export class Attachment implements Endpoint {
   readonly id: number;
   readonly lifetime = new Lifetime();
@@ -88,6 +90,10 @@ export class Attachment implements Endpoint {
     void this.comeBack(undefined);
   }
 
+  private get zone(): string | undefined {
+    return this.owner.needsOwner ? undefined : this.cluster.zone;
+  }
+
   private closedByBroker(command: CommandOf<'closeProducer' | 'closeConsumer'>): void {
     const { assignedBrokerServiceUrl: brokerServiceUrl, assignedBrokerServiceUrlTls: brokerServiceUrlTls } =
       command;
@@ -95,7 +101,8 @@ export class Attachment implements Endpoint {
     this.release();
     this.owner.detached(!isAssigned);
     const route = { brokerServiceUrl, brokerServiceUrlTls, proxyThroughServiceUrl: this.isProxied };
-    void this.comeBack(isAssigned ? route : undefined);
+    // The broker names the next owner, whatever its zone.
+    void this.comeBack(isAssigned && this.zone === undefined ? route : undefined);
   }
 
   private async comeBack(assigned: Route | undefined): Promise<void> {
@@ -122,7 +129,7 @@ export class Attachment implements Endpoint {
   }
 
   private async attach(signal: AbortSignal, assigned?: Route): Promise<void> {
-    const route = assigned ?? (await abortable(this.cluster.lookUp(this.topic), signal));
+    const route = assigned ?? (await abortable(this.cluster.lookUp(this.topic, this.zone), signal));
     const connection = await abortable(this.cluster.follow(route), signal);
     this.isProxied = route.proxyThroughServiceUrl;
     this.early = [];

@@ -11,6 +11,7 @@ import { parseServiceUrl } from './service-url.ts';
 
 const MAX_REDIRECTS = 20;
 const MAX_PARTITIONS = 100_000;
+const ZONE_PROPERTY = 'varve.zone';
 
 /** A broker, under the names that lookups and closes give it. */
 export interface Route {
@@ -23,6 +24,7 @@ export interface Route {
 export class Cluster {
   readonly timeoutMs: number;
   readonly discoveryMs: number;
+  readonly zone: string | undefined;
   private readonly usesTls: boolean;
   private readonly pool: Pool;
   private lastEndpointId = 0;
@@ -45,6 +47,8 @@ export class Cluster {
   ) {
     const { usesTls, hosts } = parseServiceUrl(url);
     if (options.tls && !usesTls) throw invalid('the tls option needs a pulsar+ssl:// URL');
+    if (options.zone === '') throw invalid('zone cannot be empty');
+    this.zone = options.zone;
     this.usesTls = usesTls;
     this.timeoutMs = delay('timeoutMs', options.timeoutMs ?? 30_000, 1);
     this.discoveryMs = delay('discoveryMs', options.discoveryMs ?? 30_000, 1);
@@ -81,14 +85,16 @@ export class Cluster {
     return retry(() => abortable(this.askOnce(type, body), signal), { signal, timeoutMs: this.timeoutMs });
   }
 
-  async lookUp(topic: string): Promise<Route> {
-    let answer = await this.askOnce('lookup', { topic });
+  /** @param zone is given only for what need not be at the owner */
+  async lookUp(topic: string, zone: string | undefined): Promise<Route> {
+    const properties = zone === undefined ? [] : [{ key: ZONE_PROPERTY, value: zone }];
+    let answer = await this.askOnce('lookup', { topic, properties });
     for (let redirects = 0; answer.response === 'redirect'; redirects++) {
       if (redirects === MAX_REDIRECTS) {
         throw new ClientError('UNAVAILABLE', `the lookup of ${topic} was redirected ${redirects} times`);
       }
       const next = await this.follow(answer);
-      answer = await next.request('lookup', { topic, authoritative: answer.authoritative });
+      answer = await next.request('lookup', { topic, properties, authoritative: answer.authoritative });
     }
     return answer;
   }

@@ -36,6 +36,7 @@ export type SubscribeFields = Omit<RequestBody<'subscribe'>, 'topic' | 'consumer
 export abstract class Feed implements Attached {
   /** Rises when the broker takes back all that it has delivered. */
   generation = 0;
+  abstract readonly needsOwner: boolean;
   readonly isPersistent: boolean;
   /** The name of the whole topic that this may be a partition of. */
   readonly wholeTopic: string;

@@ -8,6 +8,7 @@ import type { StartingPoint } from './starting-point.ts';
 
 /** A feed that keeps its own place. It holds on to what it has received, and asks a new connection for the rest. */
 export class ReaderFeed extends Feed {
+  readonly needsOwner = false;
   /** The last entry that was received, or that the start lies beyond. */
   private reached: MessageId | undefined;
   private subscription = newSubscriptionName();

@@ -9,6 +9,7 @@ import type { StartingPoint } from './starting-point.ts';
 
 /** A feed whose place the broker keeps, under a subscription's name. */
 export class SubscriptionFeed extends Feed {
+  readonly needsOwner = true;
   /** The last seek to an id, and the era that it was made in. Its entry may have messages to skip. */
   private sought: { readonly point: StartingPoint; readonly era: number } | undefined;
   private readonly redeliveries = new Redeliveries({

@@ -72,6 +72,10 @@ export class PartitionProducer implements Attached {
     return closing;
   }
 
+  get needsOwner(): boolean {
+    return this.settings.access !== 'shared' || this.settings.initialSubscription !== undefined;
+  }
+
   async register(connection: Connection): Promise<void> {
     const { settings } = this;
     const reply = await connection.request('producer', {

@@ -4,6 +4,7 @@ import { quote } from '../../catalog/names.ts';
 import {
   AS_RETENTION,
   DEFAULT_SETTINGS,
+  isDiskless,
   type TopicSettings,
   UNLIMITED,
 } from '../../catalog/topic-settings.ts';
@@ -34,11 +35,18 @@ const bySize = (bytes: number): SettingChanges => ({
 const byAge = (seconds: number): SettingChanges => (seconds > 0 ? { 'segment.ms': seconds * SECOND_MS } : {});
 const byLag = (ms: number): SettingChanges => ({ 'local.retention.ms': Math.max(ms, UNLIMITED) });
 
-const sizeOf = (settings: TopicSettings): number =>
-  isTiered(settings) ? Math.max(settings['local.retention.bytes'], 0) : UNLIMITED;
-const lagOf = (settings: TopicSettings): number => Math.max(settings['local.retention.ms'], UNLIMITED);
+// A diskless topic is shown as one that offloads everything at once.
+function sizeOf(settings: TopicSettings): number {
+  if (isDiskless(settings)) return 0;
+  return isTiered(settings) ? Math.max(settings['local.retention.bytes'], 0) : UNLIMITED;
+}
+
+function lagOf(settings: TopicSettings): number {
+  return isDiskless(settings) ? 0 : Math.max(settings['local.retention.ms'], UNLIMITED);
+}
 
 function ageOf(settings: TopicSettings): number {
+  if (isDiskless(settings)) return 0;
   if (!isTiered(settings)) return UNLIMITED;
   const segmentMs = settings['segment.ms'];
   return segmentMs === DEFAULT_SETTINGS['segment.ms'] ? 0 : inUnits(segmentMs, SECOND_MS);

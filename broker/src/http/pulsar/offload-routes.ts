@@ -3,7 +3,7 @@ import type { StorageStats } from '../../orders/storage-stats.ts';
 import { bodyOf, namespaceOf } from '../request.ts';
 import { describeId, messageIdBody, positionOf } from './message-positions.ts';
 import { OFFLOAD_POLICIES } from './offload-policies.ts';
-import { removalOf } from './policy.ts';
+import { removePolicy } from './policy-routes.ts';
 import { NAMESPACE, type Routes, TOPIC } from './routes.ts';
 import { oneLogOf } from './topic-kinds.ts';
 
@@ -30,10 +30,7 @@ export function addOffloadRoutes(routes: Routes, broker: Broker): void {
   });
 
   routes.add('DELETE', `${NAMESPACE}/removeOffloadPolicies`, 'administer', async (request) => {
-    await broker.admin.settings.change(
-      { level: 'namespace', name: namespaceOf(request) },
-      removalOf(OFFLOAD_POLICIES),
-    );
+    await removePolicy(broker, { level: 'namespace', name: namespaceOf(request) }, OFFLOAD_POLICIES);
   });
 }
 

@@ -2,7 +2,7 @@ import type { Scope } from '../../admin/settings.ts';
 import type { Broker } from '../../broker.ts';
 import { jsonOf, namespaceOf, topicOf } from '../request.ts';
 import { describeQuotas, quotaOfType } from './backlog-quotas.ts';
-import { changesFor, type Mapping, type Policy, readPolicy, removalOf } from './policy.ts';
+import { changesFor, keepingDiskless, type Mapping, type Policy, readPolicy, removalOf } from './policy.ts';
 import { POLICIES } from './policy-table.ts';
 import { flagOf, optionOf } from './queries.ts';
 import { noSuchRoute, Refusal } from './refusals.ts';
@@ -26,16 +26,21 @@ export function addPolicyRoutes(routes: Routes, broker: Broker): void {
     routes.add(['POST', 'PUT'], `${owner}/:policy`, 'administer', async (request) => {
       const [mapping, given] = [mappingOf(request), givenValueOf(request)];
       const scope = changedScopeOf(request);
-      const { own } = await broker.admin.settings.get(scope);
+      const { own, effective } = await broker.admin.settings.get(scope);
       const changes = changesFor(mapping, String(request.params.policy), given, broker, own);
-      await broker.admin.settings.change(scope, changes);
+      await broker.admin.settings.change(scope, keepingDiskless(changes, effective));
     });
 
     routes.add('DELETE', `${owner}/:policy`, 'administer', async (request) => {
-      const changes = removalOf(mappingOf(request));
-      await broker.admin.settings.change(changedScopeOf(request), changes);
+      const mapping = mappingOf(request);
+      await removePolicy(broker, changedScopeOf(request), mapping);
     });
   }
+}
+
+export async function removePolicy({ admin }: Broker, scope: Scope, mapping: Mapping): Promise<void> {
+  const { effective } = await admin.settings.get(scope);
+  await admin.settings.change(scope, keepingDiskless(removalOf(mapping), effective));
 }
 
 function scopeOf(request: Request): Scope {

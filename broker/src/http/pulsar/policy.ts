@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { SettingChanges, SettingsView } from '../../admin/settings.ts';
-import type { SettingName, TopicSettings } from '../../catalog/topic-settings.ts';
+import { isDiskless, type SettingName, type TopicSettings } from '../../catalog/topic-settings.ts';
 import { Refusal } from './refusals.ts';
 
 export interface ClusterFacts {
@@ -58,6 +58,15 @@ export function changesFor(
   const [issue] = parsed.error.issues;
   const field = [what, ...(issue?.path ?? [])].join('.');
   throw new Refusal('preconditionFailed', `${field} is invalid: ${issue?.message}`);
+}
+
+/** Pulsar's policies know only `ledger` and `tiered`, so they leave the class alone where it is diskless. */
+export function keepingDiskless<Changes extends SettingChanges>(
+  changes: Changes,
+  present: TopicSettings,
+): Omit<Changes, 'storage.class'> {
+  const { 'storage.class': _, ...others } = changes;
+  return isDiskless(present) ? others : changes;
 }
 
 export function removalOf({ settings }: Mapping): SettingChanges {

@@ -2,7 +2,7 @@ import type { OutgoingResponse, RequestOf } from '@varve/protocol/kafka';
 import { parseSettingChanges, type SettingsView, viewOf } from '../../admin/settings.ts';
 import { formatTopicName, quote, type TopicName } from '../../catalog/names.ts';
 import { settingsFrom } from '../../catalog/partition-info.ts';
-import { DEFAULT_SETTINGS } from '../../catalog/topic-settings.ts';
+import { DEFAULT_SETTINGS, isDiskless, type TopicSettings } from '../../catalog/topic-settings.ts';
 import type { Call, Handlers } from '../call.ts';
 import { findTopic } from '../find-topic.ts';
 import { KafkaError, refusalOf } from '../refusals.ts';
@@ -56,11 +56,14 @@ export const CONFIG_HANDLERS: Handlers<'describeConfigs' | 'alterConfigs' | 'inc
     return { results };
   },
 
-  /** What it does not name goes back to being inherited. */
+  /** What it does not name goes back to being inherited, but for a class that Kafka's tools do not know to name. */
   alterConfigs: ({ resources, validateOnly }, call) =>
-    alterAll(resources, validateOnly, call, ({ configs }, { own }) => ({
+    alterAll(resources, validateOnly, call, ({ configs }, { own, effective }) => ({
       set: configs.map(withValue),
-      removed: [...Object.keys(own), ...INERT_SETTINGS.keys()],
+      removed: [
+        ...Object.keys(own).filter((name) => name !== 'storage.class' || !isDiskless(effective)),
+        ...INERT_SETTINGS.keys(),
+      ],
     })),
 
   incrementalAlterConfigs: ({ resources, validateOnly }, call) =>
@@ -117,7 +120,7 @@ async function alterAll<Given extends Resource & { readonly configs: readonly Gi
       const checkConfigOnce = repeatedIn(configs.map((config) => config.name));
       for (const config of configs) checkConfigOnce(config.name);
       const view = await call.broker.admin.settings.get({ level: 'topic', name });
-      await alter(name, plan(resource, view), validateOnly, call);
+      await alter(name, plan(resource, view), view.effective, validateOnly, call);
       return { resourceType, resourceName };
     } catch (error) {
       return { resourceType, resourceName, ...refusalOf(error, call, CONFIG_WORDING) };
@@ -153,14 +156,15 @@ function edited(list: string, operation: 'append' | 'subtract', items: string): 
 async function alter(
   name: TopicName,
   { set, removed }: Plan,
+  present: TopicSettings,
   validateOnly: boolean,
   call: Call,
 ): Promise<void> {
   const { admin } = call.broker;
-  const { settings, inert } = parseConfigs(set);
+  const { settings, inert } = parseConfigs(set, present);
   // To take away what was never there is no mistake.
   const removals = removed
-    .map(settingBehind)
+    .map((each) => settingBehind(each, present))
     .filter((each) => Object.hasOwn(DEFAULT_SETTINGS, each))
     .map((each) => [each, null]);
   const changes = parseSettingChanges({ ...Object.fromEntries(removals), ...settings });

@@ -4,9 +4,11 @@ import { parseSettings, type SettingsView } from '../../admin/settings.ts';
 import { quote } from '../../catalog/names.ts';
 import {
   DEFAULT_SETTINGS,
+  isDiskless,
   type SettingName,
   type SettingOverrides,
   TENANT_SETTINGS,
+  type TopicSettings,
   UNLIMITED,
 } from '../../catalog/topic-settings.ts';
 import { KafkaError } from '../refusals.ts';
@@ -30,6 +32,7 @@ const BOUNDS: { readonly [Name in SettingName]?: readonly [min: number, max: num
 
 /** Kafka's switch for `storage.class`. */
 const REMOTE_STORAGE = 'remote.storage.enable';
+const ALWAYS_REMOTE = `${REMOTE_STORAGE} is invalid: a diskless topic is always remote; set storage.class to change that`;
 
 /** Kafka has its greatest number for no limit. */
 const MAX_LAG = 'max.compaction.lag.ms';
@@ -42,17 +45,29 @@ export interface GivenConfig {
   readonly value: string | null;
 }
 
-/** Sorts Kafka's configs into Varve's settings and those with no effect. Any other is refused by name. */
-export function parseConfigs(configs: readonly GivenConfig[]): {
+/**
+ * Sorts Kafka's configs into Varve's settings and those with no effect. Any other is refused by name.
+ * @param present what the topic has, or would inherit
+ */
+export function parseConfigs(
+  configs: readonly GivenConfig[],
+  present: TopicSettings,
+): {
   settings: SettingOverrides;
   inert: InertSettings;
 } {
   const [settings, inert] = [new Map<string, unknown>(), new Map<string, string>()];
+  let isRemote: boolean | undefined;
   for (const { name, value } of configs) {
     if (value === null) throw new KafkaError('invalidConfig', `${quote(name)} has no value`);
     if (INERT_SETTINGS.has(name)) inert.set(name, checkedInertValue(name, value.trim()));
-    else if (name === REMOTE_STORAGE) settings.set('storage.class', classOf(value.trim()));
+    else if (name === REMOTE_STORAGE) isRemote = parseSwitch(value.trim());
     else settings.set(name, normalised(name, value.trim()));
+  }
+  // Tools send back all that was described to them, and so both names.
+  if (isRemote !== undefined && !settings.has('storage.class')) {
+    if (!isDiskless(present)) settings.set('storage.class', isRemote ? 'tiered' : 'ledger');
+    else if (!isRemote) throw new KafkaError('invalidConfig', ALWAYS_REMOTE);
   }
   try {
     return { settings: parseSettings(Object.fromEntries(settings)), inert: Object.fromEntries(inert) };
@@ -74,7 +89,7 @@ export function describeSettings({ effective, origins }: SettingsView, inert: In
   const valueFor = (name: SettingName): string | number | boolean =>
     name === MAX_LAG && effective[name] === UNLIMITED ? LONG_MAX : effective[name];
   const settings = names.map((name) => configOf(name, valueFor(name), sourceOf(name)));
-  const remote = configOf(REMOTE_STORAGE, effective['storage.class'] === 'tiered', sourceOf('storage.class'));
+  const remote = configOf(REMOTE_STORAGE, effective['storage.class'] !== 'ledger', sourceOf('storage.class'));
   const others = [...INERT_SETTINGS].map(([name, [fallback]]) =>
     configOf(name, inert[name] ?? fallback, name in inert ? SOURCES.topic : SOURCES.fallback),
   );
@@ -95,12 +110,12 @@ export function configOf(name: string, value: string | number | boolean, source:
 }
 
 /** The setting that goes when a config is taken away. */
-export function settingBehind(name: string): string {
-  return name === REMOTE_STORAGE ? 'storage.class' : name;
+export function settingBehind(name: string, present: TopicSettings): string {
+  return name === REMOTE_STORAGE && !isDiskless(present) ? 'storage.class' : name;
 }
 
-function classOf(isRemote: string): string {
-  if (/^(true|false)$/i.test(isRemote)) return isRemote.toLowerCase() === 'true' ? 'tiered' : 'ledger';
+function parseSwitch(isRemote: string): boolean {
+  if (/^(true|false)$/i.test(isRemote)) return isRemote.toLowerCase() === 'true';
   throw new KafkaError('invalidConfig', `${REMOTE_STORAGE} is invalid: use true or false`);
 }
 

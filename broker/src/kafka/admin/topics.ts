@@ -96,8 +96,9 @@ async function createTopic(topic: NewTopic, validateOnly: boolean, call: Call): 
   const name = await permittedTopic(call, topic.name, 'administer');
   checkCreatable(name);
   await checkAbsent(name, call);
-  const { settings, inert } = parseConfigs(topic.configs);
-  const numPartitions = partitionsWanted(topic) ?? (await catalog.settingsOf(name))['num.partitions'];
+  const inherited = await catalog.settingsOf(name);
+  const { settings, inert } = parseConfigs(topic.configs, inherited);
+  const numPartitions = partitionsWanted(topic) ?? inherited['num.partitions'];
   const view = await admin.settings.preview(name, settings).catch(asInvalidConfig);
   const replicationFactor = view.effective['ledger.write.quorum'];
   const created = {
