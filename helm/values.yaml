@@ -23,7 +23,7 @@ quorums:
 # What every topic inherits, such as `retention.ms: 30d`. A change restarts the brokers, one by one.
 settings: {}
 
-# Where tiered topics keep their history. Only brokers reach it, and the pod for restores.
+# Where tiered topics keep their history, and diskless ones everything. Only brokers reach it, and the pod for restores.
 objectStore:
   # s3://BUCKET/PREFIX
   url: ""
@@ -54,7 +54,8 @@ broker:
   resources:
     requests: { cpu: 250m, memory: 512Mi }
     limits: { memory: 1Gi }
-  # backfill-rate, max-message-bytes, max-role-connections, metrics-topics, session-timeout or zone, as `varve broker` takes them.
+  # backfill-rate, diskless-flush-bytes, diskless-flush-time, max-message-bytes, max-role-connections, metrics-topics,
+  # session-timeout or zone, as `varve broker` takes them.
   options: {}
   # Names of existing Secrets, whose keys become variables.
   envFromSecrets: []
@@ -82,6 +83,7 @@ readOnlyBroker:
 
 bookie:
   # Lowering it drains the highest-numbered bookies before their pods go. Their claims are kept.
+  # With 0 there are none, and no scaler: see values-diskless.yaml.
   replicas: 3
   # Kubernetes does not let these change after installation. An empty class is the cluster's default.
   journal: { size: 1Gi, storageClass: "" }

@@ -1,7 +1,13 @@
 export * from './bookie-service.ts';
 export * from './ledger/bookie-directory.ts';
 export type { BookieHealth } from './ledger/bookie-health.ts';
-export { type Bookies, type LocalBookie, localBookie, type RunningBookie } from './ledger/bookies.ts';
+export {
+  type Bookies,
+  hasNoBookies,
+  type LocalBookie,
+  localBookie,
+  type RunningBookie,
+} from './ledger/bookies.ts';
 export * from './ledger/lack.ts';
 export * from './ledger/ledger-client.ts';
 export * from './ledger/ledger-error.ts';

@@ -2,7 +2,7 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { temporaryDirectory } from '@varve/testing';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
-import { CHART, helm, KIND_PROFILE } from '../src/kubernetes/commands.ts';
+import { CHART, DISKLESS_PROFILE, helm, KIND_PROFILE } from '../src/kubernetes/commands.ts';
 
 const EVERYTHING = {
   readOnlyBroker: { replicas: 1 },
@@ -423,6 +423,29 @@ describe.concurrent('the chart', () => {
     ]);
     expect(find('ServiceAccount', 'broker').metadata.annotations).toEqual(annotations);
     expect(find('ClusterRoleBinding', '').subjects.map(({ name }) => name)).toContain('demo-varve-broker');
+  });
+
+  test('has no bookies and no scaler in the diskless profile, which needs an object store', async () => {
+    const options = { 'diskless-flush-time': '100ms', 'diskless-flush-bytes': '8MiB' };
+    const values = { objectStore: { url: 's3://events/varve' }, broker: { options } };
+    const { objects, find } = await render(values, 'demo', '--values', DISKLESS_PROFILE);
+    expect(objects.map(({ metadata }) => metadata.name).filter((name) => /bookie|scaler/.test(name))).toEqual(
+      [],
+    );
+    const broker = find('Deployment', 'broker');
+    expect(containerOf(broker).args.join(' ')).toContain('storage.class=diskless');
+    expect(envOf(broker)).toMatchObject({
+      VARVE_OBJECT_STORE: 's3://events/varve',
+      VARVE_DISKLESS_FLUSH_TIME: '100ms',
+      VARVE_DISKLESS_FLUSH_BYTES: '8MiB',
+    });
+    const notes = await notesFor({ ...parse(readFileSync(DISKLESS_PROFILE, 'utf8')), ...values });
+    expect(notes).toMatch(/with no bookies.*rollout status deployment\/demo-varve-broker/s);
+    expect(notes).not.toContain('scaler');
+    await expect(text({}, 'demo', '--values', DISKLESS_PROFILE)).rejects.toThrow(
+      'storage.class=diskless needs objectStore.url',
+    );
+    await expect(text({ ...values, bookie: { replicas: 0 } })).rejects.toThrow('class ledger need bookies');
   });
 
   test('makes no claim for backups when given one', async () => {

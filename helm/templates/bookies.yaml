@@ -1,3 +1,4 @@
+{{- if .Values.bookie.replicas }}
 {{- $part := dict "root" . "component" "bookie" "values" .Values.bookie "uses" (list "tls" "member" "login") }}
 {{- $_ := set $part "mounts" (list (dict "name" "journal" "mountPath" "/volumes/journal") (dict "name" "data" "mountPath" "/volumes/data")) }}
 apiVersion: apps/v1
@@ -53,3 +54,4 @@ spec:
     - {name: http, port: 8000, targetPort: http}
 ---
 {{ include "varve.disruptionBudget" $part }}
+{{- end }}

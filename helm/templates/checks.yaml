@@ -4,18 +4,26 @@
 {{- $ensemble := int .Values.quorums.ensemble }}
 {{- $write := int .Values.quorums.write }}
 {{- $ack := int .Values.quorums.ack }}
-{{- if gt $write $bookies }}
-{{- fail (printf "quorums.write is %d, so each entry needs that many bookies, but bookie.replicas is %d" $write $bookies) }}
+{{- $class := default "ledger" (get .Values.settings "storage.class") }}
+{{- if not $bookies }}
+{{- if ne $class "diskless" }}
+{{- fail (printf "bookie.replicas is 0, but topics of the class %s need bookies: put storage.class=diskless in settings" $class) }}
 {{- end }}
-{{- if gt $ensemble $bookies }}
+{{- $name := include "varve.name" (dict "root" . "component" "bookie") }}
+{{- if lookup "apps/v1" "StatefulSet" .Release.Namespace $name }}
+{{- fail (printf "bookie.replicas=0 would remove the bookies undrained: decommission them, and delete the StatefulSet %s first" $name) }}
+{{- end }}
+{{- else if gt $write $bookies }}
+{{- fail (printf "quorums.write is %d, so each entry needs that many bookies, but bookie.replicas is %d" $write $bookies) }}
+{{- else if gt $ensemble $bookies }}
 {{- fail (printf "quorums.ensemble is %d, so each ledger needs that many bookies, but bookie.replicas is %d" $ensemble $bookies) }}
 {{- end }}
 {{- if or (gt $write $ensemble) (gt $ack $write) }}
 {{- fail (printf "quorums are %d/%d/%d, but must keep to ensemble >= write >= ack" $ensemble $write $ack) }}
 {{- end }}
 
-{{- if and (eq (get .Values.settings "storage.class") "tiered") (not (include "varve.hasObjectStore" .)) }}
-{{- fail "storage.class=tiered needs objectStore.url, or an objectStore.existingSecret that has VARVE_OBJECT_STORE" }}
+{{- if and (ne $class "ledger") (not (include "varve.hasObjectStore" .)) }}
+{{- fail (printf "storage.class=%s needs objectStore.url, or an objectStore.existingSecret that has VARVE_OBJECT_STORE" $class) }}
 {{- end }}
 
 {{- with .Values.broker.autoscaling }}

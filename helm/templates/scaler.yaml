@@ -1,3 +1,4 @@
+{{- if .Values.bookie.replicas }}
 {{- $part := dict "root" . "component" "scaler" "values" .Values.scaler "uses" (list "tls" "member" "login") }}
 {{- $name := include "varve.name" $part }}
 {{- $bookies := include "varve.name" (dict "root" . "component" "bookie") }}
@@ -67,3 +68,4 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace }}}
+{{- end }}

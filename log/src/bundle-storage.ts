@@ -18,6 +18,8 @@ export interface BundleStorageOptions {
   readonly version: number;
   readonly stateQuorums: Quorums;
   readonly stateRollBytes?: number;
+  /** Whether the state log goes to objects even though there are bookies. */
+  readonly prefersObjects?: () => boolean;
   /** A partition's deadline has come. If it is for errands, they get their turn before it is unloaded. */
   readonly visit: Visit;
   /** The state log has failed, and with it every loaded partition. */
@@ -61,6 +63,7 @@ export class BundleStorage {
       path: `${options.path}/state`,
       quorums: options.stateQuorums,
       rollBytes: options.stateRollBytes ?? DEFAULT_STATE_ROLL_BYTES,
+      prefersObjects: options.prefersObjects ?? (() => false),
       failed: (error) => {
         storage.failed(error);
         options.failed(error);
@@ -120,6 +123,11 @@ export class BundleStorage {
   /** For a partition that is not loaded. */
   glance(key: string): Promise<Glance | undefined> {
     return glanceAt(this.home.context, this.home.state, key);
+  }
+
+  /** Moves the state log to ledgers or to objects, if the bookies or `prefersObjects` now call for that. */
+  reconsiderState(): void {
+    this.home.state.reconsider();
   }
 
   /** Tells the partitions that are not loaded of a change in settings. */

@@ -42,6 +42,7 @@ export type { Sequences } from './producers/producer-sequences.ts';
 export { type CacheSizes, DEFAULT_CACHE_SIZES, LogCache } from './reading/log-cache.ts';
 export { LONGEST_REMOVAL, survives } from './removals.ts';
 export type { Hole } from './salvage/chain.ts';
+export { ChainStock } from './salvage/chain-stock.ts';
 export * from './salvage/log-image.ts';
 export { clustersIn, hadObjectStore, ObjectStock } from './salvage/object-stock.ts';
 export * from './salvage/partition-damage.ts';

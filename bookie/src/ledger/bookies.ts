@@ -56,6 +56,11 @@ export function missingBookie(name: string): BookieService {
   return { add: refuse, read: refuse, lastConfirmed: refuse, publishConfirmed: refuse };
 }
 
+/** Whether none is registered. One that is down counts until it is decommissioned. */
+export function hasNoBookies({ listed, unlisted }: Bookies): boolean {
+  return listed.length + unlisted.length === 0;
+}
+
 export function listingOf(bookies: Bookies, name: string): RunningBookie | undefined {
   return bookies.listed.find(({ id }) => id.name === name);
 }

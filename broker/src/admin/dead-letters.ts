@@ -1,3 +1,4 @@
+import { hasNoBookies } from '@varve/bookie';
 import type { Property } from '@varve/protocol/pulsar';
 import { hasCode } from '@varve/runtime';
 import type { DeadLetter } from '../broker-context.ts';
@@ -84,7 +85,10 @@ export class DeadLetters {
       return await partitionsNamed(this.context, topic);
     } catch (error) {
       if (!hasCode(error, 'TOPIC_NOT_FOUND')) throw error;
-      await this.context.catalog.createTopic(topic, 0);
+      const { catalog, ledgers } = this.context;
+      // With no bookies, no other class could take the letter.
+      const settings = hasNoBookies(ledgers.bookies) ? ({ 'storage.class': 'diskless' } as const) : {};
+      await catalog.createTopic(topic, 0, settings);
       return [topic];
     }
   }

@@ -1,9 +1,9 @@
-import { type Bookies, countBookies } from '@varve/bookie';
+import { type Bookies, countBookies, hasNoBookies } from '@varve/bookie';
 import { hasCode, type RpcHandlers, within } from '@varve/runtime';
 import type { CredentialFault } from '../access/tokens.ts';
 import type { AdminContext } from '../admin/admin-context.ts';
 import { parseTopicName, type TopicName } from '../catalog/names.ts';
-import { quorumsOf } from '../catalog/topic-settings.ts';
+import { isDiskless, quorumsOf } from '../catalog/topic-settings.ts';
 import { unlessCutOff } from '../metadata-outage.ts';
 import type { Ownership } from '../ownership/ownership.ts';
 import type { BrokerService } from '../peers/broker-service.ts';
@@ -153,15 +153,24 @@ export class Examiner {
     return counted;
   }
 
+  /** With no bookies and no diskless topic, it is likelier that the bookies have yet to be started. */
+  private get doesWithoutBookies(): boolean {
+    const { catalog, diskless } = this.context;
+    if (!diskless) return false;
+    if (isDiskless(catalog.clusterSettings.current)) return true;
+    return hasNoBookies(this.bookies) && diskless.commits.state.openings.size > 0;
+  }
+
   private quorumsInUse(loaded: readonly ServedPartition[]): Checkup['quorums'] {
     if (this.readOnly) return [];
     const ofCluster = quorumsOf(this.context.catalog.clusterSettings.current);
     const uses = new Map<string, Checkup['quorums'][number]>();
-    uses.set(Object.values(ofCluster).join(), { quorums: ofCluster });
+    if (!this.doesWithoutBookies) uses.set(Object.values(ofCluster).join(), { quorums: ofCluster });
     for (const { info, owned } of loaded) {
       const quorums = quorumsOf(info.settings);
       const key = Object.values(quorums).join();
-      if (owned && !uses.has(key)) uses.set(key, { quorums, topic: wholeTopicOf(info.name) });
+      const needsBookies = owned !== undefined && !isDiskless(info.settings);
+      if (needsBookies && !uses.has(key)) uses.set(key, { quorums, topic: wholeTopicOf(info.name) });
     }
     return [...uses.values()];
   }

@@ -4,6 +4,7 @@ import { onEach, partitionsNamed } from '../admin/partitions.ts';
 import { formatTopicName, type TopicName } from '../catalog/names.ts';
 import {
   DEFAULT_SETTINGS,
+  isDiskless,
   quorumsOf,
   type SettingName,
   type TopicSettings,
@@ -50,7 +51,7 @@ async function fillIn(found: TopicCheckup, context: AdminContext, name: TopicNam
   let partitions: TopicName[];
   try {
     settings = await context.catalog.settingsOf(name);
-    found.quorums = name.nonPersistent ? undefined : quorumsOf(settings);
+    found.quorums = name.nonPersistent || isDiskless(settings) ? undefined : quorumsOf(settings);
     found.restrictions = restrictionsIn(settings);
     partitions = await partitionsNamed(context, name);
   } catch (error) {

@@ -2,7 +2,7 @@ import { BundleStorage, type Partition } from '@varve/log';
 import type { Watch } from '@varve/metadata';
 import type { BrokerContext } from '../broker-context.ts';
 import type { PartitionInfo } from '../catalog/partition-info.ts';
-import { logSettingsOf, quorumsOf } from '../catalog/topic-settings.ts';
+import { isDiskless, logSettingsOf, quorumsOf } from '../catalog/topic-settings.ts';
 import { BundleGroups } from '../groups/bundle-groups.ts';
 import type { BrokerListing } from '../peers/broker-records.ts';
 import { describeBackground } from '../recovery/background.ts';
@@ -28,7 +28,7 @@ export interface OwnedBundleOptions {
 export class OwnedBundle {
   readonly partitions: LoadedPartitions;
   readonly housekeeper: Housekeeper;
-  private readonly capWatch: Watch;
+  private readonly watches: readonly Watch[];
 
   private constructor(
     private readonly context: BrokerContext,
@@ -38,11 +38,18 @@ export class OwnedBundle {
   ) {
     this.partitions = new LoadedPartitions(context, (key, info, failed) => this.load(key, info, failed));
     this.housekeeper = new Housekeeper(context, options.name, storage, this.partitions);
-    this.capWatch = context.caps.add({
+    const capWatch = context.caps.add({
       name: options.name,
       storedBytes: () => storage.storedBytes(),
       dismissProducers: () => this.dismissProducers(),
     });
+    const reconsider = (): void => storage.reconsiderState();
+    this.watches = [
+      capWatch,
+      context.ledgers.watchBookies(reconsider),
+      context.catalog.clusterSettings.onChanged(reconsider),
+    ];
+    reconsider();
   }
 
   static async open(context: BrokerContext, options: OwnedBundleOptions): Promise<OwnedBundle> {
@@ -50,6 +57,7 @@ export class OwnedBundle {
       path: bundlePath(options.name),
       version: options.version,
       stateQuorums: quorumsOf(context.catalog.clusterSettings.current),
+      prefersObjects: () => isDiskless(context.catalog.clusterSettings.current),
       visit: (key, purpose): Promise<void> => bundle.visit(key, purpose === 'errands'),
       failed: (error) => {
         bundle.letGo();
@@ -70,7 +78,7 @@ export class OwnedBundle {
 
   /** Leaves nothing for the next owner to recover. */
   async close(destination: BrokerListing | undefined): Promise<void> {
-    this.capWatch.cancel();
+    for (const watch of this.watches) watch.cancel();
     this.groups.stop();
     await Promise.all([this.housekeeper.stop(), this.partitions.close(destination)]);
     await this.storage.close();
@@ -83,7 +91,7 @@ export class OwnedBundle {
 
   /** Stored partitions stop with their storage, and this sees to the rest. */
   private letGo(): void {
-    this.capWatch.cancel();
+    for (const watch of this.watches) watch.cancel();
     this.groups.stop();
     void this.housekeeper.stop();
     this.partitions.drop();

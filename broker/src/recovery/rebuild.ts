@@ -1,4 +1,5 @@
 import {
+  type ChainStock,
   isPartitionScope,
   LogImage,
   type LogSources,
@@ -21,6 +22,8 @@ import type { RestoreReport } from './restore-report.ts';
 
 export interface RebuildParts extends LogSources {
   readonly image: Image;
+  /** Nothing if no object store was given. */
+  readonly chains: ChainStock | undefined;
   readonly margins: Margins;
   readonly restoration: Restoration;
   /** Goes on the record of each loss. */
@@ -41,8 +44,11 @@ export async function rebuild(parts: RebuildParts): Promise<Rebuilt> {
 
   const logs = new LogImage(image, parts);
   const states = new Map<string, RestoredState>();
-  for (const path of catalog.advanceBundles(logs.bundlePaths, margins.epochs, restoration.firstEpoch))
-    states.set(path, await logs.restoreState(path));
+  const bundlePaths = [...logs.bundlePaths, ...(parts.chains?.bundlePaths ?? [])];
+  for (const path of catalog.advanceBundles(bundlePaths, margins.epochs, restoration.firstEpoch)) {
+    const onLedgers = await logs.restoreState(path);
+    states.set(path, (await parts.chains?.restore(path, stock)) ?? onLedgers);
+  }
   if (!parts.objects && [...states.values()].some(needsObjects)) throw objectsNeeded();
 
   const findings = new Findings(parts.signature);

@@ -1,6 +1,6 @@
 import { BookieError, LedgerError } from '@varve/bookie';
 import { LedgerImage, type MusterOptions, type RestoreContext, takeStock } from '@varve/bookie/cluster';
-import { hadObjectStore, ObjectStock } from '@varve/log';
+import { ChainStock, hadObjectStore, ObjectStock } from '@varve/log';
 import { CLUSTER_PATH, clusterRecord, type Image, type Restoration } from '@varve/metadata';
 import {
   FormatError,
@@ -46,7 +46,9 @@ export async function restoreBackup(
   const at = Math.floor(runtime.clock.now());
   const margins = marginsAfter(at - takenAt);
   const ledgers = new LedgerImage(image);
-  const planned = planRestoration(runtime, image, horizonOf(ledgers, inPlaceOfBackup), margins);
+  const chains = options.store && (await ChainStock.take(options.store, image).catch(unfinished));
+  const horizon = Math.max(horizonOf(ledgers, inPlaceOfBackup), chains?.horizon ?? 0);
+  const planned = planRestoration(runtime, image, horizon, margins);
   ledgers.startIdsAt(planned.firstLedgerId);
   const target = await RestoreTarget.claim(records, image, planned, options);
 
@@ -64,6 +66,7 @@ export async function restoreBackup(
       ledgers,
       stock,
       objects,
+      chains,
       hasBackup,
       margins,
       now: signature.at,
@@ -84,15 +87,19 @@ export async function restoreBackup(
       pausedTenants,
     };
   } catch (cause) {
-    if (cause instanceof ObjectError)
-      throw new SetupError(`the restore is unfinished: ${cause.message}`, 'run it again', { cause });
-    if (!(cause instanceof RpcError || cause instanceof BookieError || cause instanceof LedgerError))
-      throw cause;
-    const problem = `the restore is unfinished, as a bookie failed to answer (${cause.message})`;
-    throw new SetupError(problem, 'run it again', { cause });
+    return unfinished(cause);
   } finally {
     await teardown.run();
   }
+}
+
+function unfinished(cause: unknown): never {
+  if (cause instanceof ObjectError)
+    throw new SetupError(`the restore is unfinished: ${cause.message}`, 'run it again', { cause });
+  if (!(cause instanceof RpcError || cause instanceof BookieError || cause instanceof LedgerError))
+    throw cause;
+  const problem = `the restore is unfinished, as a bookie failed to answer (${cause.message})`;
+  throw new SetupError(problem, 'run it again', { cause });
 }
 
 /** Past every id that is known to have been given out. */

@@ -1,3 +1,4 @@
+import { hasNoBookies } from '@varve/bookie';
 import type { LogError, NewEntry, Partition } from '@varve/log';
 import type { Watch } from '@varve/metadata';
 import { invariant } from '@varve/runtime';
@@ -105,10 +106,12 @@ export class Inlet {
     return (await this.backlog?.refusal()) ?? this.scene.context.caps.refusal(this.info);
   }
 
+  private get needsBookies(): boolean {
+    return this.owned !== undefined && !isDiskless(this.info.settings);
+  }
+
   private get isStorageFull(): boolean {
-    const { settings } = this.info;
-    const needsBookies = this.owned !== undefined && !isDiskless(settings);
-    return needsBookies && this.scene.context.ledgers.isFull(quorumsOf(settings));
+    return this.needsBookies && this.scene.context.ledgers.isFull(quorumsOf(this.info.settings));
   }
 
   private checkOpen(): void {
@@ -130,6 +133,10 @@ export class Inlet {
     const { entrance, switching } = this.storage.route();
     const refusal = switching ? undefined : entrance.refusal;
     if (refusal) return refusalFor(title, refusal);
+    if (this.needsBookies && hasNoBookies(this.scene.context.ledgers.bookies)) {
+      const problem = `${title} is stored on bookies, and the cluster has none`;
+      return new BrokerError('STORAGE_UNAVAILABLE', `${problem}; start some, or set storage.class=diskless`);
+    }
     if (!this.isStorageFull) return undefined;
     const remedy = 'consume its backlog, shorten retention or add bookies';
     return new BrokerError('STORAGE_FULL', `the bookies are too full to take more of ${title}; ${remedy}`);

@@ -4,6 +4,7 @@ import { MiB } from '@varve/runtime';
 import { goTool } from '@varve/testing';
 
 export const CHART = fileURLToPath(new URL('../../../helm', import.meta.url));
+export const DISKLESS_PROFILE = `${CHART}/values-diskless.yaml`;
 export const KIND_PROFILE = `${CHART}/values-kind.yaml`;
 
 /** Resolves to its output. A failure's message has what it wrote to standard error. */

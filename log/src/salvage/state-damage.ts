@@ -1,6 +1,8 @@
 import { cutShort, type LedgerEntry, type Remains, settlement } from '@varve/bookie';
-import type { Change } from '@varve/metadata';
+import { type Change, change } from '@varve/metadata';
 import type { LogContext } from '../log-context.ts';
+import { noObjectStore } from '../objects/store-marker.ts';
+import { type Chain, cutChain, readChain } from '../state/chain.ts';
 import { replay } from '../state/state-ledger.ts';
 import { listRecord } from '../state/state-ledger-list.ts';
 import type { StateTable } from '../state/state-table.ts';
@@ -14,23 +16,44 @@ export interface StateDamage {
 
 /** Nothing if a new owner could read all of it. */
 export async function examineStateLog(
-  { records, ledgers }: Pick<LogContext, 'records' | 'ledgers'>,
+  { records, ledgers, bucket }: Pick<LogContext, 'records' | 'ledgers' | 'bucket'>,
   bundlePath: string,
 ): Promise<StateDamage | undefined> {
-  const list = await records.getLatest(listRecord, `${bundlePath}/state`);
+  const path = `${bundlePath}/state`;
+  const list = await records.getLatest(listRecord, path);
+  if (!list) return undefined;
   const damaged: Remains[] = [];
-  for (const ledgerId of list?.value.ledgers ?? []) {
+  for (const ledgerId of list.value.ledgers) {
     const remains = await ledgers.examine(ledgerId);
     if (!isSound(remains)) damaged.push(remains);
   }
-  if (damaged.length === 0) return undefined;
+  const cuts = await cutsOf(bucket, list.value.chains ?? []);
+  // The owner goes on deleting chains meanwhile, so one is damaged only if it is still listed.
+  const latest = cuts.size > 0 ? await records.getLatest(listRecord, path) : undefined;
+  const chains = latest?.value.chains ?? [];
+  const isCut = chains.some(({ id }) => cuts.has(id));
+  if (damaged.length === 0 && !isCut) return undefined;
   return {
     silent: [...new Set(damaged.flatMap(({ silent }) => silent))],
     async writeOff() {
       const changes = damaged.map((remains) => settlement(records, remains, soundPartOf(remains).ledger));
-      return (await Promise.all(changes)).flat();
+      const settled = (await Promise.all(changes)).flat();
+      if (!latest || !isCut) return settled;
+      const sound = chains.map((chain) => cutChain(chain, cuts.get(chain.id) ?? chain.count));
+      return [...settled, change.put(listRecord, path, { ...latest.value, chains: sound }, latest.version)];
     },
   };
+}
+
+/** By id: how many objects can be read, of each chain that has lost one. */
+async function cutsOf(bucket: LogContext['bucket'], chains: readonly Chain[]): Promise<Map<number, number>> {
+  const cuts = new Map<number, number>();
+  for (const chain of chains) {
+    if (!bucket) throw noObjectStore();
+    const { soundCount, fault } = await bucket.vouchFor(() => readChain(bucket.store, chain));
+    if (fault) cuts.set(chain.id, soundCount);
+  }
+  return cuts;
 }
 
 export function isSound({ holes, isEndCertain }: Remains): boolean {

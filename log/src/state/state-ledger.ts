@@ -1,6 +1,7 @@
 import type { LedgerEntry, LedgerWriter } from '@varve/bookie';
 import { MiB, unknownVersion } from '@varve/runtime';
 import { decodeChanges, StateTable } from './state-table.ts';
+import type { StateWriter } from './state-writer.ts';
 
 // A state ledger is a series of batches, of which the first is a snapshot. A batch of any size is cut into
 // ledger entries:  version u8 | last u8 | piece.  It counts only if its last piece is there.
@@ -8,7 +9,18 @@ const VERSION = 1;
 const HEADER_BYTES = 2;
 const MAX_PIECE_BYTES = MiB;
 
-export async function writeBatch(writer: LedgerWriter, batch: Buffer): Promise<void> {
+export function ledgerStateWriter(writer: LedgerWriter): StateWriter {
+  return {
+    id: writer.ledgerId,
+    isLong: false,
+    turn: () => undefined,
+    write: (batch) => writeBatch(writer, batch),
+    close: () => writer.close(),
+    abandon: () => writer.abandon(),
+  };
+}
+
+async function writeBatch(writer: LedgerWriter, batch: Buffer): Promise<void> {
   for (let at = 0, isLast = false; !isLast; at += MAX_PIECE_BYTES) {
     const piece = batch.subarray(at, at + MAX_PIECE_BYTES);
     isLast = at + piece.length === batch.length;

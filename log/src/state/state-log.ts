@@ -1,10 +1,10 @@
-import type { LedgerWriter, Quorums } from '@varve/bookie';
+import { hasNoBookies, type Quorums } from '@varve/bookie';
 import { type Deferred, deferred, hasCode, invariant, MiB, toError } from '@varve/runtime';
 import type { LogContext } from '../log-context.ts';
 import { type LogError, stopped } from '../log-error.ts';
-import { replay, writeBatch } from './state-ledger.ts';
 import { StateLedgerList } from './state-ledger-list.ts';
 import { encodeChanges, type StateChange, StateTable } from './state-table.ts';
+import type { StateWriter } from './state-writer.ts';
 
 export const DEFAULT_STATE_ROLL_BYTES = 2 * MiB;
 
@@ -13,6 +13,8 @@ export interface StateLogOptions {
   readonly quorums: Quorums;
   /** A fresh snapshot is taken once the changes since the last outweigh both this and that snapshot. */
   readonly rollBytes: number;
+  /** Whether to keep it on objects even though there are bookies. */
+  prefersObjects(): boolean;
   failed(error: LogError): void;
 }
 
@@ -23,16 +25,18 @@ interface Batch {
 
 /**
  * A keyed store for state that changes too fast for the metadata store. It is all in memory, and each change
- * is appended to a ledger that starts with a snapshot. The newest ledger with a whole snapshot is the truth.
+ * is appended to a ledger, or to a chain of objects, that starts with a snapshot. The newest with a whole snapshot
+ * is the truth.
  */
 export class StateLog {
   private gathering: Batch | undefined;
   private flushing: Promise<void> | undefined;
-  private writer: LedgerWriter | undefined;
+  private writer: StateWriter | undefined;
   private bytesUntilRoll = 0;
-  private next: LedgerWriter | undefined;
+  private next: StateWriter | undefined;
   private opening: Promise<void> | undefined;
   private cleaning: Promise<void> | undefined;
+  private isClosing = false;
   private failure: LogError | undefined;
 
   private constructor(
@@ -43,19 +47,18 @@ export class StateLog {
     readonly table: StateTable,
   ) {}
 
-  /** Fences out any earlier owner. No ledger is opened until the first change. */
+  /** Fences out any earlier owner. Nothing is opened until the first change. */
   static async open(context: LogContext, options: StateLogOptions): Promise<StateLog> {
     const ledgers = await StateLedgerList.load(context, options.path);
-    let table: StateTable | undefined;
-    let sourceId: number | undefined;
-    for (const ledger of (await ledgers.recoverAll()).toReversed()) {
-      table = await replay(ledger);
-      if (!table) continue;
-      sourceId = ledger.ledgerId;
-      break;
-    }
-    await ledgers.keep((ledgerId) => ledgerId === sourceId);
-    return new StateLog(context, options, ledgers, table ?? new StateTable());
+    const source = await ledgers.recover();
+    await ledgers.keep((id) => id === source?.id);
+    return new StateLog(context, options, ledgers, source?.table ?? new StateTable());
+  }
+
+  /** Moves the state to ledgers or to objects, if it is not where it now belongs. */
+  reconsider(): void {
+    const { medium } = this.ledgers;
+    if (medium && medium !== this.wantedMedium) void this.rollOver();
   }
 
   /** Resolves when these changes and all earlier ones are durable. They take effect together or not at all. */
@@ -74,13 +77,14 @@ export class StateLog {
     await Promise.all(names.map((name) => this.write({ kind: 'delete', scope, name, bytes })));
   }
 
-  /** Deletes its ledgers, and with them all its state. It must be closed. */
+  /** Deletes its ledgers and chains, and with them all its state. It must be closed. */
   discard(): Promise<void> {
     return this.ledgers.keep(() => false);
   }
 
   /** Sees every change through, and closes the ledger so that the next owner has nothing to recover. */
   async close(): Promise<void> {
+    this.isClosing = true;
     await this.flushing;
     await Promise.all([this.opening, this.cleaning]);
     if (this.failure) throw this.failure;
@@ -102,11 +106,25 @@ export class StateLog {
     return `the state log at ${this.options.path}`;
   }
 
+  /** Bookies that are down send no state to objects, but what is there stays until a ledger can be written. */
+  private get wantedMedium(): 'ledgers' | 'objects' {
+    const { bucket, ledgers } = this.context;
+    if (!bucket) return 'ledgers';
+    if (this.options.prefersObjects() || hasNoBookies(ledgers.bookies)) return 'objects';
+    const mustStay = this.ledgers.medium === 'objects' && !ledgers.reachesEnough(this.options.quorums);
+    return mustStay ? 'objects' : 'ledgers';
+  }
+
   /** One batch is in flight at a time, so an old ledger is all confirmed when its successor starts (L10). */
   private async flush(): Promise<void> {
     await new Promise<void>((resolve) => this.context.runtime.clock.defer(resolve));
     while (this.gathering) {
-      if (!this.writer && !this.next) await this.openNextLedger();
+      if (!this.writer && !this.next) {
+        this.opening ??= this.openNext();
+        await this.opening;
+      }
+      const turn = this.gathering?.changes.length ? this.writer?.turn() : undefined;
+      if (turn) await turn;
       const batch = this.gathering;
       if (!batch) break;
       this.gathering = undefined;
@@ -123,40 +141,46 @@ export class StateLog {
 
   private async store(changes: readonly StateChange[]): Promise<void> {
     if (this.next) return this.switchTo(this.next);
-    invariant(this.writer, 'a state log that has not failed has a ledger to write to');
+    invariant(this.writer, 'a state log that has not failed has somewhere to write');
     const batch = encodeChanges(changes);
     this.bytesUntilRoll -= batch.length;
-    if (this.bytesUntilRoll < 0) this.opening ??= this.openNextLedger();
-    await writeBatch(this.writer, batch);
+    if (this.bytesUntilRoll < 0 || this.writer.isLong) this.opening ??= this.openNext();
+    await this.writer.write(batch, false);
   }
 
   /** The snapshot stands in for the batch, whose changes are in the table already. */
-  private async switchTo(writer: LedgerWriter): Promise<void> {
+  private async switchTo(writer: StateWriter): Promise<void> {
     const snapshot = encodeChanges(this.table.snapshot());
     this.writer?.abandon();
     this.writer = writer;
     this.next = undefined;
     this.bytesUntilRoll = Math.max(this.options.rollBytes, snapshot.length);
-    await writeBatch(writer, snapshot);
+    await writer.write(snapshot, true);
     this.cleaning = this.ledgers
-      .keep((ledgerId) => ledgerId >= writer.ledgerId)
+      .keep((id) => id >= writer.id)
       .catch((error: unknown) => this.stop(toError(error)));
+    // What it was chosen by may have changed since.
+    this.reconsider();
   }
 
   /** An empty batch makes the switch, which would otherwise wait for the next change. */
   private async rollOver(): Promise<void> {
-    if (this.failure) return;
-    if (!this.next) this.opening ??= this.openNextLedger();
+    if (this.failure || this.isClosing) return;
+    if (!this.next) this.opening ??= this.openNext();
     await this.opening;
-    if (this.next) await this.write().catch(() => {});
+    if (this.next && !this.isClosing) await this.write().catch(() => {});
   }
 
-  private async openNextLedger(): Promise<void> {
+  private async openNext(): Promise<void> {
     try {
-      this.next = await this.ledgers.add(this.options.quorums, () => void this.rollOver());
+      this.next =
+        this.wantedMedium === 'objects'
+          ? await this.ledgers.addChain()
+          : await this.ledgers.addLedger(this.options.quorums, () => void this.rollOver());
       if (this.failure) this.next.abandon();
     } catch (error) {
-      const canGoOn = this.writer && hasCode(error, 'NOT_ENOUGH_BOOKIES', 'BOOKIES_FULL');
+      const canGoOn =
+        this.writer && hasCode(error, 'NOT_ENOUGH_BOOKIES', 'BOOKIES_FULL', 'OBJECT_STORE_UNAVAILABLE');
       if (canGoOn) this.bytesUntilRoll = this.options.rollBytes;
       else this.stop(toError(error));
     }

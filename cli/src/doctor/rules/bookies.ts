@@ -112,6 +112,13 @@ function tooFewBookies(facts: Facts): DoctorFinding[] {
     const whose = topic ?? WHOLE_CLUSTER;
     if (lacking > 0) shortages.set(whose, `the quorums ${format(quorums)} of ${whose} need ${lacking} more`);
   }
+  if (facts.bookies.length === 0 && !shortages.has(WHOLE_CLUSTER)) {
+    return findingIfAny('critical', 'too-few-bookies', {
+      problem: 'Some topics are stored on bookies, and the cluster has none, so their producers are refused.',
+      details: [...shortages.keys()],
+      remedy: 'Set storage.class=diskless on them, or start bookies.',
+    });
+  }
   const which = shortages.has(WHOLE_CLUSTER) ? 'Publishes' : 'Publishes to topics with quorums of their own';
   return findingIfAny('critical', 'too-few-bookies', {
     problem: `${which} fail or wait: too few bookies are writable, ${count.writable} of ${facts.bookies.length}.`,
