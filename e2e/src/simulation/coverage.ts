@@ -179,6 +179,38 @@ export const COMPACTED_PATHS = [
   'thinned batch read',
 ] as const;
 
+export const DISKLESS_PATHS = [
+  'broker killed between upload and commit',
+  'broker held up between upload and commit',
+  'object collected before its commit',
+  'commit reply lost',
+  'shared upload failed',
+  'object store slow',
+  'object store down',
+  'diskless writes given up',
+  'storage class changed',
+  'partition entered diskless',
+  'partition left diskless',
+  'partition written through two brokers',
+  "Kafka's repeat found by the commit log",
+  "Pulsar's repeat found by the commit log",
+  'batch void in the commit log',
+  'slices filed',
+  'small segments merged',
+  'shared objects swept',
+  'checkpoint taken',
+  'commit log trimmed',
+  'broker skipped to a checkpoint',
+  'silent writer fenced',
+  'topic truncated',
+  'topic deleted with slices',
+  'reader skipped deleted messages',
+  'compacted segment listed',
+  'offset committed',
+  'ack receipted',
+  'topic read at every broker',
+] as const;
+
 export type Path = (
   | typeof BOOKIE_PATHS
   | typeof LEDGER_PATHS
@@ -186,6 +218,7 @@ export type Path = (
   | typeof CLUSTER_PATHS
   | typeof TIERED_PATHS
   | typeof COMPACTED_PATHS
+  | typeof DISKLESS_PATHS
 )[number];
 
 /** How often each path was taken. A simulation that no longer reaches one proves nothing about it. */

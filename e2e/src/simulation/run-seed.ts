@@ -8,6 +8,7 @@ import {
   CLUSTER_PATHS,
   COMPACTED_PATHS,
   Coverage,
+  DISKLESS_PATHS,
   LEDGER_PATHS,
   LOG_PATHS,
   type Path,
@@ -18,7 +19,8 @@ import { runLedgerWorkload } from './ledger/ledger-workload.ts';
 import { runLogWorkload } from './log/log-workload.ts';
 import { runClusterWorkload } from './whole-cluster/cluster-workload.ts';
 import { runCompactedWorkload } from './whole-cluster/compacted-workload.ts';
-import { drawCompactedPlan, drawPlan, drawTieredPlan } from './whole-cluster/plan.ts';
+import { runDisklessWorkload } from './whole-cluster/diskless-workload.ts';
+import { drawCompactedPlan, drawDisklessPlan, drawPlan, drawTieredPlan } from './whole-cluster/plan.ts';
 import type { World } from './world.ts';
 
 export type Scenario = (world: World, cluster: Cluster) => Promise<void>;
@@ -34,6 +36,7 @@ export const WORKLOADS = {
     play: (world) => runCompactedWorkload(world, drawCompactedPlan(world)),
     paths: COMPACTED_PATHS,
   },
+  diskless: { play: (world) => runDisklessWorkload(world, drawDisklessPlan(world)), paths: DISKLESS_PATHS },
 } satisfies Record<string, { play: Play; paths: readonly Path[] }>;
 export type WorkloadName = keyof typeof WORKLOADS;
 

@@ -146,6 +146,9 @@ export class CommitLog {
 
   private skipTo(state: Sequencer): void {
     if (state.position <= this.state.position) return;
+    const [from, to] = [this.state.position, state.position];
+    if (from > 0)
+      this.runtime.logger.info({ from, to }, 'fell behind the commit log, and skipped to its checkpoint');
     this.state = state;
     for (const listener of this.listeners) listener.skipped();
   }

@@ -7,8 +7,6 @@ import { fence, type WriterParts } from './incarnation.ts';
 import type { DisklessTuning } from './tuning.ts';
 
 const ROUND_MS = 4000;
-/** A writer that has committed nothing for this long is taken for dead. If it is not, that costs it a retry. */
-const SILENT_MS = 90_000;
 const KEYS_PER_DELETION = 64;
 const DELETIONS_PER_SWEEP = 32;
 /** So much makes a checkpoint due, however few the commits. */
@@ -40,7 +38,7 @@ export class Janitor {
 
   private plan(): Step | undefined {
     const { spentKeys, writers } = this.parts.commits.state;
-    const silentAt = Math.min(...[...writers.values()].map(({ heardAt }) => heardAt + SILENT_MS));
+    const silentAt = Math.min(...[...writers.values()].map(({ heardAt }) => heardAt + this.tuning.silentMs));
     const dueAt = spentKeys.length > 0 || this.isLogLong || !this.hasTrimmed ? 0 : silentAt;
     return { dueAt: Math.max(dueAt, this.notBefore), take: () => this.doRound() };
   }
@@ -51,8 +49,9 @@ export class Janitor {
     this.notBefore = runtime.clock.now() + ROUND_MS * (0.5 + runtime.random.fraction());
     await commits.catchUp();
     for (const [writer, { heardAt }] of [...commits.state.writers]) {
-      if (heardAt + SILENT_MS <= runtime.clock.now())
-        await fence(this.parts, writer, (last) => last + MAX_UPLOADS_AHEAD);
+      if (heardAt + this.tuning.silentMs > runtime.clock.now()) continue;
+      if (await fence(this.parts, writer, (last) => last + MAX_UPLOADS_AHEAD))
+        runtime.logger.info({ writer }, 'fenced a diskless writer that had fallen silent');
     }
     while (commits.state.spentKeys.length > 0) await this.sweep();
     if (this.isCheckpointDue) {

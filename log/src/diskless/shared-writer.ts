@@ -13,7 +13,7 @@ import type { DisklessTuning } from './tuning.ts';
 const PATIENCE_MS = 10_000;
 const TRIES = 3;
 /** A writer with nothing to do retires, well before another broker would take it for dead. */
-const IDLE_MS = 30_000;
+const IDLE_SHARE_OF_SILENCE = 1 / 3;
 
 /** An object that has been cut, and not answered yet. */
 interface Flush {
@@ -114,7 +114,8 @@ export class SharedWriter {
       }
     }
     this.driving = undefined;
-    if (!this.gathering && !this.isStopped) this.wakeIn(IDLE_MS, () => void this.retire(false));
+    if (!this.gathering && !this.isStopped)
+      this.wakeIn(this.tuning.silentMs * IDLE_SHARE_OF_SILENCE, () => void this.retire(false));
   }
 
   /** An upload that fails takes those behind it along to a new incarnation, so no entry overtakes another (C3). */

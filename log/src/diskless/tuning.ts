@@ -10,6 +10,8 @@ export interface DisklessTuning {
   readonly filingMs: number;
   /** A checkpoint is taken after this many commits, unless it would be larger than they are. */
   readonly checkpointCommits: number;
+  /** A writer that has committed nothing for this long is taken for dead. If it is not, that costs it a retry. */
+  readonly silentMs: number;
 }
 
 export const DEFAULT_DISKLESS_TUNING: DisklessTuning = {
@@ -18,4 +20,5 @@ export const DEFAULT_DISKLESS_TUNING: DisklessTuning = {
   cacheBytes: 96 * MiB,
   filingMs: 60_000,
   checkpointCommits: 500,
+  silentMs: 90_000,
 };

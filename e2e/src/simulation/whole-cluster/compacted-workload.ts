@@ -9,9 +9,13 @@ import { ClusterNemesis } from './faults/cluster-nemesis.ts';
 import type { Plan } from './plan.ts';
 
 /** The cluster's workload, and beside it a compacted topic, which must end as exactly the latest value of each key. */
-export async function runCompactedWorkload(world: World, plan: Plan): Promise<void> {
+export function runCompactedWorkload(world: World, plan: Plan): Promise<void> {
   const deployment = new Deployment(world, plan);
-  const applications = new Applications(deployment);
+  return runBesideTable(deployment, new Applications(deployment));
+}
+
+export async function runBesideTable(deployment: Deployment, applications: Applications): Promise<void> {
+  const { world, plan } = deployment;
   const table = new Table(applications.newKafkaClient());
   const reader = applications.newKafkaClient();
   const nemesis = new ClusterNemesis(deployment, applications, [...applications.topics, table]);

@@ -1,4 +1,5 @@
 import type { LedgerRecord } from '@varve/bookie';
+import type { Span } from '@varve/log';
 import type { Operation } from '@varve/metadata';
 import { hasCode, InvariantError } from '@varve/runtime';
 import type { LogRecord } from '@varve/runtime/simulated';
@@ -9,6 +10,7 @@ import type { Deployment } from './deployment.ts';
 
 export const BUNDLE_PATH = /\/bundles\/\d+$/;
 const HEAD_PATH = /^\/partitions\/\d+\/[^/]+$/;
+const COMMIT_PATH = /^\/diskless\/commits\/\d+\/\d+$/;
 const PAGE_PATH = /^\/partitions\/\d+\/[^/]+\/\d+\/\d+$/;
 
 const LOGGED_PATHS: ReadonlyMap<string, Path> = new Map([
@@ -18,6 +20,9 @@ const LOGGED_PATHS: ReadonlyMap<string, Path> = new Map([
   ["moved a fragment's copy to another bookie", 'copy moved'],
   ['recovering a ledger that needs repair and was not rolled', 'repair fenced a writer'],
   ['cannot compact a partition, and will keep trying', 'compaction failed'],
+  ['cannot store diskless writes, and will keep trying', 'diskless writes given up'],
+  ['fell behind the commit log, and skipped to its checkpoint', 'broker skipped to a checkpoint'],
+  ['fenced a diskless writer that had fallen silent', 'silent writer fenced'],
   ['the bookie is full', 'bookie full'],
   ['the bookie is writable again', 'bookie writable again'],
   ['the file system is full: using the ballast', 'ballast used'],
@@ -51,6 +56,8 @@ export class Observer {
   private readonly repairReasons = new Map<string, string>();
   /** By the path of the partition: its compacted segments when it began another. */
   private readonly beingCompacted = new Map<string, string>();
+  /** By the path of the partition. */
+  private readonly lastSegments = new Map<string, Span | undefined>();
   private readonly challenged = new Set<string>();
 
   constructor(
@@ -64,7 +71,10 @@ export class Observer {
         for (const operation of operations) this.committed(node, operation);
       },
       (error: unknown) => {
-        if (hasCode(error, 'METADATA_OUTCOME_UNKNOWN')) this.world.coverage.count('metadata reply lost');
+        if (!hasCode(error, 'METADATA_OUTCOME_UNKNOWN')) return;
+        this.world.coverage.count('metadata reply lost');
+        if (operations.some(({ path }) => COMMIT_PATH.test(path)))
+          this.world.coverage.count('commit reply lost');
       },
     );
   }
@@ -88,6 +98,7 @@ export class Observer {
     const { kind, path } = operation;
     if (kind === 'delete') {
       if (path.startsWith('/brokers/')) this.challenged.add(path);
+      if (COMMIT_PATH.test(path)) coverage.count('commit log trimmed');
       const repair = REPAIRS.find(([reason]) => reason.test(this.repairReasons.get(path) ?? ''));
       if (repair) coverage.count(repair[1]);
     } else if (kind === 'check') {
@@ -96,10 +107,13 @@ export class Observer {
       this.assigned(node, path, dataOf<{ owner: string }>(operation.value).owner);
     } else if (path.startsWith('/object-deletions/') && operation.value.length > 0) {
       coverage.count(operation.value.includes('againAt') ? 'upload abandoned' : 'object deleted');
+    } else if (path === '/diskless/floor' && kind === 'set') {
+      coverage.count('checkpoint taken');
     } else if (PAGE_PATH.test(path) && kind === 'set') {
       coverage.count('index page rewritten');
     } else if (HEAD_PATH.test(path) && operation.value.length > 0) {
       this.headWritten(path, operation.value);
+      this.noteLastSegment(path, operation.value);
     } else if (path.startsWith('/repairs/')) {
       this.repairReasons.set(path, operation.value.toString());
     } else if (this.challenged.delete(path)) {
@@ -121,6 +135,14 @@ export class Observer {
       this.world.coverage.count(
         before === serials ? 'compacted segment abandoned' : 'compacted segment listed',
       );
+  }
+
+  private noteLastSegment(path: string, value: Buffer): void {
+    const last = dataOf<{ recent?: readonly Span[] }>(value).recent?.at(-1);
+    const before = this.lastSegments.get(path);
+    this.lastSegments.set(path, last);
+    if (last && before && last.firstOffset <= before.firstOffset && last.endOffset > before.endOffset)
+      this.world.coverage.count('small segments merged');
   }
 
   private assigned(node: string, path: string, ownerId: string): void {

@@ -1,5 +1,5 @@
 import { DEFAULT_SETTINGS, inherit, type TopicSettings } from '@varve/broker';
-import type { CompactorTuning } from '@varve/log';
+import type { CompactorTuning, DisklessTuning } from '@varve/log';
 import { KiB } from '@varve/runtime';
 import type { World } from '../world.ts';
 
@@ -17,6 +17,10 @@ export interface Plan {
   readonly deletesOnAck: boolean;
   readonly hasObjectStore: boolean;
   readonly compactor?: CompactorTuning;
+  /** With it, clients go to any broker, and not only where they are sent. */
+  readonly diskless?: DisklessTuning;
+  /** The operator truncates topics. */
+  readonly truncates?: boolean;
   /** Kafka's clients use the topics too. */
   readonly hasKafka: boolean;
   readonly topicCount: number;
@@ -89,4 +93,27 @@ export function drawCompactedPlan(world: World): Plan {
   const lighter = { deletesOnAck: false, hasKafka: false, topicCount: 1, burstCount: 15 };
   const compactor = { tableBytes: dice.pick([400, 64 * KiB]), blockBytes: dice.pick([300, 4 * KiB]) };
   return { ...plan, ...lighter, settings, compactor, durationMs: Math.min(plan.durationMs, 14_000) };
+}
+
+/** Tuned so that seconds are enough to reach filing, merging, checkpoints, trimming and fences. */
+export function drawDisklessPlan(world: World): Plan {
+  const { dice } = world;
+  const plan = dice.chance(0.25) ? drawCompactedPlan(world) : drawTieredPlan(world);
+  const settings = inherit(plan.settings, {
+    'storage.class': dice.chance(0.8) ? 'diskless' : plan.settings['storage.class'],
+    'segment.ms':
+      plan.deletesOnAck || plan.compactor || dice.chance(0.3) ? plan.settings['segment.ms'] : 3_600_000,
+    deduplication: dice.chance(0.75),
+  });
+  const diskless = {
+    flushMs: dice.pick([5, 50, 250]),
+    flushBytes: dice.pick([300, 2 * KiB, 64 * KiB]),
+    cacheBytes: dice.pick([1, 4, 256]) * KiB,
+    filingMs: dice.pick([300, 2000, 10_000]),
+    checkpointCommits: dice.pick([3, 10, 40]),
+    silentMs: dice.pick([2000, 2000, 5000, 90_000]),
+  };
+  const load = { burstCount: Math.min(plan.burstCount, 80), durationMs: dice.between(8000, 24_000) };
+  const truncates = !plan.compactor && dice.chance(0.4);
+  return { ...plan, ...load, settings, diskless, truncates, hasKafka: !plan.compactor };
 }

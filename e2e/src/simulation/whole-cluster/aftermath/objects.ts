@@ -26,8 +26,14 @@ interface Deletion {
   readonly againAt?: number;
 }
 
-/** Every closed segment of a tiered partition has its object, and every object and upload is accounted for. */
-export async function findObjectFlaw({ console, bucket, world }: Deployment): Promise<string | undefined> {
+/**
+ * Every closed segment of a tiered partition has its object, and every object and upload is accounted for.
+ * @param kinds matches the keys of the objects that must be listed or doomed
+ */
+export async function findObjectFlaw(
+  { console, bucket, world }: Deployment,
+  kinds = /\.seg$/,
+): Promise<string | undefined> {
   await console.records.sync();
   const index = [...(await readRecords(console.records, '/partitions'))].map(([path, bytes]) => ({
     path,
@@ -57,7 +63,7 @@ export async function findObjectFlaw({ console, bucket, world }: Deployment): Pr
   if (overdue) return `nobody deletes ${overdue.keys}`;
   // An upload that was given up can land late, and is then there until its second deletion.
   const awaited = new Set(deletions.flatMap((deletion) => deletion.keys));
-  const stored = [...bucket.objects.keys()].filter((key) => key.endsWith('.seg') && !keys.has(key));
+  const stored = [...bucket.objects.keys()].filter((key) => kinds.test(key) && !keys.has(key));
   const stray = [...stored, ...[...bucket.drafts].map(({ key }) => key)].find((key) => !awaited.has(key));
   if (stray) return `nothing refers to the object or upload ${stray}`;
   world.coverage.count(

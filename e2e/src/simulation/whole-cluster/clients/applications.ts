@@ -1,3 +1,4 @@
+import { parseTopicName } from '@varve/broker';
 import type { SubscriptionType } from '@varve/protocol/pulsar';
 import { shuffled, sleep } from '@varve/runtime';
 import { SubscriptionChecker } from '../../checker/subscription-checker.ts';
@@ -38,7 +39,9 @@ export class Applications {
     const { world, plan, brokers, readOnlyBroker } = deployment;
     this.world = world;
     const urls = (): string[] => brokers.map(({ url }) => url);
-    this.clients = ['client-0', 'client-1'].map((host) => new PulsarClient(world, host, urls));
+    this.clients = ['client-0', 'client-1'].map(
+      (host) => new PulsarClient(world, host, urls, this.strayRate),
+    );
     if (readOnlyBroker) this.readOnlyClient = new PulsarClient(world, 'client-2', () => [readOnlyBroker.url]);
     this.topics = Array.from(
       { length: plan.topicCount },
@@ -46,7 +49,7 @@ export class Applications {
     );
     for (const topic of this.topics) this.use(topic);
     // A group holds nothing back, so it would miss what subscriptions have acknowledged.
-    if (!plan.hasKafka || plan.deletesOnAck) return;
+    if (!plan.hasKafka || plan.deletesOnAck || plan.truncates) return;
     this.addGroup('classic', ClassicMember);
     this.addGroup('consumer', ConsumerMember);
   }
@@ -76,9 +79,28 @@ export class Applications {
     if (this.readOnlyClient) void this.followReadOnly(this.readOnlyClient, topic);
   }
 
+  /** Each diskless topic gets a reader that keeps to each broker. */
+  async readAtEveryBroker(): Promise<void> {
+    const { world, deployment } = this;
+    const clients = deployment.brokers.map(
+      ({ name, url }) => new PulsarClient(world, `client-of-${name}`, () => [url], 1),
+    );
+    for (const topic of this.topics) {
+      const name = parseTopicName(topic.name);
+      const info = await deployment.brokers[0]?.role?.catalog.partition(name, { create: false });
+      if (info?.settings['storage.class'] !== 'diskless') continue;
+      world.coverage.count('topic read at every broker');
+      for (const client of clients) this.startReader(new Reader(client, topic));
+    }
+  }
+
   newKafkaClient(): KafkaClient {
     const hosts = (): string[] => this.deployment.brokers.map(({ name }) => name);
-    return new KafkaClient(this.world, this.world.dice.pick(this.clients).process, hosts);
+    return new KafkaClient(this.world, this.world.dice.pick(this.clients).process, hosts, this.strayRate);
+  }
+
+  private get strayRate(): number {
+    return this.deployment.plan.diskless ? 0.6 : 0;
   }
 
   private use(topic: Topic): void {

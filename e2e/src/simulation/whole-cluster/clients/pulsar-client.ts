@@ -12,11 +12,15 @@ export class PulsarClient {
   private readonly connections = new Map<string, BrokerConnection>();
   private lastId = 0;
 
-  /** @param serviceUrls the brokers that it may ask for a lookup */
+  /**
+   * @param serviceUrls the brokers that it may ask for a lookup
+   * @param strayRate how often it tries one of them without asking
+   */
   constructor(
     readonly world: World,
     readonly host: string,
     private readonly serviceUrls: () => readonly string[],
+    private readonly strayRate = 0,
   ) {
     const { dice, simulation } = world;
     this.process = simulation.machine(host).start();
@@ -31,6 +35,7 @@ export class PulsarClient {
   /** Nothing if any step fails. */
   async connectToOwner(topic: string): Promise<BrokerConnection | undefined> {
     const connection = await this.connect(this.world.dice.pick(this.serviceUrls()));
+    if (this.strayRate > 0 && this.world.dice.chance(this.strayRate)) return connection;
     const reply = await connection?.request((requestId) => ({ type: 'lookup', topic, requestId }));
     const url = reply?.type === 'lookupResponse' ? reply.brokerServiceUrl : undefined;
     return url === undefined ? undefined : this.connect(url);

@@ -24,6 +24,7 @@ export class Topic {
   readonly report: Report;
   readonly checker: TopicChecker;
   readonly subscriptions: SubscriptionChecker[] = [];
+  private truncatedOffset = 0;
   private ledgerId: MessageId['ledgerId'] | undefined;
 
   constructor(
@@ -40,7 +41,16 @@ export class Topic {
   get deletableOffset(): number {
     return this.plan.deletesOnAck
       ? Math.min(...this.subscriptions.map((each) => each.firstUnacknowledged))
-      : 0;
+      : this.truncatedOffset;
+  }
+
+  /** Ahead of a truncation: nobody is owed what has been seen so far. Returns the offset that follows it. */
+  giveUpSeen(): number {
+    this.truncatedOffset = this.checker.firstThatFails((offset) => {
+      for (const subscription of this.subscriptions) subscription.acknowledging(offset);
+      return true;
+    }, this.truncatedOffset);
+    return this.truncatedOffset;
   }
 
   /** No run is long enough for a topic to need a second ledger id. */

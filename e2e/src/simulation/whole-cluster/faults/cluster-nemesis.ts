@@ -3,6 +3,7 @@ import { type Fault, FaultSchedule } from '../../faults/fault-schedule.ts';
 import type { Applications } from '../clients/applications.ts';
 import type { Topic } from '../clients/topic.ts';
 import type { Deployment } from '../deployment.ts';
+import { disklessFaults } from './diskless-faults.ts';
 import { linkFaults } from './link-faults.ts';
 import { objectFaults } from './object-faults.ts';
 import { Operator } from './operator.ts';
@@ -59,6 +60,7 @@ export class ClusterNemesis {
       ...linkFaults(deployment, schedule, applications.hosts),
       ...this.operator.actions,
       ...(deployment.plan.hasObjectStore ? objectFaults(deployment, schedule, this.topics) : []),
+      ...(deployment.plan.diskless ? disklessFaults(deployment, schedule, applications.topics) : []),
     ];
   }
 

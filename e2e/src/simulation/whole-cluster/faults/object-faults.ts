@@ -23,23 +23,24 @@ export function objectFaults(
   bucket.failureRate = dice.pick([0, 0.1, 0.3]);
   schedule.cureLater(() => Object.assign(bucket, { failureRate: 0 }), deployment.plan.durationMs);
 
+  const { diskless } = deployment.plan;
+  const classes = diskless
+    ? (['ledger', 'tiered', 'diskless', 'diskless'] as const)
+    : (['ledger', 'tiered', 'tiered'] as const);
   const changeClass = (): void => {
     const { role: broker, process } = dice.pick(deployment.brokers);
     if (!broker || process.paused) return;
     const scope = { level: 'topic', name: parseTopicName(dice.pick(topics).name) } as const;
-    broker.admin.settings
-      .change(scope, { 'storage.class': dice.pick(['ledger', 'tiered', 'tiered'] as const) })
-      .then(
-        () => coverage.count('storage class changed'),
-        (err: unknown) => process.logger.warn({ err }, 'could not change a storage class'),
-      );
+    broker.admin.settings.change(scope, { 'storage.class': dice.pick(classes) }).then(
+      () => coverage.count('storage class changed'),
+      (err: unknown) => process.logger.warn({ err }, 'could not change a storage class'),
+    );
   };
 
   return [
     () => strike('object store down', { isDown: true }, { isDown: false }),
     () => strike('object store flaky', { failureRate: dice.pick([0.5, 0.8]) }, { failureRate: 0 }),
     () => strike('object store slow', { latencyMs: dice.spread(50, 2000) }, { latencyMs }),
-    changeClass,
-    changeClass,
+    ...Array<Fault>(diskless ? 8 : 2).fill(changeClass),
   ];
 }

@@ -2,7 +2,15 @@ import { BookieDirectory, LedgerClient } from '@varve/bookie';
 import { Broker, type BrokerOptions, MESSAGE_BYTES, serveKafka, servePulsar } from '@varve/broker';
 import { Compactor } from '@varve/log';
 import type { Records } from '@varve/metadata';
-import { inThisThread, KiB, type ObjectRequest, RetryingStore, type Teardown } from '@varve/runtime';
+import {
+  inThisThread,
+  KiB,
+  type ObjectRequest,
+  type ObjectStore,
+  RetryingStore,
+  sleep,
+  type Teardown,
+} from '@varve/runtime';
 import { type SimulatedProcess, simulatedRpc } from '@varve/runtime/simulated';
 import { Node, type Site } from './node.ts';
 
@@ -13,6 +21,8 @@ export const KAFKA_PORT = 9092;
 export class BrokerNode extends Node<Broker> {
   /** Of the present run's broker, even while that starts or stops. */
   brokerId: string | undefined;
+  /** Called when a shared object is stored, before the broker hears of that. */
+  uploaded: ((key: string) => void) | undefined;
 
   constructor(
     site: Site,
@@ -72,8 +82,26 @@ export class BrokerNode extends Node<Broker> {
       else if (kind === 'get' && this.readOnly) coverage.count('object read by a read-only broker');
     };
     return {
-      store: new RetryingStore(process, this.site.bucket.storeFor(process), observe),
+      store: new RetryingStore(process, this.watched(process), observe),
+      diskless: this.site.plan.diskless,
       tuning: { uploadBytes: dice.pick([1, 2 ** 30]), backfillBytesPerSecond: dice.pick([16, 1024]) * KiB },
+    };
+  }
+
+  private watched(process: SimulatedProcess): ObjectStore {
+    const store = this.site.bucket.storeFor(process);
+    const putShared: ObjectStore['put'] = async (key, ...rest) => {
+      await store.put(key, ...rest).catch((error: unknown) => {
+        this.site.world.coverage.count('shared upload failed');
+        throw error;
+      });
+      this.uploaded?.(key);
+      // A process that is dead or paused gets no further.
+      await sleep(process.clock, 0);
+    };
+    return {
+      ...store,
+      put: (key, ...rest) => (key.endsWith('.shared') ? putShared : store.put)(key, ...rest),
     };
   }
 

@@ -41,11 +41,15 @@ export class KafkaClient {
   private coordinator: string | undefined;
   private readonly timeoutMs: number;
 
-  /** @param bootstrapHosts the brokers that it may ask about the rest */
+  /**
+   * @param bootstrapHosts the brokers that it may ask about the rest
+   * @param strayRate how often it takes any of them for a leader
+   */
   constructor(
     readonly world: World,
     readonly process: SimulatedProcess,
     private readonly bootstrapHosts: () => readonly string[],
+    private readonly strayRate = 0,
   ) {
     this.timeoutMs = world.dice.pick([1500, 5000]);
   }
@@ -85,7 +89,11 @@ export class KafkaClient {
     bodies: readonly OutgoingRequest<Name>[],
   ): Promise<(ResponseOf<Name> | undefined)[]> {
     if (!this.leaders.has(topic)) await this.refresh([topic]);
-    const connection = await this.connect(this.leaders.get(topic));
+    const { dice } = this.world;
+    const strays = this.strayRate > 0 && dice.chance(this.strayRate);
+    const connection = await this.connect(
+      strays ? dice.pick(this.bootstrapHosts()) : this.leaders.get(topic),
+    );
     return Promise.all(bodies.map((body) => connection?.call(api, body, this.timeoutMs)));
   }
 
