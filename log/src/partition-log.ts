@@ -4,7 +4,7 @@ import type { Entrance } from './entrance.ts';
 import { checkEntry, type NewEntry } from './entry.ts';
 import { IndexedLog, type Log } from './log.ts';
 import type { LogContext } from './log-context.ts';
-import type { LogError } from './log-error.ts';
+import { type LogError, stopped } from './log-error.ts';
 import type { LogSettings } from './log-settings.ts';
 import type { ReadableSegment } from './reading/copy-reader.ts';
 import { segmentOfRecovered } from './segments/ledger-segment.ts';
@@ -86,6 +86,16 @@ export class PartitionLog extends IndexedLog implements AppendableLog {
     if (!this.tail) return true;
     const caughtUp = this.tail.catchUp().then(() => true);
     return (await within(this.context.runtime.clock, CATCH_UP_MS, caughtUp)) ?? offset <= this.endOffset;
+  }
+
+  /** An owner reports only what its index has, so a commit log that is ahead of that shows a successor. */
+  override async despiteTrimming<T>(read: () => Promise<T>): Promise<T> {
+    try {
+      return await super.despiteTrimming(read);
+    } catch (error) {
+      if (!this.tail?.isAheadOfIndex) throw error;
+      throw stopped('reading a partition', new Error('another broker has taken it over'));
+    }
   }
 
   /** Hides the offsets first, so that no cursor can be put on them while their segments are being deleted. */

@@ -25,8 +25,10 @@ export class Filer {
   private readonly groupTurns = pLimit(GROUPS_AT_ONCE);
   private readonly partitionTurns = pLimit(PARTITIONS_AT_ONCE);
   /** By opening: those that are being filed, or have just failed to be. */
-  private readonly notBefore = new Map<number, number>();
-  private lookAt = 0;
+  private readonly notBeforeMs = new Map<number, number>();
+  /** By opening: since when it has been seen to have slices. Their own times may be from a clock that was ahead. */
+  private waitingSinceMs = new Map<number, number>();
+  private lookAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly context: BrokerContext,
@@ -44,27 +46,36 @@ export class Filer {
 
   private plan(): Step | undefined {
     if (this.diskless.commits.state.sliceCount === 0) return undefined;
-    return { dueAt: this.lookAt, take: async () => this.look() };
+    const { clock } = this.context.runtime;
+    return { dueAt: clock.now() + this.lookAtMs - clock.monotonic(), take: async () => this.look() };
   }
 
   private look(): void {
-    const now = this.context.runtime.clock.now();
+    const { clock } = this.context.runtime;
+    const [now, nowMs] = [clock.now(), clock.monotonic()];
     const { state } = this.diskless.commits;
-    this.lookAt = now + LOOK_MS;
-    for (const [id, time] of this.notBefore) if (time <= now) this.notBefore.delete(id);
+    this.lookAtMs = nowMs + LOOK_MS;
+    for (const [id, ms] of this.notBeforeMs) if (ms <= nowMs) this.notBeforeMs.delete(id);
     const served = new Map(
       this.tenures().flatMap((tenure) => (tenure.served ? [[tenure.path, tenure]] : [])),
     );
     const waiting = [...state.openings.values()].filter(
-      ({ id, bundle, slices }) => slices.length > 0 && served.has(bundle) && !this.notBefore.has(id),
+      ({ id, bundle, slices }) => slices.length > 0 && served.has(bundle) && !this.notBeforeMs.has(id),
     );
-    const isDue = ({ dueAt }: Opening): boolean => dueAt <= now || state.sliceCount > MANY_SLICES;
+    this.waitingSinceMs = new Map(waiting.map(({ id }) => [id, this.waitingSinceMs.get(id) ?? nowMs]));
+    const isOverdue = (id: number): boolean =>
+      nowMs >= (this.waitingSinceMs.get(id) ?? nowMs) + this.diskless.tuning.filingMs;
+    const isDue = ({ id, dueAt }: Opening): boolean =>
+      dueAt <= now || isOverdue(id) || state.sliceCount > MANY_SLICES;
     if (!waiting.some(isDue)) return;
     // Those that are nearly due come along, and share the reads.
     const isHalfway = ({ slices: [first], dueAt }: Opening): boolean =>
       2 * now >= (first?.appendTime ?? 0) + dueAt;
     const due = waiting.filter((opening) => isDue(opening) || isHalfway(opening));
-    for (const { id } of due) this.notBefore.set(id, Number.POSITIVE_INFINITY);
+    for (const { id } of due) {
+      this.notBeforeMs.set(id, Number.POSITIVE_INFINITY);
+      this.waitingSinceMs.delete(id);
+    }
     for (const group of filingGroupsOf(due)) void this.groupTurns(() => this.fileGroup(group, served));
   }
 
@@ -83,7 +94,8 @@ export class Filer {
       ends.clear();
       if (!this.errand.isStopped) logger.warn({ err }, 'cannot tell the commit log what has been filed');
     });
-    for (const { id } of group.ends.keys()) this.notBefore.set(id, ends.has(id) ? 0 : clock.now() + RETRY_MS);
+    for (const { id } of group.ends.keys())
+      this.notBeforeMs.set(id, clock.monotonic() + (ends.has(id) ? 0 : RETRY_MS));
   }
 
   /** Resolves to where the partition's segments end, or to nothing if it has gone or moved. */

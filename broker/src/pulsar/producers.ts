@@ -24,6 +24,8 @@ const NO_MESSAGE_ID = { ledgerId: -1, entryId: -1 };
 /** The producers of one connection. */
 export class Producers {
   private readonly handles = new Handles<Producer>();
+  /** Told that they are closed. A receipt that came later would be taken for that of a new send. */
+  private readonly dismissed = new WeakSet<ProducerClient>();
   /** Once set, a SEND for an unknown producer may be one that was on its way when that producer closed. */
   private hasHadProducers = false;
 
@@ -98,7 +100,8 @@ export class Producers {
     const cost = frame.length + SEND_OVERHEAD_BYTES;
     this.wire.intake.accepted(cost);
     const confirm = (messageId: OutgoingMessageId): void => {
-      this.wire.send({ type: 'sendReceipt', producerId, sequenceId, highestSequenceId, messageId });
+      if (!this.dismissed.has(producer.client))
+        this.wire.send({ type: 'sendReceipt', producerId, sequenceId, highestSequenceId, messageId });
       this.wire.intake.answered(cost);
       this.wire.giveBack(frame);
     };
@@ -142,6 +145,7 @@ export class Producers {
   private clientFor(producerId: Int64, withdraw: () => boolean): ProducerClient {
     const dismiss = (destination?: BrokerListing): void => {
       if (!withdraw()) return;
+      this.dismissed.add(client);
       this.wire.send({
         type: 'closeProducer',
         producerId,
@@ -149,7 +153,7 @@ export class Producers {
         ...this.wire.redirectionTo(destination),
       });
     };
-    return {
+    const client: ProducerClient = {
       address: this.wire.address,
       software: this.wire.software,
       holdBack: () => this.wire.intake.holdBack(),
@@ -158,6 +162,7 @@ export class Producers {
       // What it has sent since is void, and is sent again to the next owner.
       redirect: async (destination) => dismiss(destination),
     };
+    return client;
   }
 }
 

@@ -11,7 +11,7 @@ const sliceRow = z.tuple([int, int, int, int, int, int, int, int, int, z.array(i
 const checkpointSchema = z.object({
   position: int,
   committedBytes: int,
-  writers: z.array(z.tuple([z.string(), z.object({ lastNumber: int, heardAt: int })])),
+  writers: z.array(z.tuple([z.string(), z.object({ lastNumber: int })])),
   spentKeys: z.array(z.string()),
   objects: z.array(z.object({ key: z.string(), bytes: int, bytesBefore: int })),
   openings: z.array(

@@ -42,7 +42,7 @@ export type ProducerState = z.infer<typeof producerStateSchema>;
 
 const commitSchema = z.discriminatedUnion('kind', [
   /** A writer begins. Its name is the folder of its objects, which are numbered from 1. */
-  z.object({ kind: z.literal('join'), writer: z.string(), time: z.int() }),
+  z.object({ kind: z.literal('join'), writer: z.string() }),
   z.object({
     kind: z.literal('object'),
     writer: z.string(),

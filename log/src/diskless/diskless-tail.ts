@@ -36,6 +36,11 @@ export class DisklessTail {
     return this.greatestEnd;
   }
 
+  /** Slices have been filed in segments that the index here lacks. */
+  get isAheadOfIndex(): boolean {
+    return (this.opening?.slices[0]?.firstOffset ?? this.endOffset) > this.index.head.endOffset;
+  }
+
   catchUp(): Promise<void> {
     return this.diskless.commits.catchUp();
   }

@@ -10,6 +10,8 @@ import { addUnit } from './units.ts';
 /** An object is cut short once its commit may be this large. */
 const MAX_COMMIT_BYTES = 256 * KiB;
 const SHARE_RECORD_BYTES = 40;
+/** Positions count from 1, so a share that names this is void. */
+const NO_OPENING = 0;
 
 /** Where an entry is to go, and the settings that travel with it (O3). */
 export interface Destination {
@@ -24,6 +26,9 @@ interface Lot {
   readonly entries: NewEntry[];
   readonly receivers: AppendReceiver[];
   readonly units: Unit[];
+  checksum: number;
+  /** Its entries have been refused, ahead of their commit. */
+  isWithdrawn: boolean;
 }
 
 /** The entries of one shared object, from the first one's arrival until each has been answered. */
@@ -47,7 +52,7 @@ export class Gathering {
   }
 
   /** Nothing may be added after this. */
-  encode(): { bytes: Buffer; shares: Share[] } {
+  encode(): Buffer {
     const lots = this.lots.sort((one, other) =>
       inObjectOrder(one.destination.opening, other.destination.opening),
     );
@@ -55,32 +60,58 @@ export class Gathering {
       lots.map(({ entries }) => entries),
       this.entryBytes,
     );
-    const shares = lots.map(
-      ({ destination: { opening, flags }, patienceMs, units }, index): Share => [
-        opening.id,
-        flags,
-        patienceMs,
-        checksums[index] as number,
-        units,
-      ],
-    );
-    return { bytes, shares };
+    for (const [index, lot] of lots.entries()) lot.checksum = checksums[index] as number;
+    return bytes;
   }
 
-  /** @param verdicts for each of the shares that `encode` gave */
+  /** Of what has been encoded. */
+  get shares(): Share[] {
+    return this.lots.map(({ destination: { opening, flags }, patienceMs, checksum, units, isWithdrawn }) => [
+      isWithdrawn ? NO_OPENING : opening.id,
+      flags,
+      patienceMs,
+      checksum,
+      units,
+    ]);
+  }
+
+  /** Fails the entries whose destination has closed to them. They stay void even if it opens again. */
+  withdraw(closureOf: (destination: Destination) => LogError | undefined): void {
+    for (const lot of this.pendingLots) {
+      const closure = closureOf(lot.destination);
+      if (!closure) continue;
+      lot.isWithdrawn = true;
+      for (const receiver of lot.receivers) receiver.failed(closure);
+    }
+  }
+
+  /** @param verdicts for each of its shares */
   answer(verdicts: readonly (readonly Verdict[])[]): void {
-    for (const [index, lot] of this.lots.entries()) answerLot(lot, verdicts[index] as Verdict[]);
+    for (const [index, lot] of this.lots.entries())
+      if (!lot.isWithdrawn) answerLot(lot, verdicts[index] as Verdict[]);
   }
 
   fail(error: LogError): void {
-    for (const { receivers } of this.lots) for (const receiver of receivers) receiver.failed(error);
+    for (const { receivers } of this.pendingLots) for (const receiver of receivers) receiver.failed(error);
+  }
+
+  private get pendingLots(): Lot[] {
+    return this.lots.filter(({ isWithdrawn }) => !isWithdrawn);
   }
 
   private lotFor(destination: Destination): Lot {
     const { opening, flags, patienceMs } = destination;
     const latest = this.latestLots.get(opening.id);
-    if (latest?.destination.flags === flags) return latest;
-    const lot: Lot = { destination, patienceMs, entries: [], receivers: [], units: [] };
+    if (latest?.destination.flags === flags && !latest.isWithdrawn) return latest;
+    const lot: Lot = {
+      destination,
+      patienceMs,
+      entries: [],
+      receivers: [],
+      units: [],
+      checksum: 0,
+      isWithdrawn: false,
+    };
     this.lots.push(lot);
     this.latestLots.set(opening.id, lot);
     this.commitBytes += SHARE_RECORD_BYTES;

@@ -28,9 +28,7 @@ export class Incarnation {
     const { runtime, bucket, commits } = parts;
     const writer = `${sharedPrefix(await bucket.writable())}${runtime.random.bytes(8).toString('hex')}`;
     await commits.append(({ writers }) =>
-      writers.has(writer)
-        ? undefined
-        : { commit: { kind: 'join', writer, time: Math.floor(runtime.clock.now()) } },
+      writers.has(writer) ? undefined : { commit: { kind: 'join', writer } },
     );
     return new Incarnation(parts, writer);
   }
@@ -50,12 +48,13 @@ export class Incarnation {
   }
 
   /** For its oldest upload, which must have succeeded (O1). It commits nothing if the writer has been fenced. */
-  async commitNext(shares: Share[]): Promise<void> {
+  async commitNext(sharesNow: () => Share[]): Promise<void> {
     const { runtime, commits } = this.parts;
     const [writer, number] = [this.name, this.committedCount + 1];
     await commits.append(({ writers }) => {
       if (writers.get(writer)?.lastNumber !== number - 1) return undefined;
-      return { commit: { kind: 'object', writer, number, time: Math.floor(runtime.clock.now()), shares } };
+      const time = Math.floor(runtime.clock.now());
+      return { commit: { kind: 'object', writer, number, time, shares: sharesNow() } };
     });
   }
 

@@ -17,7 +17,10 @@ const NODE_BYTES = 400;
 /** Keeps the commit log and the shared objects bounded. Every broker has one, and whichever comes first does the work. */
 export class Janitor {
   private readonly errand: Errand;
-  private notBefore = 0;
+  /** Times are monotonic, so that no wrong clock, here or at a writer, puts anything off. */
+  private notBeforeMs = Number.NEGATIVE_INFINITY;
+  /** By writer: its last commit, and when that was first seen here. */
+  private heard = new Map<string, { readonly lastNumber: number; readonly atMs: number }>();
   private hasTrimmed = false;
 
   constructor(
@@ -37,19 +40,36 @@ export class Janitor {
   }
 
   private plan(): Step | undefined {
-    const { spentKeys, writers } = this.parts.commits.state;
-    const silentAt = Math.min(...[...writers.values()].map(({ heardAt }) => heardAt + this.tuning.silentMs));
-    const dueAt = spentKeys.length > 0 || this.isLogLong || !this.hasTrimmed ? 0 : silentAt;
-    return { dueAt: Math.max(dueAt, this.notBefore), take: () => this.doRound() };
+    const { runtime, commits } = this.parts;
+    const hasWork = commits.state.spentKeys.length > 0 || this.isLogLong || !this.hasTrimmed;
+    const silenceMs = Math.min(...this.silenceDeadlines().values());
+    const dueMs = hasWork ? this.notBeforeMs : Math.max(silenceMs, this.notBeforeMs);
+    const dueAt = runtime.clock.now() + dueMs - runtime.clock.monotonic();
+    return { dueAt, take: () => this.doRound() };
+  }
+
+  /** By writer: when it will have been silent for too long. */
+  private silenceDeadlines(): Map<string, number> {
+    const { runtime, commits } = this.parts;
+    const heard: typeof this.heard = new Map();
+    for (const [writer, { lastNumber }] of commits.state.writers) {
+      const known = this.heard.get(writer);
+      heard.set(
+        writer,
+        known?.lastNumber === lastNumber ? known : { lastNumber, atMs: runtime.clock.monotonic() },
+      );
+    }
+    this.heard = heard;
+    return new Map([...heard].map(([writer, { atMs }]) => [writer, atMs + this.tuning.silentMs]));
   }
 
   private async doRound(): Promise<void> {
     const { runtime, commits } = this.parts;
     // Brokers drift apart, so that they seldom race.
-    this.notBefore = runtime.clock.now() + ROUND_MS * (0.5 + runtime.random.fraction());
+    this.notBeforeMs = runtime.clock.monotonic() + ROUND_MS * (0.5 + runtime.random.fraction());
     await commits.catchUp();
-    for (const [writer, { heardAt }] of [...commits.state.writers]) {
-      if (heardAt + this.tuning.silentMs > runtime.clock.now()) continue;
+    for (const [writer, deadlineMs] of this.silenceDeadlines()) {
+      if (deadlineMs > runtime.clock.monotonic()) continue;
       if (await fence(this.parts, writer, (last) => last + MAX_UPLOADS_AHEAD))
         runtime.logger.info({ writer }, 'fenced a diskless writer that had fallen silent');
     }

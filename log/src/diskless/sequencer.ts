@@ -6,8 +6,6 @@ import { SHARED_HEADER_BYTES } from './shared-format.ts';
 export interface WriterState {
   /** The number of its last committed object. */
   lastNumber: number;
-  /** By its own clock. */
-  heardAt: number;
 }
 
 /** What one commit has done. */
@@ -38,7 +36,7 @@ export class Sequencer {
     this.position++;
     switch (commit.kind) {
       case 'join':
-        this.writers.set(commit.writer, { lastNumber: 0, heardAt: commit.time });
+        this.writers.set(commit.writer, { lastNumber: 0 });
         return NO_EFFECTS;
       case 'fence':
         this.writers.delete(commit.writer);
@@ -64,7 +62,7 @@ export class Sequencer {
   /** An object counts only as its writer's next, so each applies once, and in order (O1, O2). */
   private applyObject({ writer, number, time, shares }: CommitOf<'object'>): Effects {
     if (this.writers.get(writer)?.lastNumber !== number - 1) return NO_EFFECTS;
-    this.writers.set(writer, { lastNumber: number, heardAt: time });
+    this.writers.set(writer, { lastNumber: number });
     const bytes = shares.reduce((sum, share) => sum + bytesIn(share), SHARED_HEADER_BYTES);
     const object: SharedObject = {
       key: sharedKey(writer, number),

@@ -2,10 +2,9 @@ import { Backoff, type Deferred, deferred, sleep, type Timer, toError, within } 
 import type { NewEntry } from '../entry.ts';
 import { LogError, stopped } from '../log-error.ts';
 import type { AppendReceiver } from '../writing/appender.ts';
-import type { Share } from './commit-records.ts';
 import { type Destination, Gathering } from './gathering.ts';
 import { Incarnation, type WriterParts } from './incarnation.ts';
-import type { Verdict } from './opening.ts';
+import { notDiskless, type Verdict } from './opening.ts';
 import type { SharedReader } from './shared-reader.ts';
 import type { DisklessTuning } from './tuning.ts';
 
@@ -19,7 +18,6 @@ const IDLE_SHARE_OF_SILENCE = 1 / 3;
 interface Flush {
   readonly gathering: Gathering;
   readonly bytes: Buffer;
-  readonly shares: Share[];
   readonly deadlineMs: number;
   readonly answered: Deferred<void>;
   /** Under the current incarnation. It resolves to the key. */
@@ -51,8 +49,13 @@ export class SharedWriter {
         const [oldest] = this.flushes;
         const isOurs = commit.kind === 'object' && commit.writer === this.incarnation?.name;
         if (isOurs && oldest) oldest.verdicts = verdicts;
+        if (commit.kind === 'seal' || commit.kind === 'close' || commit.kind === 'reserve')
+          this.withdrawClosed();
       },
-      skipped: () => this.skipCount++,
+      skipped: () => {
+        this.skipCount++;
+        this.withdrawClosed(this.flushes[0]);
+      },
     });
   }
 
@@ -83,13 +86,31 @@ export class SharedWriter {
     await this.retire(false);
   }
 
+  /**
+   * Waiting for their verdicts would let a producer's later entries overtake these, if the way opened again meanwhile (C3).
+   * @param inDoubt its commit may have counted, unseen
+   */
+  private withdrawClosed(inDoubt?: Flush): void {
+    const closureOf = ({ opening: { id }, flags }: Destination): LogError | undefined => {
+      const opening = this.parts.commits.state.openings.get(id);
+      return opening ? opening.closureTo(flags) : notDiskless();
+    };
+    const inDoubtOf = (destination: Destination): LogError | undefined => {
+      const closure = closureOf(destination);
+      return closure && stopped('a diskless write', closure);
+    };
+    for (const flush of this.flushes)
+      if (!flush.verdicts) flush.gathering.withdraw(flush === inDoubt ? inDoubtOf : closureOf);
+    this.gathering?.withdraw(closureOf);
+  }
+
   private cut(): void {
     const { gathering } = this;
     if (!gathering) return;
     this.gathering = undefined;
     this.timer?.cancel();
     const deadlineMs = this.parts.runtime.clock.monotonic() + PATIENCE_MS;
-    this.flushes.push({ gathering, ...gathering.encode(), deadlineMs, answered: deferred() });
+    this.flushes.push({ gathering, bytes: gathering.encode(), deadlineMs, answered: deferred() });
     this.startUploads();
     this.driving ??= this.drive();
   }
@@ -137,7 +158,10 @@ export class SharedWriter {
   private async commit(incarnation: Incarnation, flush: Flush, key: string): Promise<boolean> {
     const { skipCount } = this;
     this.reader.remember(key, flush.bytes);
-    await this.inTime(flush, incarnation.commitNext(flush.shares));
+    await this.inTime(
+      flush,
+      incarnation.commitNext(() => flush.gathering.shares),
+    );
     if (!flush.verdicts && skipCount !== this.skipCount)
       throw new Error('this broker fell far behind the commit log');
     if (!flush.verdicts) return false;

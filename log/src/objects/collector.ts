@@ -2,7 +2,7 @@ import { change, type Records } from '@varve/metadata';
 import { hasCode, type ObjectStore, type Runtime, toError } from '@varve/runtime';
 import pLimit from 'p-limit';
 import { Errand, type Step } from '../errand.ts';
-import { type Deletion, deletionPaths, deletionRecord } from './deletion-records.ts';
+import { type Deletion, deletionPaths, deletionRecord, LATE_UPLOAD_MS } from './deletion-records.ts';
 
 /** For the records of brokers that died, and those that are due a second time. */
 const SWEEP_INTERVAL_MS = 60_000;
@@ -15,6 +15,8 @@ export class Collector {
   private readonly noted = new Set<string>();
   private readonly errand: Errand;
   private readonly limit = pLimit(DELETIONS_AT_ONCE);
+  /** By path: when this process first met each record that is to be carried out twice. */
+  private readonly metAtMs = new Map<string, number>();
   private sweepAt = 0;
 
   /** @param reach gives the store, once it is known to be the cluster's */
@@ -55,7 +57,12 @@ export class Collector {
   private async sweep(): Promise<void> {
     const { clock, random } = this.runtime;
     let failure: Error | undefined;
-    for await (const paths of deletionPaths(this.records)) failure = (await this.collect(paths)) ?? failure;
+    const gone = new Set(this.metAtMs.keys());
+    for await (const paths of deletionPaths(this.records)) {
+      for (const path of paths) gone.delete(path);
+      failure = (await this.collect(paths)) ?? failure;
+    }
+    for (const path of gone) this.metAtMs.delete(path);
     if (failure) throw failure;
     this.sweepAt = clock.now() + SWEEP_INTERVAL_MS * (0.5 + random.fraction() / 2);
   }
@@ -73,9 +80,18 @@ export class Collector {
   private async carryOut(store: ObjectStore, path: string, isNew: boolean): Promise<void> {
     const record = this.errand.isStopped ? undefined : await this.records.get(deletionRecord, path);
     if (!record) return;
-    const isFinal = (record.value.againAt ?? 0) <= this.runtime.clock.now();
+    const isFinal =
+      record.value.againAt === undefined || this.hasOutwaitedUploads(path, record.value.againAt);
     if (isFinal || isNew) await deleteAll(store, record.value);
     if (isFinal) await this.records.tryCommit(path, [change.delete(path, record.version)]);
+  }
+
+  /** The time on record is not enough, since the clock that gave it may have been behind, or this one be ahead. */
+  private hasOutwaitedUploads(path: string, againAt: number): boolean {
+    const { clock } = this.runtime;
+    const metAtMs = this.metAtMs.get(path) ?? clock.monotonic();
+    this.metAtMs.set(path, metAtMs);
+    return againAt <= clock.now() && metAtMs + LATE_UPLOAD_MS <= clock.monotonic();
   }
 }
 

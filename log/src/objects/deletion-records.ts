@@ -19,7 +19,7 @@ export const deletionRecord: RecordType<Deletion> = {
 };
 
 /** Longer than any request can be under way. */
-const LATE_UPLOAD_MS = 10 * 60_000;
+export const LATE_UPLOAD_MS = 10 * 60_000;
 
 export interface PlannedDeletion {
   readonly path: string;
