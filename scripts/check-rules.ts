@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { startVitest } from 'vitest/node';
 import { CLIENT_REMOVALS } from './rules/client-removals.ts';
 import { DISK_REMOVALS } from './rules/disk-removals.ts';
+import { DISKLESS_REMOVALS } from './rules/diskless-removals.ts';
 import { LEDGER_REMOVALS } from './rules/ledger-removals.ts';
 import { OBJECT_REMOVALS } from './rules/object-removals.ts';
 import type { Removal } from './rules/removal.ts';
@@ -39,8 +40,14 @@ async function testWithout({ file, text, instead, tests }: Removal): Promise<str
 }
 
 const wanted = process.argv.slice(2);
-const removals = [...LEDGER_REMOVALS, ...DISK_REMOVALS, ...CLIENT_REMOVALS, ...OBJECT_REMOVALS].filter(
-  ({ rule }) => wanted.length === 0 || wanted.includes(rule),
+const removals = [
+  ...LEDGER_REMOVALS,
+  ...DISK_REMOVALS,
+  ...CLIENT_REMOVALS,
+  ...OBJECT_REMOVALS,
+  ...DISKLESS_REMOVALS,
+].filter(
+  ({ rule, file }) => wanted.length === 0 || wanted.some((each) => each === rule || file.startsWith(each)),
 );
 let unguarded = 0;
 const untried = removals.values();

@@ -38,7 +38,7 @@ export const CLIENT_REMOVALS: readonly Removal[] = [
     rule: 'C3',
     what: 'a new owner forgets the sends since the last snapshot',
     file: 'log/src/producers/producer-sequences.ts',
-    text: 'this.log.scan(offset)',
+    text: 'this.log.scan(snapshot.offset)',
     instead: '[]',
     tests: ['broker/test/serving/deduplication'],
   },

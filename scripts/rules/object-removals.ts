@@ -6,7 +6,7 @@ export const OBJECT_REMOVALS: readonly Removal[] = [
     rule: 'O1',
     what: 'an object is listed without being read back',
     file: 'log/src/tiering/offload.ts',
-    text: 'await bucket.vouchFor(() => object.verify());',
+    text: 'await bucket.vouchFor(() => object.verify(pace));',
     instead: '',
     tests: ['log/test/tiering'],
   },
