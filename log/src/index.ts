@@ -8,7 +8,7 @@ export * from './cursors/cursor.ts';
 export type { Cursors } from './cursors/cursors.ts';
 export type { FailureCounts, Failures } from './cursors/failure-counts.ts';
 export { CommitLog } from './diskless/commit-log.ts';
-export { Diskless, Diskless, type DisklessReading } from './diskless/diskless.ts';
+export { Diskless, type DisklessReading } from './diskless/diskless.ts';
 export { type FilingGroup, filingGroupsOf } from './diskless/filing-groups.ts';
 export type { Opening } from './diskless/opening.ts';
 export type { Excerpts } from './diskless/shared-reader.ts';

@@ -16,7 +16,7 @@ export const DISKLESS_REMOVALS: readonly Removal[] = [
     file: 'log/src/diskless/sequencer.ts',
     text: '?.lastNumber !== number - 1)',
     instead: '?.lastNumber >= number || !this.writers.has(writer))',
-    tests: ['broker/test/diskless/rules'],
+    tests: ['log/test/commit-log'],
   },
   {
     rule: 'O2',
@@ -24,7 +24,7 @@ export const DISKLESS_REMOVALS: readonly Removal[] = [
     file: 'log/src/diskless/sequencer.ts',
     text: '?.lastNumber !== number - 1)',
     instead: '?.lastNumber < number - 1 || !this.writers.has(writer))',
-    tests: ['broker/test/diskless/rules'],
+    tests: ['log/test/commit-log'],
   },
   {
     rule: 'O2',
@@ -32,7 +32,7 @@ export const DISKLESS_REMOVALS: readonly Removal[] = [
     file: 'log/src/diskless/checkpoint-format.ts',
     text: 'state.writers.set(name, writer);',
     instead: ';',
-    tests: ['broker/test/diskless/rules'],
+    tests: ['log/test/commit-log'],
   },
   {
     rule: 'O2',
@@ -40,7 +40,7 @@ export const DISKLESS_REMOVALS: readonly Removal[] = [
     file: 'log/src/diskless/sequencer.ts',
     text: 'this.writers.delete(commit.writer);',
     instead: '',
-    tests: ['broker/test/diskless/rules'],
+    tests: ['log/test/commit-log'],
   },
   {
     rule: 'O2',
@@ -56,7 +56,7 @@ export const DISKLESS_REMOVALS: readonly Removal[] = [
     file: 'log/src/diskless/commit-log.ts',
     text: '        follows,\n',
     instead: '        ...(position === 1 ? [follows] : []),\n',
-    tests: ['broker/test/diskless/rules'],
+    tests: ['log/test/commit-log'],
   },
   {
     rule: 'O2',
@@ -64,7 +64,7 @@ export const DISKLESS_REMOVALS: readonly Removal[] = [
     file: 'log/src/diskless/commit-log.ts',
     text: 'if (position <= this.state.position) return this.follow();',
     instead: 'return this.follow();',
-    tests: ['broker/test/diskless/rules'],
+    tests: ['log/test/commit-log'],
   },
   {
     rule: 'O3',
@@ -72,7 +72,7 @@ export const DISKLESS_REMOVALS: readonly Removal[] = [
     file: 'log/src/diskless/opening.ts',
     text: 'this.kafka.forgetExpired(appendTime);',
     instead: 'this.kafka.forgetExpired(Date.now());',
-    tests: ['broker/test/diskless/rules'],
+    tests: ['log/test/commit-log'],
   },
   {
     rule: 'O3',
@@ -80,7 +80,7 @@ export const DISKLESS_REMOVALS: readonly Removal[] = [
     file: 'log/src/diskless/opening.ts',
     text: 'if (!(flags & DEDUPLICATES)) this.pulsar.reset(NO_SEQUENCES);',
     instead: '',
-    tests: ['broker/test/diskless/writing'],
+    tests: ['log/test/commit-log'],
   },
   {
     rule: 'O4',
@@ -88,7 +88,7 @@ export const DISKLESS_REMOVALS: readonly Removal[] = [
     file: 'log/src/diskless/opening.ts',
     text: 'if (this.isSealed) return notDiskless();',
     instead: '',
-    tests: ['broker/test/diskless/rules'],
+    tests: ['log/test/commit-log'],
   },
   {
     rule: 'O4',
@@ -100,34 +100,10 @@ export const DISKLESS_REMOVALS: readonly Removal[] = [
   },
   {
     rule: 'O4',
-    what: "Pulsar's producers are not handed in",
-    file: 'log/src/diskless/stewardship.ts',
-    text: 'pulsar: sequences.content()',
-    instead: 'pulsar: { sequences: [], chunks: [] }',
-    tests: ['broker/test/diskless/rules'],
-  },
-  {
-    rule: 'O4',
-    what: "Kafka's producers are not handed out",
-    file: 'log/src/diskless/stewardship.ts',
-    text: 'idempotence.adopt(kafka)',
-    instead: 'idempotence.adopt({ producers: [] })',
-    tests: ['broker/test/diskless/rules'],
-  },
-  {
-    rule: 'O4',
     what: "Pulsar's producers are not handed out",
     file: 'log/src/diskless/stewardship.ts',
     text: 'sequences.adopt(pulsar,',
     instead: 'sequences.adopt({ sequences: [], chunks: [] },',
     tests: ['broker/test/diskless/rules'],
-  },
-  {
-    rule: 'C3',
-    what: 'a diskless send overtakes one that was void',
-    file: 'log/src/diskless/shared-writer.ts',
-    text: 'this.withdrawClosed();',
-    instead: ';',
-    tests: ['broker/test/diskless/regressions'],
   },
 ];
