@@ -130,6 +130,14 @@ test('through a failing store and changes of owner and medium, nothing confirmed
     ]);
   }));
 
+test("a change is not confirmed by a store that has stopped being the cluster's", () =>
+  withBucket(async (rig) => {
+    const state = await takeOver(rig);
+    await state.write(put('a'));
+    rig.bucket.objects.clear();
+    await expect(state.write(put('b'))).rejects.toThrow("is not this cluster's object store");
+  }));
+
 test('an object under the key of another is refused', () =>
   withBucket(async (rig) => {
     const state = await takeOver(rig);

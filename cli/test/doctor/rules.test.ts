@@ -177,6 +177,12 @@ describe('the doctor names', () => {
     ],
     ["one topic's quorums", withBroker(wide), ['critical too-few-bookies'], '5/3/2 of wide need 1 more'],
     [
+      'a ledger topic in a cluster that does without bookies',
+      { bookies: [], brokers: [broker('x', { quorums: [{ quorums: USUAL, topic: 'plain' }] })] },
+      ['critical too-few-bookies'],
+      'Set storage.class=diskless on them',
+    ],
+    [
       'a broker cut off from the bookies',
       withBroker({ bookies: { staying: 4, writable: 1 } }),
       ['critical too-few-bookies'],

@@ -2,6 +2,7 @@
 import './cluster/admin.ts';
 import './cluster/brokers.ts';
 import './cluster/zookeeper.ts';
+import './cluster/bookieless.ts';
 import './cluster/bookies.ts';
 import './cluster/choosing-bookies.ts';
 import './cluster/compaction.ts';

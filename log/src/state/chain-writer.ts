@@ -101,7 +101,9 @@ export class ChainWriter implements StateWriter {
     const giveUpAtMs = clock.monotonic() + PATIENCE_MS;
     while (!this.ending) {
       try {
-        return await this.bucket.store.put(key, bytes);
+        // A share can be unmounted under a running broker.
+        await Promise.all([this.bucket.store.put(key, bytes), this.bucket.confirm()]);
+        return;
       } catch (error) {
         if (!hasCode(error, 'OBJECT_STORE_UNAVAILABLE') || clock.monotonic() >= giveUpAtMs) throw error;
       }
