@@ -10,6 +10,7 @@ import { partitionKeyIn } from '../segments/ledger-labels.ts';
 import { ledgerCopyOf, objectCopyOf } from '../segments/segment.ts';
 import { SegmentIndex } from '../segments/segment-index.ts';
 import { unlistedShared } from './shared-objects.ts';
+import { STATE_OBJECTS } from './state-orphans.ts';
 
 const LEDGERS_PER_LOOK = 2048;
 const PARTITIONS_AT_ONCE = 16;
@@ -91,6 +92,7 @@ interface ObjectKind {
 const OBJECT_KINDS: readonly ObjectKind[] = [
   { prefixOf: segmentsPrefix, unlisted: unlistedSegments },
   { prefixOf: sharedPrefix, unlisted: unlistedShared },
+  STATE_OBJECTS,
 ];
 
 export async function findOrphanedObjects(
