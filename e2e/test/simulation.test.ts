@@ -2,27 +2,30 @@ import { describe, expect, test } from 'vitest';
 import { Coverage } from '../src/simulation/coverage.ts';
 import { replayable, runScenario, runSeed, WORKLOADS } from '../src/simulation/run-seed.ts';
 
-const FIXED_SEEDS = { ledger: 30, log: 15, cluster: 25, tiered: 12, compacted: 6 };
+const FIXED_SEEDS = { ledger: 30, log: 15, cluster: 25, tiered: 12, compacted: 6, diskless: 6 };
 /** Any change to the code changes what a seed does, so a rare path may take a few more seeds to reach. */
 const LAST_SPARE_SEED = 150;
 
-describe.each(['ledger', 'log', 'cluster', 'tiered', 'compacted'] as const)('the %s workload', (workload) => {
-  test('keeps every rule, and takes every path that matters', async () => {
-    const coverage = new Coverage();
-    const untaken = () => WORKLOADS[workload].paths.filter((path) => coverage.timesOf(path) === 0);
-    for (let seed = 1; seed <= LAST_SPARE_SEED; seed++) {
-      if (seed > FIXED_SEEDS[workload] && untaken().length === 0) break;
-      await runSeed(workload, seed, coverage);
-    }
-    expect(untaken()).toEqual([]);
-  });
+describe.each(['ledger', 'log', 'cluster', 'tiered', 'compacted', 'diskless'] as const)(
+  'the %s workload',
+  (workload) => {
+    test('keeps every rule, and takes every path that matters', async () => {
+      const coverage = new Coverage();
+      const untaken = () => WORKLOADS[workload].paths.filter((path) => coverage.timesOf(path) === 0);
+      for (let seed = 1; seed <= LAST_SPARE_SEED; seed++) {
+        if (seed > FIXED_SEEDS[workload] && untaken().length === 0) break;
+        await runSeed(workload, seed, coverage);
+      }
+      expect(untaken()).toEqual([]);
+    });
 
-  test('replays exactly from its seed', async () => {
-    const digest = await runSeed(workload, 1);
-    expect(await runSeed(workload, 2)).not.toBe(digest);
-    expect(await runSeed(workload, 1)).toBe(digest);
-  });
-});
+    test('replays exactly from its seed', async () => {
+      const digest = await runSeed(workload, 1);
+      expect(await runSeed(workload, 2)).not.toBe(digest);
+      expect(await runSeed(workload, 1)).toBe(digest);
+    });
+  },
+);
 
 test('a broken rule ends the run, and the failure says how to replay it', async () => {
   const run = runScenario(

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { toError } from '@varve/runtime';
-import { eventually, startZooKeeperEnsemble, type ZooKeeperMember } from '@varve/testing';
+import { eventually, HttpFaultProxy, S3Server, startZooKeeperEnsemble } from '@varve/testing';
 import { LocalCluster } from '../cluster/local-cluster.ts';
 import { Dice } from '../simulation/dice.ts';
 import { checkHistory, type Least, type Violation } from '../traffic/checker.ts';
 import type { History } from '../traffic/history.ts';
 import type { JavaClients } from '../traffic/java-clients.ts';
 import type { Traffic } from '../traffic/traffic.ts';
-import type { Heal } from './faults.ts';
+import type { Heal, Targets } from './faults.ts';
 import { type Round, roundsOf, shuffled } from './schedule.ts';
-import { GROUPS, TOPICS, Workload } from './workload.ts';
+import { DISKLESS_TOPICS, GROUPS, TOPICS, Workload } from './workload.ts';
 
 /** Short enough for faults to outlast sessions and grace periods, and to strike during rolls and repairs. */
 const SESSION = ['--session-timeout', '4s'];
@@ -17,6 +17,8 @@ const BROKER_ARGS = [...SESSION, '--set', 'segment.bytes=256KiB'];
 const BOOKIE_ARGS = [...SESSION, '--repair-grace', '2s'];
 /** However slow the machine, a run goes on until this many faults have struck. */
 const LEAST_FAULTS = 4;
+/** In a ring, these make every change from one class to another. */
+const CLASSES = ['diskless', 'ledger', 'tiered', 'diskless', 'tiered', 'ledger'] as const;
 
 export interface FaultRunOptions {
   readonly seed: number;
@@ -31,9 +33,7 @@ export interface Verdict {
   readonly violations: readonly Violation[];
 }
 
-interface Stage {
-  readonly zooKeeper: ZooKeeperMember;
-  readonly cluster: LocalCluster;
+interface Stage extends Pick<Targets, 'zooKeeper' | 'cluster' | 's3' | 'toS3'> {
   readonly traffic: Traffic;
 }
 
@@ -41,11 +41,17 @@ interface Stage {
 export async function runFaults(clients: JavaClients, options: FaultRunOptions): Promise<Verdict> {
   const [zooKeeper] = await startZooKeeperEnsemble(1);
   if (!zooKeeper) throw new Error('an ensemble of one has no member');
+  const s3 = await S3Server.start();
+  const toS3 = await HttpFaultProxy.start(s3.port);
   const cluster = await LocalCluster.start({
     zooKeeper: [zooKeeper],
     brokers: 3,
     bookies: 4,
-    broker: { proxied: true, args: BROKER_ARGS },
+    broker: {
+      proxied: true,
+      args: [...BROKER_ARGS, '--object-store', `s3://${s3.bucket}`],
+      env: s3.environment(toS3.port),
+    },
     bookie: { proxied: true, args: BOOKIE_ARGS },
     logDirectory: options.logDirectory,
   });
@@ -56,12 +62,13 @@ export async function runFaults(clients: JavaClients, options: FaultRunOptions):
   });
   const unfinished: Violation[] = [];
   try {
-    await play({ zooKeeper, cluster, traffic }, options);
+    await play({ zooKeeper, cluster, s3, toS3, traffic }, options);
   } catch (error) {
     unfinished.push({ rule: 'unfinished', detail: toError(error).message });
   }
   traffic.close();
   await Promise.all([cluster.close(), zooKeeper.stop()]);
+  await Promise.all([toS3.close(), s3.stop()]);
   for (const what of cluster.crashes) traffic.record({ kind: 'crashed', what });
   const alarms = cluster.alarms.slice(0, 5).map((detail) => ({ rule: 'alarm', detail }));
   const { history } = traffic;
@@ -82,11 +89,16 @@ async function play(stage: Stage, { seed, seconds, say }: FaultRunOptions): Prom
   const dice = new Dice(seed);
   const workload = new Workload(traffic);
   await workload.flows();
+  for (const topic of DISKLESS_TOPICS) await setClass(cluster, topic, CLASSES[0]);
 
   const endsAt = performance.now() + seconds * 1000;
-  let struck = 0;
+  let [struck, changes] = [0, 0];
   for (const round of roundsOf(dice)) {
-    await playRound(stage, round, dice, say);
+    const storageClass = CLASSES[++changes % CLASSES.length] as string;
+    await Promise.all([
+      changeClass(cluster, storageClass, dice.whole(0, round.holdMs), say),
+      playRound(stage, round, dice, say),
+    ]);
     if (!(await traffic.settle())) return explainStall(cluster, say);
     await workload.flows();
     await workload.replaceAConsumer(dice);
@@ -102,6 +114,24 @@ async function play(stage: Stage, { seed, seconds, say }: FaultRunOptions): Prom
   await workload.audit();
 }
 
+function setClass(cluster: LocalCluster, topic: string, storageClass: string): Promise<Response> {
+  const body = JSON.stringify({ 'storage.class': storageClass });
+  return cluster.call('PATCH', `/api/v1/topics/persistent/public/default/${topic}/settings`, body);
+}
+
+/** It falls among the round's faults, which may well make it fail at first. */
+async function changeClass(
+  cluster: LocalCluster,
+  storageClass: string,
+  afterMs: number,
+  say: FaultRunOptions['say'],
+): Promise<void> {
+  const [, topic] = DISKLESS_TOPICS;
+  await sleep(afterMs);
+  await eventually(() => setClass(cluster, topic, storageClass), `${topic} to be ${storageClass}`, 120_000);
+  say?.(`${topic} is now ${storageClass}`);
+}
+
 /** It tells a message that a consumer was sent, and never showed, from one that the broker is holding back. */
 async function explainStall(cluster: LocalCluster, say: FaultRunOptions['say']): Promise<void> {
   for (const topic of TOPICS) {
@@ -111,11 +141,12 @@ async function explainStall(cluster: LocalCluster, say: FaultRunOptions['say']):
 }
 
 async function playRound(
-  { zooKeeper, cluster, traffic }: Stage,
+  { traffic, ...servers }: Stage,
   { blows, holdMs }: Round,
   dice: Dice,
   say: FaultRunOptions['say'],
 ): Promise<void> {
+  const { cluster } = servers;
   const topic = dice.pick(TOPICS);
   const owner = await eventually(() => cluster.ownerOf(topic), `an owner of ${topic}`, 60_000);
   const group = dice.pick(GROUPS);
@@ -129,6 +160,7 @@ async function playRound(
     brokers: `${topic} on ${owner.name}, ${group} on ${coordinator.name}`,
     bookies: bookies[0]?.name,
     ZooKeeper: 'its only server',
+    S3: 'its only server',
   };
   const heals: Heal[] = [];
   for (const { fault, afterMs } of blows) {
@@ -136,7 +168,7 @@ async function playRound(
     const what = `${fault.name} (${victims[fault.tier]})`;
     say?.(what);
     traffic.record({ kind: 'fault', what });
-    heals.push(await fault.strike({ zooKeeper, cluster, topic, owner, coordinator, bookies }));
+    heals.push(await fault.strike({ ...servers, topic, owner, coordinator, bookies }));
   }
   await sleep(holdMs);
   say?.('heal');

@@ -1,4 +1,5 @@
-import type { FaultProxy, ZooKeeperMember } from '@varve/testing';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { FaultProxy, HttpFaultProxy, S3Server, ZooKeeperMember } from '@varve/testing';
 import type { ClusterNode } from '../cluster/cluster-node.ts';
 import type { LocalCluster } from '../cluster/local-cluster.ts';
 
@@ -8,6 +9,9 @@ export type Heal = () => unknown;
 export interface Targets {
   readonly cluster: LocalCluster;
   readonly zooKeeper: ZooKeeperMember;
+  readonly s3: S3Server;
+  /** What the brokers reach it through. */
+  readonly toS3: HttpFaultProxy;
   readonly topic: string;
   /** The topic's owner as the round begins. */
   readonly owner: ClusterNode;
@@ -20,9 +24,14 @@ export interface Targets {
 export interface Fault {
   readonly name: string;
   /** Faults that are in force together strike different tiers. */
-  readonly tier: 'brokers' | 'bookies' | 'ZooKeeper';
+  readonly tier: 'brokers' | 'bookies' | 'ZooKeeper' | 'S3';
   readonly strike: (targets: Targets) => Heal | Promise<Heal>;
 }
+
+const SLOW_DOWN = { status: 503, body: '<Error><Code>SlowDown</Code></Error>' };
+/** Longer than a diskless write is gathered and uploaded for. */
+const UPLOAD_MS = 700;
+const REPLIES_PER_LOSS = 20;
 
 type Blow = (node: ClusterNode) => Heal | Promise<Heal>;
 
@@ -50,6 +59,30 @@ function impair(proxies: readonly FaultProxy[], how: 'freeze' | 'refuse'): Heal 
   return () => {
     for (const proxy of proxies) proxy.heal();
   };
+}
+
+function loseReplies({ toZooKeeper }: ClusterNode): Heal {
+  let count = 0;
+  for (const proxy of toZooKeeper) {
+    proxy.tamperWithReplies((chunk, cut) => {
+      if (++count % REPLIES_PER_LOSS !== 0) return chunk;
+      cut();
+      return Buffer.alloc(0);
+    });
+  }
+  return () => {
+    for (const proxy of toZooKeeper) proxy.heal();
+  };
+}
+
+/** Its commits are held in the proxy, and go with the connection. */
+async function killBeforeCommit(node: ClusterNode): Promise<Heal> {
+  const thaw = impair(node.toZooKeeper, 'freeze');
+  await sleep(UPLOAD_MS);
+  await node.kill();
+  for (const proxy of node.toZooKeeper) proxy.cut();
+  thaw();
+  return () => node.start();
 }
 
 async function strikeAll(nodes: readonly ClusterNode[], blow: Blow): Promise<Heal> {
@@ -106,6 +139,40 @@ export const FAULTS: readonly Fault[] = [
     strike: ({ zooKeeper }) => {
       zooKeeper.pause();
       return () => zooKeeper.resume();
+    },
+  },
+  {
+    name: 'kill -9 every broker between upload and commit',
+    tier: 'brokers',
+    strike: ({ cluster }) => strikeAll(cluster.brokers, killBeforeCommit),
+  },
+  {
+    name: "lose ZooKeeper's replies to the brokers",
+    tier: 'ZooKeeper',
+    strike: ({ cluster }) => strikeAll(cluster.brokers, loseReplies),
+  },
+  {
+    name: 'kill -9 S3',
+    tier: 'S3',
+    strike: async ({ s3 }) => {
+      await s3.stop();
+      return () => s3.resume();
+    },
+  },
+  {
+    name: 'have S3 refuse every request',
+    tier: 'S3',
+    strike: ({ toS3 }) => {
+      toS3.answer = SLOW_DOWN;
+      return () => Object.assign(toS3, { answer: undefined });
+    },
+  },
+  {
+    name: 'slow S3 down',
+    tier: 'S3',
+    strike: ({ toS3 }) => {
+      toS3.delayMs = 2000;
+      return () => Object.assign(toS3, { delayMs: 0 });
     },
   },
 ];

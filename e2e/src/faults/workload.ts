@@ -13,6 +13,8 @@ const CONSUMERS: Record<string, SubscriptionType[]> = {
 const PER_SECOND = 60;
 
 export const TOPICS = Object.keys(CONSUMERS);
+/** These start diskless. The first stays so, and the second changes class in every round. */
+export const DISKLESS_TOPICS = ['clicks', 'payments'] as const;
 export const GROUPS = ['orders-classic', 'payments-consumer'];
 
 interface Seat {
