@@ -1,4 +1,4 @@
-import type { AppendReceiver, Entrance, Idempotence, NewEntry } from '@varve/log';
+import type { AppendReceiver, Entrance, Idempotence, LogError, NewEntry } from '@varve/log';
 import type { Int64 } from '@varve/protocol/pulsar';
 import { type Deferred, deferred, hasCode, invariant, type Timer } from '@varve/runtime';
 import Denque from 'denque';
@@ -45,6 +45,11 @@ export interface ProducerHome {
   closed(producer: Producer): void;
 }
 
+interface Postponed {
+  send(): void;
+  failed(error: LogError): void;
+}
+
 /** One client's right to append to a partition. */
 export class Producer {
   readonly name: string;
@@ -60,7 +65,9 @@ export class Producer {
   /** Each is answered once so many appends have ended, since what it repeats may be among them (C3). */
   private readonly duplicates = new Denque<{ readonly after: number; readonly receiver: PublishReceiver }>();
   /** What has come while the storage class was changing. */
-  private postponed: (() => void)[] = [];
+  private postponed: Postponed[] = [];
+  /** Of an entry that it is to send again, so that none which follows may be stored first (C3). */
+  private failure: LogError | undefined;
   private throttle: Throttle;
   private holding: { readonly timer: Timer; readonly release: () => void } | undefined;
   private draining: Deferred<void> | undefined;
@@ -121,7 +128,11 @@ export class Producer {
 
   publish(entry: NewEntry, receiver: PublishReceiver): void {
     invariant(this.accepting, 'only a producer that is accepting publishes');
-    if (this.mustWait) this.postpone(() => this.publishNow(entry, receiver));
+    if (this.mustWait)
+      this.postpone({
+        send: () => this.publishNow(entry, receiver),
+        failed: (error) => receiver.failed(error),
+      });
     else this.publishNow(entry, receiver);
   }
 
@@ -132,7 +143,9 @@ export class Producer {
   store(entry: NewEntry): Promise<number> {
     invariant(this.accepting, 'only a producer that is accepting publishes');
     if (!this.mustWait) return this.storeNow(entry);
-    return new Promise((resolve) => this.postpone(() => resolve(this.storeNow(entry))));
+    return new Promise((resolve, failed) =>
+      this.postpone({ send: () => resolve(this.storeNow(entry)), failed }),
+    );
   }
 
   reconfigure(): void {
@@ -178,15 +191,18 @@ export class Producer {
     return this.appendsEnded === this.appendsBegun && this.postponed.length === 0;
   }
 
-  private postpone(send: () => void): void {
-    if (this.postponed.push(send) === 1) void this.sendPostponed();
+  private postpone(entry: Postponed): void {
+    if (this.postponed.push(entry) === 1) void this.sendPostponed();
   }
 
   private async sendPostponed(): Promise<void> {
     const { route } = this.home;
     do await route.switching;
     while (route.switching);
-    for (const send of this.postponed) send();
+    for (const { send, failed } of this.postponed) {
+      if (this.failure) failed(this.failure);
+      else send();
+    }
     this.postponed = [];
     if (this.isDrained) this.draining?.resolve();
   }
@@ -227,8 +243,10 @@ export class Producer {
         this.appendEnded((duplicate) => duplicate.duplicate());
       },
       failed: (error) => {
-        // It sends the entry again, and none that follows may be stored first (C3).
-        if (!hasCode(error, 'STALE_EPOCH', 'OUT_OF_SEQUENCE')) void this.dismiss(undefined);
+        if (!hasCode(error, 'STALE_EPOCH', 'OUT_OF_SEQUENCE')) {
+          this.failure ??= error;
+          void this.dismiss(undefined);
+        }
         receiver.failed(error);
         this.appendEnded((duplicate) => duplicate.failed(error));
       },

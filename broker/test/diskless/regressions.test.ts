@@ -129,3 +129,16 @@ test('an owner whose successor has filed its slices fails a read as stopped, and
     await log.catchUp();
     await expect(log.read(0)).rejects.toMatchObject({ code: 'STOPPED' });
   }));
+
+test('a send that waits for a change of class does not overtake one that fails meanwhile (C3)', () =>
+  withDiskless(async (rig, [owner]) => {
+    const producer = await produce(owner, 't');
+    await publish(producer, 'first');
+    await rig.pass(2 * MINUTE_MS);
+    Object.assign(rig.bucket, { isDown: true, latencyMs: 1000 });
+    const failing = outcomeOf(publish(producer, 'failing'));
+    await configure(owner, 't', { 'storage.class': 'ledger' });
+    await rig.pass(200);
+    const waiting = outcomeOf(publish(producer, 'waiting'));
+    expect(await Promise.all([failing, waiting])).toEqual(['STOPPED', 'STOPPED']);
+  }));
