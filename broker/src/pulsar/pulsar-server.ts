@@ -4,6 +4,7 @@ import { Lobby } from '../access/lobby.ts';
 import type { Broker } from '../broker.ts';
 import { type ClientListener, listenForClients } from '../client-listener.ts';
 import { MemoryBudget } from '../limits/memory-budget.ts';
+import { Lookups } from './lookups.ts';
 import { Session, type SessionContext } from './session.ts';
 
 /** The bounds of `maxMessageBytes`. The greatest leaves room for metadata within a log entry. */
@@ -22,6 +23,13 @@ export async function servePulsar(
   broker: Broker,
   { maxMessageBytes, budget = new MemoryBudget(runtime.clock) }: PulsarServerOptions,
 ): Promise<ClientListener> {
-  const context: SessionContext = { runtime, broker, maxMessageBytes, budget, lobby: new Lobby() };
+  const context: SessionContext = {
+    runtime,
+    broker,
+    maxMessageBytes,
+    budget,
+    lookups: new Lookups(runtime.clock, broker),
+    lobby: new Lobby(),
+  };
   return listenForClients(runtime, address, (connection, closed) => new Session(context, connection, closed));
 }

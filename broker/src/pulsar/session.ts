@@ -7,8 +7,8 @@ import type { MemoryBudget } from '../limits/memory-budget.ts';
 import { needOf } from './command-rules.ts';
 import { Consumers } from './consumers.ts';
 import { Handshake } from './handshake.ts';
-import { Lookups } from './lookups.ts';
-import { Producers } from './producers.ts';
+import type { Lookups } from './lookups.ts';
+import { NO_REQUEST, Producers } from './producers.ts';
 import { failureReply, refusalOf, unsupported } from './refusals.ts';
 import { getOrCreateSchema, getSchema } from './schemas.ts';
 import { TopicLists } from './topic-lists.ts';
@@ -21,12 +21,15 @@ const REQUEST_OVERHEAD_BYTES = KiB;
 const DECODED_SIZE_FACTOR = 8;
 /** A client that wants transactions asks about this topic before anything else. */
 const TRANSACTION_COORDINATORS = 'persistent://pulsar/system/transaction_coordinator_assign';
+/** Its consumers, and so Python's, take themselves for connected after a refusal, and try again only once closed. */
+const CPP = /cpp/i;
 
 export interface SessionContext {
   readonly runtime: Runtime;
   readonly broker: Broker;
   readonly budget: MemoryBudget;
   readonly lobby: Lobby<Wire>;
+  readonly lookups: Lookups;
   readonly maxMessageBytes: number;
 }
 
@@ -36,7 +39,6 @@ export class Session {
   private readonly producers: Producers;
   private readonly consumers: Consumers;
   private readonly topicLists: TopicLists;
-  private readonly lookups: Lookups;
   private readonly handshake: Handshake;
 
   constructor(
@@ -61,7 +63,6 @@ export class Session {
     const { visit } = this.handshake;
     this.producers = new Producers(broker, this.wire, visit, maxMessageBytes);
     this.consumers = new Consumers(runtime.clock, broker, this.wire, visit);
-    this.lookups = new Lookups(broker, this.wire);
     this.topicLists = new TopicLists(broker, this.wire, visit, maxMessageBytes);
   }
 
@@ -85,6 +86,7 @@ export class Session {
     const cost = REQUEST_OVERHEAD_BYTES + DECODED_SIZE_FACTOR * frameBytes;
     let reply: OutgoingCommand | undefined;
     let whyUnwelcome: string | undefined;
+    let isMisplaced = false;
     this.wire.intake.accepted(cost);
     try {
       if (wantsTransactions(request)) throw unsupported('transactions');
@@ -94,14 +96,19 @@ export class Session {
     } catch (error) {
       if (hasCode(error, 'TOO_MANY_CONNECTIONS') && !this.handshake.visit.isSeated)
         whyUnwelcome = toError(error).message;
-      const refusal = refusalOf(error, this.context.runtime.logger);
-      const isMisplaced =
-        hasCode(error, 'NOT_HERE') && (request.type === 'producer' || request.type === 'subscribe');
-      reply = failureReply(request, isMisplaced ? this.lookups.refused(request.topic, refusal) : refusal);
+      isMisplaced = hasCode(error, 'NOT_HERE');
+      reply = failureReply(request, refusalOf(error, this.context.runtime.logger));
     }
     if (reply) this.wire.send(reply);
+    if (isMisplaced) this.sendOn(request);
     this.wire.intake.answered(cost);
     if (whyUnwelcome) this.wire.close(whyUnwelcome);
+  }
+
+  private sendOn(request: Command): void {
+    this.context.lookups.refused(request, this.wire);
+    if (request.type !== 'subscribe' || !CPP.test(this.wire.software)) return;
+    this.wire.send({ type: 'closeConsumer', consumerId: request.consumerId, requestId: NO_REQUEST });
   }
 
   private async serve(request: Command): Promise<OutgoingCommand | undefined> {
@@ -111,7 +118,7 @@ export class Session {
       case 'partitionedMetadata':
         return this.partitionCount(request);
       case 'lookup':
-        return this.lookups.answer(request);
+        return this.context.lookups.answer(request, this.wire);
       case 'producer':
         return this.producers.open(request);
       case 'closeProducer':

@@ -33,6 +33,11 @@ export async function javaArguments(mainClass: string): Promise<string[]> {
   return [...JVM_FLAGS, '-cp', await compile(sources, await mavenClasspath(LIBRARIES)), mainClass];
 }
 
+/** What `java` needs to run one file of `e2e/java` that stands alone, without compiling the rest. */
+export async function javaFileArguments(path: string): Promise<string[]> {
+  return [...JVM_FLAGS, '-cp', await mavenClasspath(LIBRARIES), join(SOURCES, path)];
+}
+
 /** That suite is compiled apart, since Kafka's tools bring other versions of libraries that Pulsar's client has. */
 export async function kafkaSuiteArguments(): Promise<string[]> {
   const shared = ['Checks.java', 'Scenario.java'].map((file) => join(SOURCES, 'harness', file));
