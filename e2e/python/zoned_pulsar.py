@@ -17,7 +17,10 @@ def report(result: pulsar.Result, _id: pulsar.MessageId) -> None:
 
 
 def peer(client: pulsar.Client, topic: str) -> None:
-    producer = client.create_producer(topic, producer_name="pulsar", send_timeout_millis=0)
+    # With no initial id, one that reconnects before its first receipt uses its pending ids again.
+    producer = client.create_producer(
+        topic, producer_name="pulsar", initial_sequence_id=1, send_timeout_millis=0
+    )
     reader = client.create_reader(topic, pulsar.MessageId.earliest)
     is_sending, sent = False, 0
     while True:
@@ -39,7 +42,7 @@ def peer(client: pulsar.Client, topic: str) -> None:
 
 
 def subscriptions(client: pulsar.Client, topic: str) -> None:
-    """For each type, acknowledges the even ones of ten messages, and prints what a second consumer is then given."""
+    """For each type, acknowledges the even ones of ten messages, and prints what the next consumer gets."""
     producer = client.create_producer(topic)
     for number in range(10):
         producer.send_async(str(number).encode(), report, partition_key=str(number))
@@ -56,7 +59,9 @@ def subscriptions(client: pulsar.Client, topic: str) -> None:
 
 
 def main(job: str, url: str, topic: str, zone: str) -> None:
-    client = pulsar.Client(url, listener_name=f"zone={zone}", logger=pulsar.ConsoleLogger(pulsar.LoggerLevel.Error))
+    client = pulsar.Client(
+        url, listener_name=f"zone={zone}", logger=pulsar.ConsoleLogger(pulsar.LoggerLevel.Error)
+    )
     {"peer": peer, "subscriptions": subscriptions}[job](client, topic)
     client.close()
 

@@ -2,7 +2,7 @@ import type { Command, CommandOf, OutgoingCommand } from '@varve/protocol/pulsar
 import type { Clock } from '@varve/runtime';
 import { LRUCache } from 'lru-cache';
 import type { Broker } from '../broker.ts';
-import { parseTopicName } from '../catalog/names.ts';
+import { formatTopicName, parseTopicName } from '../catalog/names.ts';
 import type { BrokerListing } from '../peers/broker-records.ts';
 import { zoneIn } from '../zones.ts';
 import { byScheme } from './service-urls.ts';
@@ -63,7 +63,8 @@ function needsOwner(request: CommandOf<'producer' | 'subscribe'>): boolean {
 }
 
 function keyOf({ address }: Wire, topic: string): string {
-  return `${address.replace(/:\d+$/, '')} ${topic.replace(/-partition-\d+$/, '')}`;
+  const whole = formatTopicName({ ...parseTopicName(topic), partition: undefined });
+  return `${address.replace(/:\d+$/, '')} ${whole}`;
 }
 
 function reply(
