@@ -14,8 +14,7 @@ import type { LogContext } from './log-context.ts';
 import { type LogError, stopped } from './log-error.ts';
 import type { LogSettings } from './log-settings.ts';
 import { type AppendableLog, PartitionLog } from './partition-log.ts';
-import { type Idempotence, IdempotentProducers } from './producers/idempotent-producers.ts';
-import { ProducerSequences, type Sequences } from './producers/producer-sequences.ts';
+import { KnownProducers } from './producers/known-producers.ts';
 import { type Background, SegmentIndex } from './segments/segment-index.ts';
 import { PartitionState } from './state/partition-state.ts';
 import type { StateLog } from './state/state-log.ts';
@@ -59,8 +58,7 @@ export class Partition {
   private readonly ownedLog: PartitionLog;
   private readonly state: PartitionState;
   private readonly storedCursors: StoredCursors;
-  private readonly producerSequences: ProducerSequences;
-  private readonly idempotentProducers: IdempotentProducers;
+  private readonly producers: KnownProducers;
   private readonly upkeep: Upkeep;
   private readonly errands = new Errands({
     tiering: () => this.tieringHost(),
@@ -79,10 +77,7 @@ export class Partition {
     const { runtime } = context;
     const failed = (error: Error): void => this.stop(error);
     this.ownedLog = new PartitionLog(context, index, options.settings, {
-      confirmed: ({ entries }) => {
-        this.producerSequences.confirmed(entries);
-        this.idempotentProducers.confirmed(entries);
-      },
+      confirmed: ({ entries }) => this.producers.confirmed(entries),
       segmentsChanged: () => this.segmentsChanged(),
       failed,
     });
@@ -95,11 +90,10 @@ export class Partition {
       this.upkeep.cursorsMoved();
       this.errands.compaction?.cursorsMoved();
     });
-    this.producerSequences = new ProducerSequences(this.ownedLog, this.state);
-    this.idempotentProducers = new IdempotentProducers(runtime.clock, this.ownedLog, this.state);
+    this.producers = new KnownProducers(runtime.clock, this.ownedLog, this.state);
     this.ledgerEntrance = {
-      sequences: this.producerSequences,
-      idempotence: this.idempotentProducers,
+      sequences: this.producers.sequences,
+      idempotence: this.producers.idempotence,
       append: (entry, receiver) => this.ownedLog.append(entry, receiver),
     };
     const expiry = new Expiry(runtime, this.ownedLog, compacted, this.extent, this.storedCursors);
@@ -154,14 +148,6 @@ export class Partition {
   async reserve(isReserved: boolean): Promise<void> {
     this.isReserved = isReserved;
     if (this.ownedLog.tail) await this.stewardship?.settle();
-  }
-
-  get sequences(): Sequences {
-    return this.producerSequences;
-  }
-
-  get idempotence(): Idempotence {
-    return this.idempotentProducers;
   }
 
   /** Rises each time that a producer takes the partition for itself. Nothing until one has. */
@@ -229,12 +215,12 @@ export class Partition {
     this.errands.wake();
     this.stewardship?.wake();
     if (!this.ownedLog.tail)
-      this.orStop(this.producerSequences.setEnabled(settings.deduplicates)).catch(() => {});
+      this.orStop(this.producers.sequences.setEnabled(settings.deduplicates)).catch(() => {});
   }
 
   /** Deletes the records below `offset`, which must be confirmed, whoever has yet to acknowledge them. */
   async truncate(offset: number): Promise<void> {
-    await this.releaseEntries(offset);
+    await this.producers.release(offset);
     await this.orStop(this.ownedLog.truncate(offset));
     this.storedCursors.skipTo(offset);
     this.upkeep.segmentsChanged();
@@ -262,9 +248,8 @@ export class Partition {
       await this.stewardship?.finish();
       await Promise.all([this.ownedLog.appender.finish(), this.storedCursors.flush()]);
       await this.upkeep.finish(() => this.storedCursors.flush());
-      await this.releaseEntries(this.ownedLog.endOffset);
-      const producers = [this.producerSequences.wholeValue(), this.idempotentProducers.wholeValue()];
-      const values = [...this.storedCursors.wholeValues(), ...producers];
+      await this.producers.release(this.ownedLog.endOffset);
+      const values = [...this.storedCursors.wholeValues(), ...this.producers.wholeValues()];
       const removals = await this.state.fold(values);
       const due = await this.nextDue();
       if (this.failure) throw this.failure;
@@ -286,10 +271,7 @@ export class Partition {
   private async start(): Promise<void> {
     try {
       // The commit log knows a diskless partition's producers.
-      if (!this.ownedLog.tail) {
-        await this.producerSequences.recover(this.options.settings.deduplicates);
-        await this.idempotentProducers.recover();
-      }
+      if (!this.ownedLog.tail) await this.producers.recover(this.options.settings.deduplicates);
       await this.startStewardship()?.start();
     } catch (error) {
       this.release(toError(error));
@@ -316,14 +298,13 @@ export class Partition {
   }
 
   private startStewardship(): Stewardship | undefined {
-    const { ownedLog: log, producerSequences, idempotentProducers } = this;
+    const { ownedLog: log, producers } = this;
     if (this.stewardship || !(log.tail || log.appender.settings.diskless)) return this.stewardship;
     this.stewardship = new Stewardship({
       ...this.errandHost(),
       log,
       bundle: this.home.path,
-      sequences: producerSequences,
-      idempotence: idempotentProducers,
+      producers,
       isReserved: () => this.isReserved,
       leaveTrace: () => this.prepareDeletion({}),
       segmentsChanged: () => this.segmentsChanged(),
@@ -386,12 +367,7 @@ export class Partition {
     this.state.checkRunning();
     this.released = { ...this.released, ...below };
     const offset = Math.max(this.released.startOffset, this.released.localOffset);
-    await Promise.all([this.releaseEntries(offset), this.home.state.write(this.trace())]);
-  }
-
-  /** Resolves when no recovery of what is known of producers will need the entries below `offset`. */
-  private async releaseEntries(offset: number): Promise<void> {
-    await Promise.all([this.producerSequences.release(offset), this.idempotentProducers.release(offset)]);
+    await Promise.all([this.producers.release(offset), this.home.state.write(this.trace())]);
   }
 
   private trace(): StateChange {
@@ -418,7 +394,7 @@ export class Partition {
     this.state.stop();
     this.storedCursors.stop();
     this.ownedLog.stop(this.failure);
-    this.idempotentProducers.stop(this.failure);
+    this.producers.idempotence.stop(this.failure);
     this.home.released(this, this.ownedLog.index.settled());
     return this.failure;
   }

@@ -93,15 +93,15 @@ export const DISKLESS_REMOVALS: readonly Removal[] = [
   {
     rule: 'O4',
     what: "Kafka's producers are not handed in",
-    file: 'log/src/diskless/stewardship.ts',
-    text: 'kafka: idempotence.content()',
+    file: 'log/src/producers/known-producers.ts',
+    text: 'kafka: this.idempotence.content()',
     instead: 'kafka: { producers: [] }',
     tests: ['broker/test/diskless/rules'],
   },
   {
     rule: 'O4',
     what: "Pulsar's producers are not handed out",
-    file: 'log/src/diskless/stewardship.ts',
+    file: 'log/src/producers/known-producers.ts',
     text: 'sequences.adopt(pulsar,',
     instead: 'sequences.adopt({ sequences: [], chunks: [] },',
     tests: ['broker/test/diskless/rules'],

@@ -110,7 +110,7 @@ export class Filer {
     if (partitionKey(info.topicId, name) !== opening.partitionKey) return undefined;
     const lease = await tenure.partitions?.lease(info);
     try {
-      return await lease?.partition.owned?.stewardship?.file(endOffset, excerpts);
+      return await lease?.partition.owned?.stewardship?.filings.upTo(endOffset, excerpts);
     } finally {
       lease?.release();
     }

@@ -1,20 +1,17 @@
-import { invariant, KiB, type Logger, SerialQueue, toError } from '@varve/runtime';
+import { invariant, SerialQueue, toError } from '@varve/runtime';
 import type { Entrance } from '../entrance.ts';
 import { Errand, haveTurn, type Step } from '../errand.ts';
 import type { ErrandHost } from '../errand-host.ts';
 import { noObjectStore } from '../objects/store-marker.ts';
 import type { PartitionLog } from '../partition-log.ts';
-import type { IdempotentProducers } from '../producers/idempotent-producers.ts';
-import type { ProducerSequences } from '../producers/producer-sequences.ts';
+import type { KnownProducers } from '../producers/known-producers.ts';
 import type { Head } from '../segments/index-records.ts';
-import type { Commit, ProducerState } from './commit-records.ts';
+import type { Commit } from './commit-records.ts';
 import type { Diskless } from './diskless.ts';
-import { Filing, type FilingScene } from './filing.ts';
-import { type Opening, type Slice, sizeOf } from './opening.ts';
-import type { Excerpts } from './shared-reader.ts';
+import type { FilingScene } from './filing.ts';
+import { Filings } from './filings.ts';
+import type { Opening } from './opening.ts';
 
-/** So that the commit which opens a partition fits a node. */
-const MAX_HANDED_OVER_BYTES = 512 * KiB;
 const RETRY_MS = 15_000;
 /** An opening costs every broker memory, so one that nobody has used for this long is closed, until somebody does. */
 const IDLE_MS = 30 * 60_000;
@@ -23,8 +20,7 @@ export interface StewardshipHost extends ErrandHost {
   readonly log: PartitionLog;
   /** The path of the bundle's record. */
   readonly bundle: string;
-  readonly sequences: ProducerSequences;
-  readonly idempotence: IdempotentProducers;
+  readonly producers: KnownProducers;
   /** Whether a producer has the partition to itself. */
   isReserved(): boolean;
   /** Resolves when a restore would know that the partition may have been diskless. */
@@ -38,10 +34,8 @@ export class Stewardship {
   switching: Promise<void> | undefined;
   /** Set while the commit log has the partition. */
   entrance: Entrance | undefined;
-  private filingFailure: Error | undefined;
-  private readonly logger: Logger;
+  readonly filings: Filings;
   private readonly errand: Errand;
-  private readonly filings = new SerialQueue();
   private readonly steps = new SerialQueue();
   private isEnding = false;
   private wantedOffset = 0;
@@ -50,18 +44,22 @@ export class Stewardship {
 
   constructor(private readonly host: StewardshipHost) {
     const { runtime } = host.context;
-    this.logger = runtime.logger.child({ partitionKey: host.key });
-    this.errand = new Errand(
-      { ...runtime, logger: this.logger },
-      'change or file a diskless partition',
-      async () => this.plan(),
+    const logger = runtime.logger.child({ partitionKey: host.key });
+    this.errand = new Errand({ ...runtime, logger }, 'change or file a diskless partition', async () =>
+      this.plan(),
     );
+    this.filings = new Filings(host.log, () => this.filingScene(), {
+      filed: host.segmentsChanged,
+      beganToFail: (err) => {
+        if (!this.errand.isStopped) logger.warn({ err }, 'cannot file diskless writes, and will keep trying');
+      },
+    });
     this.followOpening();
   }
 
   /** Why it is not changing class, or not being filed. */
   get failure(): Error | undefined {
-    return this.filingFailure ?? this.errand.failure;
+    return this.filings.failure ?? this.errand.failure;
   }
 
   /** When the next instance will have something to do. */
@@ -110,27 +108,6 @@ export class Stewardship {
     this.wake();
   }
 
-  /** Files the slices below `endOffset`, and resolves to where the segments then end. The commit log is not told. */
-  file(endOffset: number, excerpts?: Excerpts): Promise<number> {
-    const { index } = this.host.log;
-    return this.filings.run(async () => {
-      try {
-        for (let slices = this.nextRun(endOffset); slices; slices = this.nextRun(endOffset)) {
-          await new Filing(this.filingScene(), slices, excerpts).run();
-          this.host.segmentsChanged();
-        }
-        this.filingFailure = undefined;
-        return index.head.endOffset;
-      } catch (error) {
-        const err = toError(error);
-        if (!this.filingFailure && !this.errand.isStopped)
-          this.logger.warn({ err }, 'cannot file diskless writes in a segment, and will keep trying');
-        this.filingFailure = err;
-        throw error;
-      }
-    });
-  }
-
   /** Before an unload. A step that is under way gives up at its next chance. */
   async finish(): Promise<void> {
     const isIdle = (this.idleAt ?? Number.POSITIVE_INFINITY) <= this.host.context.runtime.clock.now();
@@ -172,7 +149,7 @@ export class Stewardship {
     if (this.isUnsettled || isMisreserved) return { dueAt: 0, take: () => this.settle() };
     if (!opening || opening.indexAt(wantedOffset) === 0) return undefined;
     const take = async (): Promise<void> =>
-      this.diskless.reportFiled(new Map([[opening.id, await this.file(wantedOffset)]]));
+      this.diskless.reportFiled(new Map([[opening.id, await this.filings.upTo(wantedOffset)]]));
     return { dueAt: 0, take };
   }
 
@@ -192,11 +169,11 @@ export class Stewardship {
 
   /** The ledgers are closed first, so the commit log starts from the true end, and knows the producers (O4). */
   private async enter(): Promise<void> {
-    const { log, key: partitionKey, bundle, sequences, idempotence } = this.host;
+    const { log, key: partitionKey, bundle } = this.host;
     await log.appender.finish();
     await this.host.leaveTrace();
     this.enteredAt = this.host.context.runtime.clock.now();
-    const producers = latestOf({ kafka: idempotence.content(), pulsar: sequences.content() });
+    const producers = this.host.producers.handOver();
     const [endOffset, isReserved] = [log.endOffset, this.host.isReserved()];
     const commit: Commit = { kind: 'open', partitionKey, bundle, endOffset, isReserved, producers };
     await this.appendWithHead(commit, (head, openingId) => ({ ...head, openingId }));
@@ -204,18 +181,15 @@ export class Stewardship {
 
   /** No ledger is written until the segments reach the sealed end, and the producers are durable here (O4). */
   private async leave(openingId: number): Promise<void> {
-    const { sequences, idempotence, settings } = this.host;
+    const { producers, settings } = this.host;
     await this.diskless.writer.flush();
     if (!this.opening?.isSealed) await this.append({ kind: 'seal', openingId });
     const { opening } = this;
     invariant(opening, 'only its owner closes an opening');
-    await this.file(opening.endOffset);
-    const { kafka, pulsar } = opening.producers;
-    await this.committing(() =>
-      Promise.all([idempotence.adopt(kafka), sequences.adopt(pulsar, settings().deduplicates)]),
-    );
+    await this.filings.upTo(opening.endOffset);
+    await this.committing(() => producers.takeOver(opening.producers, settings().deduplicates));
     await this.appendWithHead({ kind: 'close', openingId }, (head) => ({ ...head, openingId: undefined }));
-    await this.committing(() => sequences.setEnabled(settings().deduplicates));
+    await this.committing(() => producers.sequences.setEnabled(settings().deduplicates));
   }
 
   private async appendWithHead(
@@ -240,26 +214,6 @@ export class Stewardship {
 
   private append(commit: Commit): Promise<void> {
     return this.committing(() => this.diskless.commits.append(() => ({ commit }), this.host.context.records));
-  }
-
-  /** The slices of the next segment. */
-  private nextRun(endOffset: number): [Slice, ...Slice[]] | undefined {
-    const { opening } = this;
-    const filedOffset = this.host.log.index.head.endOffset;
-    const [first, ...later] =
-      opening?.slices.slice(opening.indexAt(filedOffset), opening.indexAt(endOffset)) ?? [];
-    if (!first) return undefined;
-    invariant(first.firstOffset === filedOffset, 'the slices start where the segments end');
-    const { segmentBytes, segmentMs } = this.host.settings();
-    const run: [Slice, ...Slice[]] = [first];
-    let bytes = sizeOf(first);
-    for (const slice of later) {
-      // What is left over would be filed at once, as a sliver.
-      if (bytes >= 2 * segmentBytes || slice.appendTime >= first.appendTime + 2 * segmentMs) break;
-      run.push(slice);
-      bytes += sizeOf(slice);
-    }
-    return run;
   }
 
   private filingScene(): FilingScene {
@@ -289,15 +243,4 @@ export class Stewardship {
       throw error;
     }
   }
-}
-
-/** The quietest half is dropped until the rest fit. */
-function latestOf(state: ProducerState): ProducerState {
-  if (Buffer.byteLength(JSON.stringify(state)) <= MAX_HANDED_OVER_BYTES) return state;
-  const laterHalf = <T>(all: T[]): T[] => all.slice(Math.floor(all.length / 2));
-  const { kafka, pulsar } = state;
-  return latestOf({
-    kafka: { producers: laterHalf(kafka.producers) },
-    pulsar: { sequences: laterHalf(pulsar.sequences), chunks: laterHalf(pulsar.chunks) },
-  });
 }
