@@ -2,6 +2,7 @@ import { decodeFrame, encodeCommand, encodeCommandHead, encodeMessage } from '@v
 import { FrameReader, MiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
 import { servePulsar } from '../../src/index.ts';
+import { batchOf, KafkaClient } from '../kafka/rig.ts';
 import { configure, produce, publish } from '../serving/cluster-rig.ts';
 import { keysIn, MINUTE_MS, readAt, T, withDiskless } from './rig.ts';
 
@@ -141,4 +142,23 @@ test('a send that waits for a change of class does not overtake one that fails m
     await rig.pass(200);
     const waiting = outcomeOf(publish(producer, 'waiting'));
     expect(await Promise.all([failing, waiting])).toEqual(['STOPPED', 'STOPPED']);
+  }));
+
+test("a broker that refused a Kafka producer's first batch, and missed its retry elsewhere, has the next retried", () =>
+  withDiskless(async (rig, [, guest, other]) => {
+    const [here, there] = await Promise.all([guest, other].map((broker) => KafkaClient.connect(rig, broker)));
+    const stamped = (baseSequence) => batchOf(['x'], { id: 7, epoch: 0, baseSequence });
+    rig.bucket.isDown = true;
+    await here.produce('t', stamped(0));
+    rig.bucket.isDown = false;
+    await rig.pass(3000);
+    await here.produce('t', batchOf(['reopens the partition']));
+    rig.metadata.setReachable(guest.store, false);
+    expect([await there.produce('t', stamped(0)), await here.produce('t', stamped(1))]).toEqual([
+      1,
+      'kafkaStorageError',
+    ]);
+    rig.metadata.setReachable(guest.store, true);
+    await rig.pass(3000);
+    expect(await here.produce('t', stamped(1))).toBe(2);
   }));

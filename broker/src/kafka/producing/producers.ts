@@ -3,7 +3,7 @@ import { ERRORS, type OutgoingResponse, type RequestOf } from '@varve/protocol/k
 import { type Clock, hasCode, toError } from '@varve/runtime';
 import { BrokerError } from '../../broker-error.ts';
 import type { TopicName } from '../../catalog/names.ts';
-import { compactsByPolicy, messageLimitOf } from '../../catalog/topic-settings.ts';
+import { compactsByPolicy, isDiskless, messageLimitOf } from '../../catalog/topic-settings.ts';
 import { refusalFor } from '../../topics/inlet.ts';
 import type { Producer, ProducerClient } from '../../topics/producer.ts';
 import type { Call } from '../call.ts';
@@ -128,7 +128,14 @@ export class Producers {
     const { topic, index } = part;
     const { idempotence, scene } = producer;
     if (!producer.accepting || !idempotence) throw new BrokerError('NOT_HERE', 'the topic is being unloaded');
-    if (entry.producer) this.refusedBatches.check(topic, index, entry.producer, idempotence);
+    if (entry.producer)
+      this.refusedBatches.check(
+        topic,
+        index,
+        entry.producer,
+        idempotence,
+        isDiskless(producer.partition.settings),
+      );
     const refuse = (error: unknown): Outcome => this.refuse(part, error, call);
     return producer.store(entry).then(
       (baseOffset) => ({ index, baseOffset, logStartOffset: scene.log.startOffset }),

@@ -25,12 +25,22 @@ export class RefusedBatches {
     if (stamp && !follows(stamp, this.earliest.get(key))) this.earliest.set(key, stamp);
   }
 
-  /** Throws if the batch would overtake one that was refused. */
-  check(topic: string, index: number, stamp: ProducerStamp, idempotence: Idempotence): void {
+  /**
+   * Throws if the batch would overtake one that was refused.
+   * @param mayBeBehind another broker may have stored that one since, unknown to this one
+   */
+  check(
+    topic: string,
+    index: number,
+    stamp: ProducerStamp,
+    idempotence: Idempotence,
+    mayBeBehind: boolean,
+  ): void {
     if (this.earliest.size === 0) return;
     const key = partitionKeyOf(topic, index);
     if (follows(stamp, this.earliest.get(key)) && !idempotence.knows(stamp.id)) {
-      throw new KafkaError('outOfOrderSequenceNumber', 'an earlier batch of this producer was not stored');
+      const name = mayBeBehind ? 'kafkaStorageError' : 'outOfOrderSequenceNumber';
+      throw new KafkaError(name, 'an earlier batch of this producer was not stored');
     }
     this.earliest.delete(key);
   }
