@@ -1,10 +1,12 @@
 import {
   type Diskless,
   Errand,
-  type Excerpts,
   type FilingGroup,
+  type FilingRound,
   filingGroupsOf,
+  isCheapestToFile,
   type Opening,
+  type Pace,
   type Step,
 } from '@varve/log';
 import pLimit from 'p-limit';
@@ -13,6 +15,7 @@ import { partitionKey, topicNameOf } from '../topics/loaded-partitions.ts';
 import type { Tenure } from './tenure.ts';
 
 const LOOK_MS = 500;
+const GROWTH_TO_WEIGH = 1.2;
 const RETRY_MS = 5000;
 const GROUPS_AT_ONCE = 2;
 const PARTITIONS_AT_ONCE = 16;
@@ -28,6 +31,7 @@ export class Filer {
   private readonly notBeforeMs = new Map<number, number>();
   /** By opening: since when it has been seen to have slices. Their own times may be from a clock that was ahead. */
   private waitingSinceMs = new Map<number, number>();
+  private weighedBytes = 0;
   private lookAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -65,8 +69,8 @@ export class Filer {
     this.waitingSinceMs = new Map(waiting.map(({ id }) => [id, this.waitingSinceMs.get(id) ?? nowMs]));
     const isOverdue = (id: number): boolean =>
       nowMs >= (this.waitingSinceMs.get(id) ?? nowMs) + this.diskless.tuning.filingMs;
-    const isDue = ({ id, dueAt }: Opening): boolean =>
-      dueAt <= now || isOverdue(id) || state.sliceCount > MANY_SLICES;
+    const areAllDue = state.sliceCount > MANY_SLICES || this.wouldCostMoreLater(waiting);
+    const isDue = ({ id, dueAt }: Opening): boolean => areAllDue || dueAt <= now || isOverdue(id);
     if (!waiting.some(isDue)) return;
     // Those that are nearly due come along, and share the reads.
     const isHalfway = ({ slices: [first], dueAt }: Opening): boolean =>
@@ -76,18 +80,32 @@ export class Filer {
       this.notBeforeMs.set(id, Number.POSITIVE_INFINITY);
       this.waitingSinceMs.delete(id);
     }
-    for (const group of filingGroupsOf(due)) void this.groupTurns(() => this.fileGroup(group, served));
+    const pace = this.diskless.paceOfFiling(due);
+    for (const group of filingGroupsOf(due)) void this.groupTurns(() => this.fileGroup(group, pace, served));
   }
 
-  private async fileGroup(group: FilingGroup, served: ReadonlyMap<string, Tenure>): Promise<void> {
+  /** Working that out takes a look at every slice, so it is done only when they have grown by a share. */
+  private wouldCostMoreLater(waiting: readonly Opening[]): boolean {
+    const bytes = waiting.reduce((sum, opening) => sum + opening.bytes, 0);
+    this.weighedBytes = Math.min(this.weighedBytes, bytes);
+    if (bytes <= GROWTH_TO_WEIGH * this.weighedBytes) return false;
+    this.weighedBytes = bytes;
+    return isCheapestToFile(waiting);
+  }
+
+  private async fileGroup(
+    group: FilingGroup,
+    pace: Pace,
+    served: ReadonlyMap<string, Tenure>,
+  ): Promise<void> {
     if (this.errand.isStopped) return;
     const { clock, logger } = this.context.runtime;
-    const excerpts = await this.diskless.reader.excerpt(group.ranges);
+    const round = { excerpts: await this.diskless.reader.excerpt(group.ranges, pace), pace };
     const ends = new Map<number, number>();
     await this.partitionTurns.map(group.ends, async ([opening, endOffset]) => {
       const tenure = served.get(opening.bundle) as Tenure;
       // The partition keeps the cause, and shows it in its stats.
-      const end = await this.file(tenure, opening, endOffset, excerpts).catch(() => undefined);
+      const end = await this.file(tenure, opening, endOffset, round).catch(() => undefined);
       if (end !== undefined) ends.set(opening.id, end);
     });
     await this.diskless.reportFiled(ends).catch((err: unknown) => {
@@ -103,14 +121,14 @@ export class Filer {
     tenure: Tenure,
     opening: Opening,
     endOffset: number,
-    excerpts: Excerpts,
+    round: FilingRound,
   ): Promise<number | undefined> {
     const name = topicNameOf(tenure.name, opening.partitionKey);
     const info = await this.context.catalog.partition(name, { create: false, reserved: true });
     if (partitionKey(info.topicId, name) !== opening.partitionKey) return undefined;
     const lease = await tenure.partitions?.lease(info);
     try {
-      return await lease?.partition.owned?.stewardship?.filings.upTo(endOffset, excerpts);
+      return await lease?.partition.owned?.stewardship?.filings.upTo(endOffset, round);
     } finally {
       lease?.release();
     }

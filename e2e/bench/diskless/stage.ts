@@ -63,7 +63,8 @@ export function sumOf(amounts: readonly number[]): number {
   return amounts.reduce((sum, amount) => sum + amount, 0);
 }
 
-function clientsOf({ kafkaServers }: LocalCluster, topic: Topic): Promise<ZoneClient[]> {
+/** One in each zone. */
+export function clientsOf({ kafkaServers }: LocalCluster, topic: Topic): Promise<ZoneClient[]> {
   const [bootstrap = ''] = kafkaServers.split(',');
   return Promise.all(ZONES.map((zone) => ZoneClient.connect(bootstrap, zone, topic)));
 }

@@ -8,17 +8,17 @@ import type { LocalCluster } from '../../src/cluster/local-cluster.ts';
 import { launchVarve } from '../../src/varve-process.ts';
 import { metricOf } from '../cluster/store-stage.ts';
 import type { Report } from '../scenario.ts';
-import { ADDED_DELAY_MS, producersOf, sumOf, tailsOf } from './stage.ts';
+import { ADDED_DELAY_MS, clientsOf, producersOf, sumOf, tailsOf } from './stage.ts';
 
 const SECONDS = 12;
-const COSTED_SECONDS = 120;
-/** As many as three brokers have with 16 MiB from a producer each. */
-const RAW_UPLOADS_AT_ONCE = 12;
+const COSTED_SECONDS = 60;
+/** As many as three brokers have with 16 MiB from each of two producers. */
+const RAW_UPLOADS_AT_ONCE = 24;
 const GB = 1e9;
 const REQUESTS = 'varve_object_requests_total';
 const PUTS = /kind="(put|put_part|begin_upload|complete_upload|list|abort_uploads)"/;
 
-/** The write path, between two runs of raw uploads. It is too short for any filing to fall due. */
+/** With whatever filing falls due meanwhile, between two runs of raw uploads on an idle server. */
 export async function measureThroughput(
   cluster: LocalCluster,
   s3: S3Server,
@@ -26,13 +26,15 @@ export async function measureThroughput(
   report: Report,
 ): Promise<void> {
   const seconds = SECONDS * scale;
-  const producers = await producersOf(cluster, { name: 'flat-out', partitions: 30 });
+  const topic = { name: 'flat-out', partitions: 30 };
+  const producers = [...(await producersOf(cluster, topic)), ...(await clientsOf(cluster, topic))];
   const produce = async (duration: number): Promise<number> =>
     (sumOf(await Promise.all(producers.map((producer) => producer.produceFlatOut(duration)))) * KiB) / MiB;
-  await produce(seconds / 2);
   const rawBefore = await rawMiBPerSecond(s3, seconds);
+  await produce(2 * seconds);
   const startMs = performance.now();
   const mibPerSecond = (await produce(seconds)) / ((performance.now() - startMs) / 1000);
+  await untilFiled(cluster);
   const raw = [rawBefore, await rawMiBPerSecond(s3, seconds)];
   const ratio = mibPerSecond / (sumOf(raw) / raw.length);
   report(

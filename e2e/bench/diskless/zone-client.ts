@@ -1,6 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { encodeRecordBatch, readBatchHeader, splitBatches, verifyBatchChecksum } from '@varve/protocol/kafka';
+import {
+  ERRORS,
+  encodeRecordBatch,
+  readBatchHeader,
+  splitBatches,
+  verifyBatchChecksum,
+} from '@varve/protocol/kafka';
 import { KiB, MiB } from '@varve/runtime';
 import { eventually } from '@varve/testing';
 import { KafkaWireClient } from '../../src/kafka-wire-client.ts';
@@ -9,6 +15,7 @@ const PRODUCE_VERSION = 11;
 const FETCH_VERSION = 12;
 /** The Java client's defaults. */
 const FETCH = { maxWaitMs: 500, minBytes: 1, maxBytes: 50 * MiB };
+const RETRY_MS = 100;
 const VALUE = randomBytes(KiB);
 
 export interface Topic {
@@ -112,14 +119,23 @@ export class ZoneClient {
       index: this.nextPartition++ % this.topic.partitions,
       records,
     }));
+    await this.send(partitions);
+  }
+
+  /** The broker refuses a partition whose bundle is coming or going, and would be named again. */
+  private async send(partitions: { index: number; records: Buffer }[]): Promise<void> {
     const topics = [{ name: this.topic.name, partitions }];
     const response = await this.wire.call('produce', PRODUCE_VERSION, {
       acks: -1,
       timeoutMs: 30_000,
       topics,
     });
-    const refused = response.topics[0]?.partitions.find(({ errorCode }) => errorCode !== 0);
-    if (refused) throw new Error(`the broker answered ${JSON.stringify(refused)}`);
+    const refused = response.topics[0]?.partitions.filter(({ errorCode }) => errorCode !== 0) ?? [];
+    if (refused.length === 0) return;
+    if (refused.some(({ errorCode }) => errorCode !== ERRORS.notLeaderOrFollower))
+      throw new Error(`the broker answered ${JSON.stringify(refused)}`);
+    await sleep(RETRY_MS);
+    await this.send(partitions.filter(({ index }) => refused.some((each) => each.index === index)));
   }
 }
 
@@ -158,6 +174,7 @@ export class Tail {
       });
       const answers = topics[0]?.partitions ?? [];
       for (const { index, errorCode, records } of answers) {
+        if (errorCode === ERRORS.notLeaderOrFollower) continue;
         if (errorCode !== 0) throw new Error(`the broker answered a fetch with error ${errorCode}`);
         for (const batch of splitBatches(records ?? Buffer.alloc(0))) this.take(index, batch);
       }

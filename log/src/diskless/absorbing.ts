@@ -8,12 +8,13 @@ import { type Slice, sizeOfAll } from './opening.ts';
 const MAX_MERGED_BYTES = 64 * MiB;
 /** Rewriting this much costs less than listing one more segment does. */
 const TINY_BYTES = 256 * KiB;
+const SEVERAL = 8;
 /** A segment is deleted whole, so none may hold much of what retention keeps. */
 const SHARE_OF_RETENTION = 1 / 8;
 
 /**
- * The last segments, which a new one is to take in. Each is little larger than all that follows it, so a byte is rewritten
- * only a few times, and a slow partition does not get a segment for every filing.
+ * The last segments, which a new one is to take in, so that a partition does not get a segment for every filing. Small ones
+ * wait until there are several, so that a byte is rewritten only a few times.
  */
 export function absorbable(head: Head, slices: readonly Slice[], settings: LogSettings): Segment[] {
   const { segmentBytes, segmentMs, retentionBytes, retentionMs, compaction } = settings;
@@ -28,15 +29,14 @@ export function absorbable(head: Head, slices: readonly Slice[], settings: LogSe
   const maxBytes = Math.min(MAX_MERGED_BYTES, segmentBytes, retentionBytes * SHARE_OF_RETENTION);
   const earliestTime =
     (slices.at(-1)?.appendTime ?? 0) - Math.min(segmentMs, retentionMs * SHARE_OF_RETENTION);
-  const absorbed: Segment[] = [];
+  const small: Segment[] = [];
   let bytes = sizeOfAll(slices);
   for (const segment of head.recent.toReversed()) {
-    const isWorthWhile =
-      segment.bytes <= Math.max(1.5 * bytes, TINY_BYTES) && bytes + segment.bytes <= maxBytes;
-    if (!isWorthWhile || segment.firstOffset < lowestOffset || firstAppendTimeOf(segment) <= earliestTime)
-      break;
-    absorbed.unshift(segment);
+    const fits = segment.bytes < maxBytes / 2 && bytes + segment.bytes <= maxBytes;
+    if (!fits || segment.firstOffset < lowestOffset || firstAppendTimeOf(segment) <= earliestTime) break;
+    small.unshift(segment);
     bytes += segment.bytes;
   }
-  return absorbed;
+  if (small.length >= SEVERAL || bytes >= maxBytes / 2) return small;
+  return small.slice(small.findLastIndex((segment) => segment.bytes > TINY_BYTES) + 1);
 }

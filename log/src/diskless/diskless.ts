@@ -1,6 +1,7 @@
 import type { Records } from '@varve/metadata';
-import { type Runtime, within } from '@varve/runtime';
+import { MiB, type Runtime, within } from '@varve/runtime';
 import type { Bucket } from '../objects/bucket.ts';
+import { type Pace, spread } from '../pace.ts';
 import { CommitLog, type CommitPlan } from './commit-log.ts';
 import { Janitor } from './janitor.ts';
 import type { Opening } from './opening.ts';
@@ -11,6 +12,9 @@ import { DEFAULT_DISKLESS_TUNING, type DisklessTuning } from './tuning.ts';
 /** After this, what a stopping broker has left is cleared away as a dead one's would be. */
 const STOP_MS = 3000;
 const ENDS_PER_COMMIT = 5000;
+/** Filing reads a byte, writes it, and reads it back. Some are written and read back again, in a larger segment. */
+const MOVES_PER_BYTE = 4;
+const SLOWEST_BYTES_PER_MS = (8 * MiB) / 1000;
 
 /** The first two are the whole cluster's, as this broker knows them. */
 export interface DisklessReading {
@@ -25,6 +29,7 @@ export class Diskless {
   readonly reader: SharedReader;
   readonly writer: SharedWriter;
   private readonly janitor: Janitor;
+  private hurryCount = 0;
   /** By opening. */
   private readonly watchers = new Map<number, Set<() => void>>();
 
@@ -77,6 +82,34 @@ export class Diskless {
     return () => {
       if (watchers.delete(changed) && watchers.size === 0) this.watchers.delete(id);
     };
+  }
+
+  /** Spreads the filing of these over about half the time that they took to gather, since a burst would hold up writes. */
+  paceOfFiling(openings: readonly Opening[]): Pace {
+    const { clock } = this.runtime;
+    const bytes = MOVES_PER_BYTE * openings.reduce((sum, each) => sum + each.bytes, 0);
+    const gatheredMs = openings.reduce(
+      (longest, { slices, lastAppendTime }) =>
+        Math.max(longest, lastAppendTime - (slices[0]?.appendTime ?? lastAppendTime)),
+      0,
+    );
+    const bytesPerMs = Math.max((2 * bytes) / Math.max(gatheredMs, 1), SLOWEST_BYTES_PER_MS);
+    const pace = spread(clock, {
+      startMs: clock.monotonic(),
+      bytesPerMs,
+      longestMs: this.tuning.filingMs / 2,
+    });
+    return async (moved) => (this.hurryCount > 0 ? undefined : pace(moved));
+  }
+
+  /** For work that producers are waiting for. No filing is paced meanwhile, since it may be behind any of them. */
+  async hurrying<T>(work: Promise<T>): Promise<T> {
+    this.hurryCount++;
+    try {
+      return await work;
+    } finally {
+      this.hurryCount--;
+    }
   }
 
   /** @param ends by opening: where its partition's committed segments end */

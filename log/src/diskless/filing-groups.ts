@@ -2,6 +2,9 @@ import { type ByteRange, MiB } from '@varve/runtime';
 import { inObjectOrder, type Opening } from './opening.ts';
 
 const MAX_GROUP_BYTES = 48 * MiB;
+/** A segment costs a write and a few reads, which are priced as this many reads. */
+const READS_PER_SEGMENT = 15;
+const WORTHWHILE_READ_BYTES = MiB;
 
 /** Openings to be filed together, with one request to each object for all their slices there. */
 export interface FilingGroup {
@@ -32,6 +35,19 @@ export function filingGroupsOf(openings: readonly Opening[], maxBytes = MAX_GROU
       });
   }
   return groups;
+}
+
+/**
+ * The longer filing waits, the fewer segments it writes, but the more groups there are to read each object. This is true
+ * once those further reads cost as much as the segments do.
+ */
+export function isCheapestToFile(openings: readonly Opening[]): boolean {
+  const readsOf = ({ ends, ranges }: FilingGroup): number =>
+    ranges.size || [...ends.keys()].reduce((sum, { slices }) => sum + slices.length, 0);
+  const reads = filingGroupsOf(openings).reduce((sum, group) => sum + readsOf(group), 0);
+  const objects = new Set(openings.flatMap(({ slices }) => slices.map(({ object }) => object)));
+  const bytes = openings.reduce((sum, opening) => sum + opening.bytes, 0);
+  return reads - objects.size >= READS_PER_SEGMENT * openings.length && bytes / reads < WORTHWHILE_READ_BYTES;
 }
 
 /** A range also takes in whatever lies between its slices. */

@@ -6,6 +6,7 @@ import type { ErrandHost } from '../errand-host.ts';
 import type { Bucket } from '../objects/bucket.ts';
 import { SegmentObject } from '../objects/segment-object.ts';
 import { SegmentWriter } from '../objects/segment-writer.ts';
+import type { Pace } from '../pace.ts';
 import { CopyReader } from '../reading/copy-reader.ts';
 import { withTier } from '../segments/head-edits.ts';
 import type { Head } from '../segments/index-records.ts';
@@ -29,6 +30,12 @@ export interface FilingScene extends ErrandHost {
   committing(commit: () => Promise<void>): Promise<void>;
 }
 
+/** What the partitions that are filed together share. */
+export interface FilingRound {
+  readonly excerpts: Excerpts;
+  readonly pace: Pace;
+}
+
 /** Rewrites consecutive slices as one segment: records the intent, writes the object, reads it back, and lists it (O1). */
 export class Filing {
   private readonly absorbed: readonly Segment[];
@@ -38,7 +45,7 @@ export class Filing {
   constructor(
     private readonly scene: FilingScene,
     private readonly slices: readonly [Slice, ...Slice[]],
-    private readonly excerpts: Excerpts | undefined,
+    private readonly round: FilingRound | undefined,
   ) {
     this.absorbed = absorbable(scene.index.head, slices, scene.settings());
     this.expectedBytes = bytesOf(this.absorbed) + sizeOfAll(slices);
@@ -94,6 +101,7 @@ export class Filing {
     };
     try {
       for await (const entries of this.entries()) {
+        await this.round?.pace(entries.reduce((sum, { payload }) => sum + payload.length, 0));
         this.scene.checkRunning();
         for (const entry of entries) packer.add(entry);
         await write(packer.take());
@@ -108,7 +116,7 @@ export class Filing {
         truncatedOffset: index.head.truncatedOffset,
         background: (await this.scene.background?.()) ?? '',
       });
-      await bucket.vouchFor(() => new SegmentObject(bucket.store, copy).verify());
+      await bucket.vouchFor(() => new SegmentObject(bucket.store, copy).verify(this.round?.pace));
       return { ...segment, copies: [copy] };
     } finally {
       await writer.settled();
@@ -138,7 +146,7 @@ export class Filing {
     const reads: Promise<Block>[] = [];
     let aheadBytes = 0;
     for (const slice of slices) {
-      const read = this.scene.reader.readForFiling(slice, this.excerpts);
+      const read = this.scene.reader.readForFiling(slice, this.round?.excerpts);
       // Its failure is met when its turn comes, if that does.
       read.catch(() => {});
       reads.push(read);

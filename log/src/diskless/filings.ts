@@ -1,8 +1,7 @@
 import { SerialQueue, toError } from '@varve/runtime';
 import type { PartitionLog } from '../partition-log.ts';
-import { Filing, type FilingScene } from './filing.ts';
+import { Filing, type FilingRound, type FilingScene } from './filing.ts';
 import { type Slice, sizeOf } from './opening.ts';
-import type { Excerpts } from './shared-reader.ts';
 
 type Run = [Slice, ...Slice[]];
 
@@ -19,11 +18,11 @@ export class Filings {
   ) {}
 
   /** Files the slices below `endOffset`, and resolves to where the segments then end. The commit log is not told. */
-  upTo(endOffset: number, excerpts?: Excerpts): Promise<number> {
+  upTo(endOffset: number, round?: FilingRound): Promise<number> {
     return this.turns.run(async () => {
       try {
         for (let slices = this.nextRun(endOffset); slices; slices = this.nextRun(endOffset)) {
-          await new Filing(this.sceneOf(), slices, excerpts).run();
+          await new Filing(this.sceneOf(), slices, round).run();
           this.events.filed();
         }
         this.failure = undefined;

@@ -2,6 +2,7 @@ import { type ByteRange, FormatError, ObjectError, type ObjectStore, objectUrl }
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import type { Block } from '../block.ts';
+import type { Pace } from '../pace.ts';
 import type { CommitLog } from './commit-log.ts';
 import { type SharedObject, type Slice, sizeOf } from './opening.ts';
 import { decodeSlice } from './shared-format.ts';
@@ -65,9 +66,10 @@ export class SharedReader {
   }
 
   /** By key. One that fails is left out, and is met again by the slices that need it. */
-  async excerpt(ranges: ReadonlyMap<string, ByteRange>): Promise<Excerpts> {
+  async excerpt(ranges: ReadonlyMap<string, ByteRange>, pace: Pace): Promise<Excerpts> {
     const excerpts = new Map<string, { start: number; bytes: Buffer }>();
     const fetches = [...ranges].map(async ([key, range]) => {
+      await pace(range.end - range.start);
       excerpts.set(key, { start: range.start, bytes: await this.fetchRange(key, range) });
     });
     await Promise.allSettled(fetches);

@@ -186,7 +186,7 @@ export class Stewardship {
     if (!this.opening?.isSealed) await this.append({ kind: 'seal', openingId });
     const { opening } = this;
     invariant(opening, 'only its owner closes an opening');
-    await this.filings.upTo(opening.endOffset);
+    await this.diskless.hurrying(this.filings.upTo(opening.endOffset));
     await this.committing(() => producers.takeOver(opening.producers, settings().deduplicates));
     await this.appendWithHead({ kind: 'close', openingId }, (head) => ({ ...head, openingId: undefined }));
     await this.committing(() => producers.sequences.setEnabled(settings().deduplicates));

@@ -1,5 +1,6 @@
 import { clusterIdOf, type Records } from '@varve/metadata';
 import { ByteGate, MiB, type ObjectStore, type Runtime, sleep } from '@varve/runtime';
+import type { Pace } from '../pace.ts';
 import { Collector } from './collector.ts';
 import { newSegmentKey, probeKey } from './object-keys.ts';
 import { checkMarker, claimStore, type StoreRecord } from './store-marker.ts';
@@ -15,9 +16,6 @@ export const DEFAULT_BUCKET_TUNING: BucketTuning = {
   uploadBytes: 96 * MiB,
   backfillBytesPerSecond: 32 * MiB,
 };
-
-/** Resolves when so many more bytes may be moved. */
-export type Pace = (bytes: number) => Promise<void>;
 
 /** A way for uploads to take turns. */
 export interface Lane {

@@ -8,8 +8,8 @@ import {
   type StoredObject,
 } from '@varve/runtime';
 import type { Block } from '../block.ts';
+import type { Pace } from '../pace.ts';
 import type { ObjectCopy } from '../segments/segment.ts';
-import type { Pace } from './bucket.ts';
 import {
   blocksIn,
   type Description,

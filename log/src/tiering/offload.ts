@@ -1,9 +1,10 @@
 import { invariant, MiB, ObjectError, ObjectWriter } from '@varve/runtime';
 import { overlapOf } from '../gaps.ts';
-import type { Bucket, Lane, Pace } from '../objects/bucket.ts';
+import type { Bucket, Lane } from '../objects/bucket.ts';
 import type { Description } from '../objects/object-format.ts';
 import { SegmentObject } from '../objects/segment-object.ts';
 import { SegmentWriter } from '../objects/segment-writer.ts';
+import type { Pace } from '../pace.ts';
 import { withTier } from '../segments/head-edits.ts';
 import { EMPTY_TIER, type Head, type Tier } from '../segments/index-records.ts';
 import { LedgerSegment } from '../segments/ledger-segment.ts';

@@ -1,6 +1,6 @@
-import { type Clock, MiB, sleep } from '@varve/runtime';
+import { type Clock, MiB } from '@varve/runtime';
 import { firstAppendTimeOf } from '../compaction/groups.ts';
-import type { Pace } from '../objects/bucket.ts';
+import { type Pace, spread } from '../pace.ts';
 import type { Segment } from '../segments/segment.ts';
 
 const LONGEST_MS = 20_000;
@@ -18,11 +18,10 @@ export function paceAfterClosing(clock: Clock, segment: Segment): Pace {
   const fillingMs = lastAppendTime - firstAppendTimeOf(segment);
   const allMs = Math.min(LONGEST_MS, allBytes / SLOWEST_BYTES_PER_MS, SHARE_OF_FILLING * fillingMs);
   // The clock that stamped the segment may have been ahead of this one.
-  const startTime = Math.min(lastAppendTime, clock.now());
-  let movedBytes = 0;
-  return async (bytes) => {
-    const waitMs = startTime + (allMs * movedBytes) / allBytes - clock.now();
-    movedBytes += bytes;
-    if (waitMs >= 1) await sleep(clock, Math.min(waitMs, allMs));
-  };
+  const lateMs = Math.max(clock.now() - lastAppendTime, 0);
+  return spread(clock, {
+    startMs: clock.monotonic() - lateMs,
+    bytesPerMs: allBytes / allMs,
+    longestMs: allMs,
+  });
 }
