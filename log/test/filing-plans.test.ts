@@ -28,7 +28,7 @@ test('neighbours are filed together, with one read of each object, as far as the
 
 test.each([
   ['all fits in memory', 10, 100, 40 * KiB, false],
-  ['a few partitions no longer do', 10, 200, 40 * KiB, true],
+  ['a few partitions no longer do', 10, 600, 10 * KiB, true],
   ['so many do not that their segments would be tiny', 1000, 100, KiB, false],
   ['each read is large enough', 2, 100, 2 * MiB, false],
 ])('filing comes early or not when %s', (_, openingCount, objectCount, sliceBytes, isEarly) => {

@@ -32,7 +32,7 @@ export function absorbable(head: Head, slices: readonly Slice[], settings: LogSe
   const small: Segment[] = [];
   let bytes = sizeOfAll(slices);
   for (const segment of head.recent.toReversed()) {
-    const fits = segment.bytes < maxBytes / 2 && bytes + segment.bytes <= maxBytes;
+    const fits = segment.bytes < maxBytes / 4 && bytes + segment.bytes <= maxBytes;
     if (!fits || segment.firstOffset < lowestOffset || firstAppendTimeOf(segment) <= earliestTime) break;
     small.unshift(segment);
     bytes += segment.bytes;

@@ -1,10 +1,11 @@
-import { type ByteRange, MiB } from '@varve/runtime';
+import { type ByteRange, KiB, MiB } from '@varve/runtime';
 import { inObjectOrder, type Opening } from './opening.ts';
 
 const MAX_GROUP_BYTES = 48 * MiB;
 /** A segment costs a write and a few reads, which are priced as this many reads. */
 const READS_PER_SEGMENT = 15;
-const WORTHWHILE_READ_BYTES = MiB;
+/** Reads this large cost less work than merging small segments later does. */
+const WORTHWHILE_READ_BYTES = 256 * KiB;
 
 /** Openings to be filed together, with one request to each object for all their slices there. */
 export interface FilingGroup {
