@@ -63,7 +63,7 @@ export async function measureCost(cluster: LocalCluster, scale: number, report: 
     ...tails.map((tail) => tail.finish()),
     ...producers.map((producer) => producer.close()),
   ]);
-  if (sumOf(tails.map(({ recordCount }) => recordCount)) !== records)
+  if (sumOf(tails.map(({ recordCount }) => recordCount)) < records)
     throw new Error('not all that was written was read');
   await untilFiled(cluster);
   const writtenGB = (records * KiB) / GB;

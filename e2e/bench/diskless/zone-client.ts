@@ -16,6 +16,11 @@ const FETCH_VERSION = 12;
 /** The Java client's defaults. */
 const FETCH = { maxWaitMs: 500, minBytes: 1, maxBytes: 50 * MiB };
 const RETRY_MS = 100;
+const RETRIABLE: readonly number[] = [
+  ERRORS.notLeaderOrFollower,
+  ERRORS.kafkaStorageError,
+  ERRORS.requestTimedOut,
+];
 const VALUE = randomBytes(KiB);
 
 export interface Topic {
@@ -122,7 +127,7 @@ export class ZoneClient {
     await this.send(partitions);
   }
 
-  /** The broker refuses a partition whose bundle is coming or going, and would be named again. */
+  /** It tries again as Kafka's clients do, at the broker that would be named again. So a batch may be stored twice. */
   private async send(partitions: { index: number; records: Buffer }[]): Promise<void> {
     const topics = [{ name: this.topic.name, partitions }];
     const response = await this.wire.call('produce', PRODUCE_VERSION, {
@@ -132,7 +137,7 @@ export class ZoneClient {
     });
     const refused = response.topics[0]?.partitions.filter(({ errorCode }) => errorCode !== 0) ?? [];
     if (refused.length === 0) return;
-    if (refused.some(({ errorCode }) => errorCode !== ERRORS.notLeaderOrFollower))
+    if (refused.some(({ errorCode }) => !RETRIABLE.includes(errorCode)))
       throw new Error(`the broker answered ${JSON.stringify(refused)}`);
     await sleep(RETRY_MS);
     await this.send(partitions.filter(({ index }) => refused.some((each) => each.index === index)));
@@ -151,7 +156,10 @@ export class Tail {
     private readonly wire: KafkaWireClient,
     private readonly name: string,
     private readonly offsets: Map<number, number>,
-  ) {}
+  ) {
+    // Its failure is met at the finish.
+    this.reading.catch(() => {});
+  }
 
   /** Resolves once a fetch that began after the call has found nothing more. */
   async finish(): Promise<void> {
