@@ -11,10 +11,10 @@ import { KafkaWireClient } from '../src/kafka-wire-client.ts';
 import { type Throughput, throughputOf, type Workload } from './load.ts';
 import { RING_FRAMES } from './sender.ts';
 
-const PRODUCE_VERSION = 11;
-const FETCH_VERSION = 12;
+export const PRODUCE_VERSION = 11;
+export const FETCH_VERSION = 12;
 /** The Java client's defaults. */
-const FETCH = { maxWaitMs: 500, minBytes: 1, maxBytes: 50 * MiB };
+export const FETCH = { maxWaitMs: 500, minBytes: 1, maxBytes: 50 * MiB };
 
 const CHECKSUM_AT = 17;
 const BASE_SEQUENCE_AT = 53;

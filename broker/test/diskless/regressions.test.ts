@@ -63,6 +63,13 @@ test('a writer whose clock was a day ahead delays neither filing nor its own fen
     expect([keysIn(rig, '.shared'), keysIn(rig, '.seg').length]).toEqual([[], 1]);
   }));
 
+test('a broker whose clock is a day ahead takes writes beside the slices of others', () =>
+  withDiskless(async (rig, [owner, guest]) => {
+    await publish(await produce(owner, 't'), 'first');
+    rig.sim.machine(guest.host).clock.offsetMs = DAY_MS;
+    expect(await publish(await produce(guest, 't'), 'second')).toBe(1);
+  }));
+
 test('filing and sweeping go on after the clocks are set back', () =>
   withDiskless(async (rig, brokers) => {
     const producer = await produce(brokers[1], 't');

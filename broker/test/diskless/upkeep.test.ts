@@ -72,6 +72,7 @@ describe('a shared object that is damaged', () => {
       await rig.pass(12 * MINUTE_MS);
       expect((await statsOf(owner, 't')).storage.failure).toContain(key);
       expect(keysIn(rig, '.shared')).toEqual([key]);
+      expect(await publish(producer, 'late')).toBe(1);
       await expect(publish(producer, 'more')).rejects.toMatchObject({ code: 'NOT_STORED' });
       await expect(produce(guest, 't')).rejects.toEqual(refusedAs('STORAGE_UNAVAILABLE', /fallen behind/));
       expect(await publish(other, 'fine')).toBe(1);

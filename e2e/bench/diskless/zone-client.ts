@@ -10,11 +10,8 @@ import {
 import { KiB, MiB } from '@varve/runtime';
 import { eventually } from '@varve/testing';
 import { KafkaWireClient } from '../../src/kafka-wire-client.ts';
+import { FETCH, FETCH_VERSION, PRODUCE_VERSION } from '../kafka-load.ts';
 
-const PRODUCE_VERSION = 11;
-const FETCH_VERSION = 12;
-/** The Java client's defaults. */
-const FETCH = { maxWaitMs: 500, minBytes: 1, maxBytes: 50 * MiB };
 const RETRY_MS = 100;
 const RETRIABLE: readonly number[] = [
   ERRORS.notLeaderOrFollower,

@@ -78,11 +78,12 @@ export class DisklessEntrance implements Entrance {
     return Math.min(this.diskless.tuning.filingMs, segmentMs, Math.max(retentionMs, SHORTEST_RETENTION_MS));
   }
 
-  private pushBack({ bytes, slices, dueAt }: Opening): LogError | undefined {
+  /** Lateness goes by the commits' times, so that a broker whose clock is ahead does not refuse for ever. */
+  private pushBack({ bytes, slices, dueAt, lastAppendTime }: Opening): LogError | undefined {
     const isBehind =
       bytes >= MAX_UNFILED.bytes ||
       slices.length >= MAX_UNFILED.slices ||
-      this.diskless.runtime.clock.now() >= dueAt + MAX_UNFILED.lateMs ||
+      lastAppendTime >= dueAt + MAX_UNFILED.lateMs ||
       this.diskless.commits.state.sliceCount >= MAX_SLICES_IN_ALL;
     return isBehind
       ? new LogError('NOT_STORED', 'the rewrite of diskless writes into segments has fallen behind')

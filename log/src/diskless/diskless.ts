@@ -34,7 +34,7 @@ export class Diskless {
   private readonly watchers = new Map<number, Set<() => void>>();
 
   constructor(
-    readonly runtime: Runtime,
+    private readonly runtime: Runtime,
     records: Records,
     bucket: Bucket,
     readonly tuning: DisklessTuning = DEFAULT_DISKLESS_TUNING,
