@@ -2,7 +2,7 @@ import { type Clock, ObjectError, within } from '@varve/runtime';
 import type { Block } from './block.ts';
 import { type LogEntry, storedBytesOf } from './entry.ts';
 import type { PartitionLog } from './partition-log.ts';
-import { bytesOf, objectCopyOf, type Segment } from './segments/segment.ts';
+import { bytesOf, ledgerCopyOf, objectCopyOf, type Segment } from './segments/segment.ts';
 
 const OBJECT_PATIENCE_MS = 3000;
 
@@ -65,12 +65,21 @@ export class Extent {
   private async measureFrom(offset: number): Promise<number> {
     const [entry] = await this.log.read(offset);
     if (!entry) return 0;
-    let bytes = this.rawBytes - entry.bytesBefore;
+    let bytes = this.rawBytes;
     for await (const segment of this.log.segments()) {
-      if (segment.endOffset > entry.firstOffset) break;
+      if (segment.endOffset > entry.firstOffset)
+        return Math.max(bytes - (await this.bytesBefore(entry, segment)), 0);
       bytes -= segment.bytes;
     }
-    return Math.max(bytes, 0);
+    return 0;
+  }
+
+  /** Filing moves entries from one segment to another, so what a cached one says of its place may be out of date. */
+  private async bytesBefore(entry: LogEntry, segment: Segment): Promise<number> {
+    if (!this.log.index.head.filings || ledgerCopyOf(segment)) return entry.bytesBefore;
+    const holds = ({ endOffset }: LogEntry | Block): boolean => endOffset > entry.firstOffset;
+    const block = await this.log.firstBlock(segment, holds);
+    return (block?.entries.find(holds) ?? entry).bytesBefore;
   }
 
   private async findBySize(bytes: number): Promise<number> {
@@ -93,11 +102,11 @@ export class Extent {
     const isBeforeRaw = (offset = startOffset): boolean => offset < startOffset;
     const early = isBeforeRaw(compacted.firstOffset) ? await compacted.offsetAppendedSince(time) : undefined;
     if (early !== undefined && isBeforeRaw(early)) return early;
-    const isSince = (block: Block): boolean => block.appendTime >= time;
+    const isSince = ({ appendTime }: LogEntry | Block): boolean => appendTime >= time;
     for await (const segment of this.log.segments()) {
       if (segment.lastAppendTime < time) continue;
       const block = await this.log.firstBlock(segment, isSince);
-      if (block) return block.firstOffset;
+      if (block) return (block.entries.find(isSince) ?? block).firstOffset;
     }
     return endOffset;
   }

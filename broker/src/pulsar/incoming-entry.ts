@@ -10,6 +10,7 @@ import {
 } from '@varve/protocol/pulsar';
 import { KiB } from '@varve/runtime';
 import { BrokerError } from '../broker-error.ts';
+import { MAX_CLIENT_NAME_BYTES } from '../catalog/names.ts';
 import { unsupported } from './refusals.ts';
 
 /** A delivery's command is longer than a send's, and its frame must still fit the client's limit. */
@@ -27,6 +28,9 @@ export function entryOf(send: CommandOf<'send'>, message: Buffer, maxMessageByte
   if (metadata.properties.length > MAX_PROPERTIES) {
     throw new BrokerError('NOT_ALLOWED', `a message has at most ${MAX_PROPERTIES} properties`);
   }
+  // Deduplication keeps it, and for a diskless topic that is in the metadata store.
+  if (Buffer.byteLength(metadata.producerName) > MAX_CLIENT_NAME_BYTES)
+    throw new BrokerError('NOT_ALLOWED', `a producer's name has at most ${MAX_CLIENT_NAME_BYTES} bytes`);
   if (send.txnidMostBits !== undefined) throw unsupported('transactions');
   if (metadata.markerType !== undefined) throw unsupported('replication markers');
   if (metadata.numMessagesInBatch !== undefined) checkBatchCount(decoded, metadata.numMessagesInBatch);

@@ -2,6 +2,7 @@ import { decodeFrame, encodeCommand, encodeCommandHead, encodeMessage } from '@v
 import { FrameReader, MiB } from '@varve/runtime';
 import { expect, test } from 'vitest';
 import { servePulsar } from '../../src/index.ts';
+import { entryOf } from '../../src/pulsar/incoming-entry.ts';
 import { batchOf, KafkaClient } from '../kafka/rig.ts';
 import { configure, produce, publish } from '../serving/cluster-rig.ts';
 import { keysIn, MINUTE_MS, readAt, T, withDiskless } from './rig.ts';
@@ -169,3 +170,8 @@ test("a broker that refused a Kafka producer's first batch, and missed its retry
     await rig.pass(3000);
     expect(await here.produce('t', stamped(1))).toBe(2);
   }));
+
+test("a producer's name that would overflow the commit of everybody's object is refused", () => {
+  const metadata = { producerName: 'n'.repeat(1_100_000), sequenceId: 0, publishTime: 0 };
+  expect(() => entryOf({}, encodeMessage(metadata, Buffer.from('x')), 5 * MiB)).toThrow(/name has at most/);
+});

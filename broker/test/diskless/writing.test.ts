@@ -186,6 +186,8 @@ describe('with the bucket', () => {
         await rig.pass(1000);
       }
       expect(client.lastMessage).toContain('503 SlowDown');
+      const { flushes, gathering } = guest.diskless.writer;
+      expect([flushes, gathering]).toEqual([[], undefined]);
       await expect(produce(guest, 't')).rejects.toEqual(refusedAs('STORAGE_UNAVAILABLE'));
       expect(await recordsUnder(rig, '/object-deletions')).toHaveLength(recordCount);
       rig.bucket.isDown = false;

@@ -264,7 +264,7 @@ test('with the store hanging, producers get past a backlog quota, and a broker s
 
 test("Kafka's remote.storage.enable is the storage class", () =>
   tiered({ 'storage.class': 'ledger' }, async (rig) => {
-    const { settings } = parseConfigs([{ name: 'remote.storage.enable', value: 'TRUE' }]);
+    const { settings } = parseConfigs([{ name: 'remote.storage.enable', value: 'TRUE' }], DEFAULT_SETTINGS);
     await rig.broker.admin.topics.create(T, 0, { ...settings, ...EVICTING });
     await rig.write('t', 30);
     await offloaded(rig, 't');

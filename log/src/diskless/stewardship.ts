@@ -156,6 +156,8 @@ export class Stewardship {
   private async switchClass(): Promise<void> {
     this.checkRunning();
     const { tail } = this.host.log;
+    // Producers go on meanwhile, and then wait only for what they have added.
+    if (tail) await this.diskless.hurrying(this.filings.upTo(tail.endOffset));
     const switching = tail ? this.leave(tail.openingId) : this.enter();
     this.switching = switching
       .catch(() => {})
