@@ -68,7 +68,8 @@ test('a broker whose clock is a day ahead takes writes beside the slices of othe
   withDiskless(async (rig, [owner, guest]) => {
     await publish(await produce(owner, 't'), 'first');
     rig.sim.machine(guest.host).clock.offsetMs = DAY_MS;
-    expect(await publish(await produce(guest, 't'), 'second')).toBe(1);
+    const producer = await produce(guest, 't');
+    expect([await publish(producer, 'second'), await publish(producer, 'third')]).toEqual([1, 2]);
   }));
 
 test('filing and sweeping go on after the clocks are set back', () =>

@@ -68,11 +68,11 @@ describe('a shared object that is damaged', () => {
       expect(await auditOf(owner, true)).toMatchObject([
         { firstOffset: 0, endOffset: 1, problem: expect.stringContaining(key) },
       ]);
+      await publish(producer, 'next');
       await publish(other, 'fine');
       await rig.pass(12 * MINUTE_MS);
       expect((await statsOf(owner, 't')).storage.failure).toContain(key);
-      expect(keysIn(rig, '.shared')).toEqual([key]);
-      expect(await publish(producer, 'late')).toBe(1);
+      expect(keysIn(rig, '.shared')).toEqual([key, key.replace('1.shared', '2.shared')]);
       await expect(publish(producer, 'more')).rejects.toMatchObject({ code: 'NOT_STORED' });
       await expect(produce(guest, 't')).rejects.toEqual(refusedAs('STORAGE_UNAVAILABLE', /fallen behind/));
       expect(await publish(other, 'fine')).toBe(1);

@@ -2,6 +2,7 @@ import { KiB } from '@varve/runtime';
 import { SimulatedBucket } from '@varve/runtime/simulated';
 import { describe, expect, test } from 'vitest';
 import { parseNamespaceName, parseTopicName } from '../../src/catalog/names.ts';
+import { DEFAULT_SETTINGS } from '../../src/catalog/topic-settings.ts';
 import { restoreFromObjects } from '../../src/index.ts';
 import { describeSettings, parseConfigs } from '../../src/kafka/admin/topic-configs.ts';
 import { configure, produce, statsOf } from '../serving/cluster-rig.ts';

@@ -12,7 +12,7 @@ import type { Diskless } from './diskless.ts';
 import { notDiskless, type Opening } from './opening.ts';
 
 /** Past any of these, filing has fallen behind, and producers wait for it. */
-const MAX_UNFILED = { bytes: 8 * GiB, slices: 20_000, lateMs: 10 * 60_000 };
+const MAX_UNFILED = { bytes: 8 * GiB, slices: 20_000, ms: 10 * 60_000 };
 const MAX_SLICES_IN_ALL = 500_000;
 /** However short retention is, it has a partition filed no more often than this. */
 const SHORTEST_RETENTION_MS = 5000;
@@ -78,12 +78,12 @@ export class DisklessEntrance implements Entrance {
     return Math.min(this.diskless.tuning.filingMs, segmentMs, Math.max(retentionMs, SHORTEST_RETENTION_MS));
   }
 
-  /** Lateness goes by the commits' times, so that a broker whose clock is ahead does not refuse for ever. */
-  private pushBack({ bytes, slices, dueAt, lastAppendTime }: Opening): LogError | undefined {
+  private pushBack(opening: Opening): LogError | undefined {
+    const { bytes, slices } = opening;
     const isBehind =
       bytes >= MAX_UNFILED.bytes ||
       slices.length >= MAX_UNFILED.slices ||
-      lastAppendTime >= dueAt + MAX_UNFILED.lateMs ||
+      this.diskless.unfiledMsOf(opening) >= MAX_UNFILED.ms ||
       this.diskless.commits.state.sliceCount >= MAX_SLICES_IN_ALL;
     return isBehind
       ? new LogError('NOT_STORED', 'the rewrite of diskless writes into segments has fallen behind')

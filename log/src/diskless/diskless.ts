@@ -4,7 +4,7 @@ import type { Bucket } from '../objects/bucket.ts';
 import { type Pace, spread } from '../pace.ts';
 import { CommitLog, type CommitPlan } from './commit-log.ts';
 import { Janitor } from './janitor.ts';
-import type { Opening } from './opening.ts';
+import type { Opening, Slice } from './opening.ts';
 import { SharedReader } from './shared-reader.ts';
 import { SharedWriter } from './shared-writer.ts';
 import { DEFAULT_DISKLESS_TUNING, type DisklessTuning } from './tuning.ts';
@@ -29,6 +29,7 @@ export class Diskless {
   readonly reader: SharedReader;
   readonly writer: SharedWriter;
   private readonly janitor: Janitor;
+  private readonly seenAtMs = new WeakMap<Slice, number>();
   private hurryCount = 0;
   /** By opening. */
   private readonly watchers = new Map<number, Set<() => void>>();
@@ -72,6 +73,15 @@ export class Diskless {
   /** Nothing before this broker has seen it opened, or after it has been closed. A checkpoint replaces the object. */
   opening(id: number): Opening | undefined {
     return this.commits.state.openings.get(id);
+  }
+
+  /** How long its oldest slice has been seen to wait. The slice's own time may be from a clock that is wrong. */
+  unfiledMsOf({ slices: [oldest] }: Opening): number {
+    if (!oldest) return 0;
+    const nowMs = this.runtime.clock.monotonic();
+    const seenAtMs = this.seenAtMs.get(oldest) ?? nowMs;
+    if (seenAtMs === nowMs) this.seenAtMs.set(oldest, nowMs);
+    return nowMs - seenAtMs;
   }
 
   /** Calls back whenever the opening may have changed, until the returned function is called. */
