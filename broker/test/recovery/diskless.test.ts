@@ -3,7 +3,7 @@ import { restoreFromObjects } from '../../src/index.ts';
 import { configure } from '../serving/cluster-rig.ts';
 import { range, withRig } from './rig.ts';
 
-const DISKLESS = { 'storage.class': 'diskless' };
+const DISKLESS = { 'storage.class': 'diskless', 'segment.bytes': 2 ** 20 };
 const FILING_MS = 65_000;
 const withStore = (rig, options) => ({ store: rig.storeFor(rig.console.runtime), ...options });
 
