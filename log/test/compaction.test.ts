@@ -85,6 +85,18 @@ describe('under a policy', () => {
       expect(await latest(partition)).toEqual(['1 b:1']);
     }));
 
+  test('a tombstone that was compacted by a clock that was ahead goes all the same', () =>
+    scene(compacting({ tombstoneMs: MINUTE_MS }), async (rig, partition) => {
+      const { clock } = rig.machine;
+      clock.offsetMs = DAY_MS;
+      await writeSegment(partition, 'a:1', 'b:1', 'a');
+      await rig.pass(3000);
+      clock.offsetMs = 0;
+      const next = await reload(rig);
+      await rig.pass(2 * MINUTE_MS);
+      expect(await latest(next)).toEqual(['1 b:1']);
+    }));
+
   test('a value that a reader had cached does not outlast its tombstone (O6)', () =>
     scene(compacting({ tombstoneMs: 0 }), async (rig, partition) => {
       await writeSegment(partition, 'a:1', 'b:1');

@@ -19,6 +19,8 @@ const ROLL_RETRY_MS = 1000;
 const THRESHOLD_INTERVAL_MS = 5000;
 /** After a pass that an unfinished chunked message held up. */
 const HELD_UP_MS = 30_000;
+/** Owners' clocks may differ by this much in the ordinary way. */
+const CLOCK_SLACK_MS = 10_000;
 
 /** Decides what a partition's compacted list needs next, and does that in the background, one thing at a time. */
 export class Compaction {
@@ -125,10 +127,23 @@ export class Compaction {
     const settings = this.host.settings();
     const dirt = await dirtOf(log, settings, context.runtime.clock.now());
     const upkeep = [await this.upkeep.planDeletion(dirt), this.upkeep.planEviction(dirt)];
-    const compacting = settings.compaction.isPaused ? [] : [this.planPreparation(dirt), this.planPass(dirt)];
+    const compacting = settings.compaction.isPaused
+      ? []
+      : [this.planRedating(), this.planPreparation(dirt), this.planPass(dirt)];
     const steps = [...upkeep, ...compacting, this.planMove()].filter((step) => step !== undefined);
     const now = context.runtime.clock.now();
     return steps.find(({ dueAt }) => dueAt <= now) ?? steps.toSorted((a, b) => a.dueAt - b.dueAt)[0];
+  }
+
+  /** Tombstones that were dated by a clock that was ahead would stay that much longer, and so would all later ones. */
+  private planRedating(): Step | undefined {
+    const now = Math.ceil(this.host.context.runtime.clock.now());
+    if (!this.list.tombstones.some(({ at }) => at > now + CLOCK_SLACK_MS)) return undefined;
+    const tombstones = this.list.tombstones.map((mark) => ({ ...mark, at: Math.min(mark.at, now) }));
+    return {
+      dueAt: 0,
+      take: () => this.scene.edit((head) => ({ head: withCompacted(head, { tombstones }) })),
+    };
   }
 
   private planPreparation(dirt: Dirt): Step | undefined {
