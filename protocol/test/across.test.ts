@@ -17,6 +17,7 @@ import {
   loadedBatchCodec,
   readBatchHeader,
   recordsOf,
+  verifyBatchChecksum,
 } from '../src/kafka/index.ts';
 import { decodeBatch, decodeMessage, encodeBatch, encodeMessage, keyHash } from '../src/pulsar/index.ts';
 
@@ -148,6 +149,7 @@ test('a damaged Pulsar batch gives a FormatError or a batch that every reader ca
   const metadata = { partitionKey: 'key', eventTime: 9, properties: [{ key: 'a', value: 'b' }] };
   const good = encodeBatch([1, 2, 3].map(() => ({ metadata, payload: bytes('value') })));
   const changes = fc.array(fc.tuple(fc.nat(good.length - 1), fc.nat(255)), { minLength: 1, maxLength: 3 });
+  const marksOneCompactedOut = [[45, 32]];
   fc.assert(
     fc.property(changes, (each) => {
       const damaged = Buffer.from(good);
@@ -158,9 +160,15 @@ test('a damaged Pulsar batch gives a FormatError or a batch that every reader ca
       } catch (error) {
         return void expect(error).toBeInstanceOf(FormatError);
       }
-      expect(validRecordsOf(batch)).toHaveLength(3);
+      const { recordCount, lastOffsetDelta } = readBatchHeader(batch);
+      if (recordCount === 3) return void expect(validRecordsOf(batch)).toHaveLength(3);
+      // No producer may send such a batch, but it is what compaction leaves.
+      verifyBatchChecksum(batch);
+      const deltas = [...recordsOf(batch, NONE, MiB)].map(({ offsetDelta }) => offsetDelta);
+      expect(deltas).toEqual([0, 1, 2].filter((delta) => deltas.includes(delta)));
+      expect([deltas.length, lastOffsetDelta]).toEqual([recordCount, 2]);
     }),
-    { numRuns: 1000 },
+    { numRuns: 1000, examples: [[marksOneCompactedOut]] },
   );
 });
 
