@@ -21,7 +21,7 @@ export const OBJECT_REMOVALS: readonly Removal[] = [
   {
     rule: 'O2',
     what: 'an upload begins with no record of it',
-    file: 'log/src/tiering/offload.ts',
+    file: 'log/src/objects/upload.ts',
     text: '[...uploadsOf(head), key]',
     instead: '[]',
     tests: ['log/test/tiering'],

@@ -1,4 +1,4 @@
-import { KiB, MiB, ObjectError, ObjectWriter } from '@varve/runtime';
+import { KiB, MiB } from '@varve/runtime';
 import type { Block } from '../block.ts';
 import { BlockPacker, type PackedBlock } from '../compaction/block-packer.ts';
 import type { LogEntry } from '../entry.ts';
@@ -6,10 +6,9 @@ import type { ErrandHost } from '../errand-host.ts';
 import type { Bucket } from '../objects/bucket.ts';
 import { SegmentObject } from '../objects/segment-object.ts';
 import { SegmentWriter } from '../objects/segment-writer.ts';
+import { costOfUpload, Upload } from '../objects/upload.ts';
 import type { Pace } from '../pace.ts';
 import { CopyReader } from '../reading/copy-reader.ts';
-import { withTier } from '../segments/head-edits.ts';
-import type { Head } from '../segments/index-records.ts';
 import { bytesOf, NO_TIMESTAMP, type Segment } from '../segments/segment.ts';
 import type { SegmentIndex } from '../segments/segment-index.ts';
 import { absorbable } from './absorbing.ts';
@@ -18,7 +17,6 @@ import type { Excerpts, SharedReader } from './shared-reader.ts';
 
 const BLOCK_BYTES = 128 * KiB;
 const READ_AHEAD = { bytes: 12 * MiB, slices: 32 };
-const LEAST_COST_BYTES = 3 * MiB;
 
 export interface FilingScene extends ErrandHost {
   readonly index: SegmentIndex;
@@ -54,8 +52,7 @@ export class Filing {
   /** It lists nothing if retention deletes a segment that it was to absorb. */
   run(): Promise<void> {
     const { bucket } = this.scene;
-    const cost = Math.max(ObjectWriter.memoryFor(bucket.store, this.expectedBytes), LEAST_COST_BYTES);
-    return bucket.fresh.gate.run(cost, () => this.inTurn());
+    return bucket.fresh.gate.run(costOfUpload(bucket.store, this.expectedBytes), () => this.inTurn());
   }
 
   private get first(): Pick<Segment, 'firstOffset' | 'firstAppendTime'> {
@@ -65,25 +62,19 @@ export class Filing {
 
   private async inTurn(): Promise<void> {
     const { bucket, index, objectFolder, committing } = this.scene;
-    const key = await bucket.newKey(objectFolder, this.first.firstOffset);
-    const withUploads = (head: Head, edit: (keys: string[]) => string[]): Head =>
-      withTier(head, { uploads: edit(head.tier?.uploads ?? []) });
-    const settled = (head: Head): Head => withUploads(head, (keys) => keys.filter((each) => each !== key));
-    const giveUp = (): Promise<void> =>
-      committing(() => index.edit((head) => ({ head: settled(head), discards: { uploadKeys: [key] } })));
-    await committing(() => index.edit((head) => ({ head: withUploads(head, (keys) => [...keys, key]) })));
+    const edit: SegmentIndex['edit'] = (decide) => committing(() => index.edit(decide));
+    const upload = await Upload.begin({ objectFolder, edit }, bucket, this.first.firstOffset);
 
     let segment: Segment;
     try {
-      segment = await this.write(key);
+      segment = await this.write(upload.key);
     } catch (error) {
-      if (error instanceof ObjectError) bucket.doubt();
-      await giveUp().catch(() => bucket.withdraw(key));
+      await upload.giveUp(error);
       if (index.head.startOffset <= this.first.firstOffset) throw error;
       return;
     }
-    await committing(() => index.fileRewritten(segment, this.absorbed, settled));
-    if (index.head.endOffset < segment.endOffset) await giveUp();
+    await committing(() => index.fileRewritten(segment, this.absorbed, (head) => upload.settled(head)));
+    if (index.head.endOffset < segment.endOffset) await upload.giveUp();
   }
 
   private async write(key: string): Promise<Segment> {

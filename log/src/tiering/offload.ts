@@ -1,20 +1,19 @@
-import { invariant, MiB, ObjectError, ObjectWriter } from '@varve/runtime';
+import { invariant, MiB } from '@varve/runtime';
 import { overlapOf } from '../gaps.ts';
 import type { Bucket, Lane } from '../objects/bucket.ts';
 import type { Description } from '../objects/object-format.ts';
 import { SegmentObject } from '../objects/segment-object.ts';
 import { SegmentWriter } from '../objects/segment-writer.ts';
+import { costOfUpload, Upload } from '../objects/upload.ts';
 import type { Pace } from '../pace.ts';
 import { withTier } from '../segments/head-edits.ts';
-import { EMPTY_TIER, type Head, type Tier } from '../segments/index-records.ts';
+import { EMPTY_TIER, type Tier } from '../segments/index-records.ts';
 import { LedgerSegment } from '../segments/ledger-segment.ts';
 import { ledgerCopyOf, type ObjectCopy, objectCopyOf, type Segment, withCopy } from '../segments/segment.ts';
 import { paceAfterClosing } from './pace.ts';
 import type { TieringScene } from './scene.ts';
 
 const READ_BYTES = MiB;
-/** However small, an upload counts for this much, which bounds how many there are at once. */
-const LEAST_COST_BYTES = 3 * MiB;
 
 export interface OffloadOptions {
   readonly bucket: Bucket;
@@ -33,8 +32,7 @@ export class Offload {
 
   run(): Promise<void> {
     const { bucket, lane } = this.options;
-    const cost = Math.max(ObjectWriter.memoryFor(bucket.store, this.segment.bytes), LEAST_COST_BYTES);
-    return lane.gate.run(cost, () => this.inTurn());
+    return lane.gate.run(costOfUpload(bucket.store, this.segment.bytes), () => this.inTurn());
   }
 
   /** Retention may have deleted it. Or the class has changed, and the other front has come to it too. */
@@ -49,39 +47,26 @@ export class Offload {
     const { bucket } = this.options;
     scene.checkRunning();
     if (!(await this.stillUncopied())) return;
-    const key = await bucket.newKey(scene.objectFolder, this.segment.firstOffset);
-    await scene.edit((head) => ({ head: withTier(head, { uploads: [...uploadsOf(head), key] }) }));
-    const settled = (head: Head): Head =>
-      withTier(head, { uploads: uploadsOf(head).filter((each) => each !== key) });
+    const upload = await Upload.begin(scene, bucket, this.segment.firstOffset);
 
     let copy: ObjectCopy;
     try {
       const pace = paceAfterClosing(scene.context.runtime.clock, this.segment);
-      copy = await this.write(key, pace);
+      copy = await this.write(upload.key, pace);
       const object = new SegmentObject(bucket.store, copy);
       await bucket.vouchFor(() => object.verify(pace));
       scene.checkRunning();
     } catch (error) {
-      if (error instanceof ObjectError) bucket.doubt();
-      await this.giveUp(key, settled);
+      await upload.giveUp(error);
       if (await this.stillUncopied()) throw error;
       return;
     }
     await scene.edit(async (head) => {
       const segment = await this.stillUncopied();
-      if (!segment) return { head: settled(head), discards: { uploadKeys: [key] } };
-      const advanced = withTier(settled(head), await this.options.advance(head.tier ?? EMPTY_TIER));
+      if (!segment) return upload.discarded(head);
+      const advanced = withTier(upload.settled(head), await this.options.advance(head.tier ?? EMPTY_TIER));
       return { head: advanced, segment: withCopy(segment, copy) };
     });
-  }
-
-  private async giveUp(key: string, settled: (head: Head) => Head): Promise<void> {
-    try {
-      await this.scene.edit((head) => ({ head: settled(head), discards: { uploadKeys: [key] } }));
-    } catch (error) {
-      await this.options.bucket.withdraw(key);
-      throw error;
-    }
   }
 
   private async write(key: string, pace: Pace): Promise<ObjectCopy> {
@@ -116,8 +101,4 @@ export class Offload {
     const records = (await background?.()) ?? '';
     return { partitionKey: key, ledgerId, segment, gaps, truncatedOffset, background: records };
   }
-}
-
-function uploadsOf({ tier }: Head): readonly string[] {
-  return tier?.uploads ?? [];
 }
