@@ -23,5 +23,7 @@ export const DISKLESS_SCENARIOS: Record<string, Scenario> = {
     measureThroughput(cluster, s3, options.scale, report),
   ),
   'diskless-cost': inZones((cluster, { options }, report) => measureCost(cluster, options.scale, report)),
-  'diskless-commits': inZones((cluster, _, report) => measureCommitRate(cluster, report)),
+  'diskless-commits': inZones((cluster, stage, report) =>
+    withZones(stage, (neighbour) => measureCommitRate(cluster, neighbour, report)),
+  ),
 };
