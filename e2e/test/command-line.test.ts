@@ -28,6 +28,21 @@ function fileWith(text: string): string {
   return path;
 }
 
+test('plan needs no broker, and takes prices from a file', async () => {
+  const args = ['plan', '--write-rate', '1000MB/s', '--retention', '1d', '--local-retention', '1h'];
+  const { code, stdout } = await varve(args);
+  expect(code).toBe(0);
+  for (const design of ['kafka', 'ledger', 'tiered', 'diskless']) expect(stdout).toContain(design);
+
+  const diskCostAt = async (price) => {
+    const plan = await varve([...args, '--json', '--config', fileWith(`price-disk: ${price}`)]);
+    return JSON.parse(plan.stdout).estimates.find(({ design }) => design === 'ledger').cost.disks;
+  };
+  const gigabytes = 3 * 86_400;
+  expect(await diskCostAt(0.08)).toBeCloseTo(0.08 * gigabytes);
+  expect(await diskCostAt(0.5)).toBeCloseTo(0.5 * gigabytes);
+});
+
 describe('a running standalone', () => {
   let server: Standalone;
   beforeAll(async () => {

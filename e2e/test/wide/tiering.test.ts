@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, createAdmin } from '@varve/client';
+import { KiB } from '@varve/runtime';
 import { S3Store } from '@varve/runtime/s3';
 import {
   eventually,
@@ -19,6 +20,7 @@ import { launchVarve } from '../../src/varve-process.ts';
 
 const AT_ONCE = { 'storage.class': 'tiered', 'local.retention.ms': 0, 'segment.ms': '1s' };
 const SLOW_DOWN = { status: 503, body: '<Error><Code>SlowDown</Code><Message>Not now</Message></Error>' };
+const BATCH_BY_BATCH = ['-X', 'batch.num.messages=16', '-X', 'max.in.flight=1'];
 const OUTAGE_MS = 20_000;
 const PATIENCE_MS = 90_000;
 
@@ -78,6 +80,11 @@ async function stage(
     async publish(topic, values) {
       await using producer = await client.producer(topic);
       await producer.sendAll(values.map((value) => ({ value: Buffer.from(value) })));
+    },
+    async publishAsKafka(topic, values, flags) {
+      const lines = fileWith(`${values.join('\n')}\n`);
+      await new TetheredProcess(kcat, ['-b', server.kafkaAddress, '-P', '-t', topic, ...flags, '-l', lines])
+        .exited;
     },
     async read(topic, count) {
       await using reader = await client.reader(topic);
@@ -145,10 +152,7 @@ describe.concurrent('a tiered topic', () => {
     await topics.create('t', { settings: { ...AT_ONCE, 'segment.ms': '1h', 'local.retention.ms': '2s' } });
     const values = valuesOf(0, 20_000, 1000);
     await at.publish('t', values.slice(0, 19_000));
-    const file = join(temporaryDirectory(), 'lines');
-    writeFileSync(file, `${values.slice(19_000).join('\n')}\n`);
-    await new TetheredProcess(kcat, ['-b', server.kafkaAddress, '-P', '-t', 't', '-z', 'lz4', '-l', file])
-      .exited;
+    await at.publishAsKafka('t', values.slice(19_000), ['-z', 'lz4']);
     await at.offloaded('t');
     expect(await at.metrics()).toMatch(
       /^varve_object_requests_total\{kind="complete_upload",outcome="ok"\} [1-9]/m,
@@ -205,6 +209,46 @@ describe.concurrent('a tiered topic', () => {
       expect(await at.read('t', count)).toEqual(valuesOf(0, count));
     },
   );
+
+  test('keeps local.retention.bytes on bookies, however long local.retention.ms is', async ({
+    onTestFinished,
+  }) => {
+    const { topics, ...at } = await stage('by-size', onTestFinished);
+    const sizes = { 'segment.bytes': '64KiB', 'local.retention.bytes': '256KiB' };
+    await topics.create('t', {
+      settings: { 'storage.class': 'tiered', 'local.retention.ms': '1d', ...sizes },
+    });
+    const values = valuesOf(0, 1000, KiB);
+    await at.publishAsKafka('t', values, BATCH_BY_BATCH);
+    await eventually(
+      async () => (await at.storageOf('t')).localBytes < 512 * KiB,
+      'ledgers to go',
+      PATIENCE_MS,
+    );
+    await at.restart();
+    expect(await at.readAsKafka('t')).toEqual(values);
+    expect((await at.storageOf('t')).localBytes).toBeGreaterThan(128 * KiB);
+  });
+
+  test('has its history copied no faster than --backfill-rate, and shows how far that is', async ({
+    onTestFinished,
+  }) => {
+    const { topics, ...at } = await stage('backfill', onTestFinished, {
+      variables: { VARVE_BACKFILL_RATE: '256KiB' },
+    });
+    await topics.create('t', { settings: { 'segment.bytes': '128KiB' } });
+    const values = valuesOf(0, 2048, KiB);
+    await at.publishAsKafka('t', values, BATCH_BY_BATCH);
+    await at.restart();
+    const beganAtMs = performance.now();
+    await topics.set('t', AT_ONCE);
+    await eventually(async () => (await at.segments()).length > 1, 'the copying to begin');
+    expect((await at.varve('storage', 'status', 't')).output).toMatch(/copying: [1-9]\d?%, with .*iB to go/);
+    await at.offloaded('t');
+    // Eight seconds' worth, of which the last segment's share is not waited out.
+    expect(performance.now() - beganAtMs).toBeGreaterThan(4000);
+    expect(await at.readAsKafka('t')).toEqual(values);
+  });
 
   test('comes back from the bucket alone, on a new server', async ({ onTestFinished }) => {
     const first = await stage('phoenix', onTestFinished);
