@@ -14,8 +14,6 @@ const SECONDS = 12;
 const COSTED_SECONDS = 60;
 /** As many as three brokers have with 16 MiB from each of two producers. */
 const RAW_UPLOADS_AT_ONCE = 24;
-/** The bill is for readers at the tail. Flat out on shared cores they would fall behind the brokers' cache. */
-const MOST_UNREAD_RECORDS = 64 * 1024;
 const GB = 1e9;
 const REQUESTS = 'varve_object_requests_total';
 const PUTS = /kind="(put|put_part|begin_upload|complete_upload|list|abort_uploads)"/;
@@ -59,21 +57,14 @@ export async function measureCost(cluster: LocalCluster, scale: number, report: 
       metricOf(cluster, REQUESTS, /kind="get"/),
       metricOf(cluster, 'varve_cross_zone_bytes_total'),
     ]);
-  const readCount = (): number => sumOf(tails.map(({ recordCount }) => recordCount));
   const before = await count();
-  let sentCount = 0;
-  const turnFor = async (recordCount: number): Promise<void> => {
-    while (sentCount - readCount() > MOST_UNREAD_RECORDS) await sleep(20);
-    sentCount += recordCount;
-  };
-  const records = sumOf(
-    await Promise.all(producers.map((producer) => producer.produceFlatOut(seconds, turnFor))),
-  );
+  const records = sumOf(await Promise.all(producers.map((producer) => producer.produceFlatOut(seconds))));
   await Promise.all([
     ...tails.map((tail) => tail.finish()),
     ...producers.map((producer) => producer.close()),
   ]);
-  if (readCount() < records) throw new Error('not all that was written was read');
+  if (sumOf(tails.map(({ recordCount }) => recordCount)) < records)
+    throw new Error('not all that was written was read');
   await untilFiled(cluster);
   const writtenGB = (records * KiB) / GB;
   const [putsPerGB = 0, getsPerGB = 0, crossZonePerGB = 0] = (await count()).map(

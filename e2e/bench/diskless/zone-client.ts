@@ -88,19 +88,13 @@ export class ZoneClient {
     return Promise.all(latencies);
   }
 
-  /**
-   * Keeps 16 MiB unanswered until the time is up, and resolves to how many records it has written.
-   * @param turnFor resolves when so many more may be sent
-   */
-  async produceFlatOut(seconds: number, turnFor?: (recordCount: number) => Promise<void>): Promise<number> {
+  /** Keeps 16 MiB unanswered until the time is up, and resolves to how many records it has written. */
+  async produceFlatOut(seconds: number): Promise<number> {
     const [batchRecords, requestsInFlight] = [256, 64];
     const [batch, endMs] = [batchOf(batchRecords), performance.now() + 1000 * seconds];
     let records = 0;
     const sendInTurn = async (): Promise<void> => {
-      for (; performance.now() < endMs; records += batchRecords) {
-        await turnFor?.(batchRecords);
-        await this.produce(batch, 1);
-      }
+      for (; performance.now() < endMs; records += batchRecords) await this.produce(batch, 1);
     };
     await Promise.all(Array.from({ length: requestsInFlight }, sendInTurn));
     return records;
