@@ -78,6 +78,15 @@ export class Sink {
     if (magnitude > 0x3f) this.unsignedLong(Math.floor(magnitude / 0x40));
   }
 
+  all(bytes: Uint8Array): void {
+    this.bytes.set(bytes, this.position);
+    this.position += bytes.length;
+  }
+
+  text(text: string): void {
+    this.position += this.bytes.write(text, this.position);
+  }
+
   copy(source: Buffer, start: number, length: number): void {
     const { bytes, position } = this;
     this.position = position + length;

@@ -1,4 +1,5 @@
 import { Zstd } from '@hpcc-js/wasm-zstd';
+import { asBuffer } from './as-buffer.ts';
 import type { Algorithm } from './codec.ts';
 
 // A frame starts:  magic (4) | descriptor | window (0 or 1) | dictionary id (0 to 4) | content size (0 to 8)
@@ -59,8 +60,4 @@ function withContentSize(frame: Buffer, contentBytes: number): Buffer {
   const stated = Buffer.concat([frame.subarray(0, sizeAt), size, frame.subarray(endAt)]);
   stated[DESCRIPTOR_AT] = (descriptor & 0x3f) | SIZE_TAKES_4_BYTES;
   return stated;
-}
-
-export function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }

@@ -1,16 +1,11 @@
-import { MiB } from '@varve/runtime';
 import { ABSENT, BATCHED_TAGS, decodedKeyOf, LONE_TAGS, MessageFields } from '../across/message-fields.ts';
 import { type Codec, loadCodec, loadedCodec } from '../compression/index.ts';
 import { malformed } from '../protobuf/wire-reader.ts';
 import { COMPACTED_OUT, encodeBatch } from '../pulsar/batch.ts';
-import { type Message, metadataSection, readMessage, withPayload } from '../pulsar/message.ts';
-import type { Compression } from '../pulsar/metadata-tables.ts';
+import { type Message, metadataSection, readMessage } from '../pulsar/message.ts';
+import { recompressed } from '../pulsar/recompress.ts';
 import { SECTION_SIZE_BYTES, sectionEnd } from '../pulsar/sized-section.ts';
 import type { KeyedBatch, KeyedRecord, Opening, PlacedRecord, ThinnedPart } from './keyed-batch.ts';
-
-/** Every client takes a message this large, however well its producer had compressed it. */
-const HARMLESS_BYTES = MiB;
-const TIGHT_COMPRESSION = 'zstd';
 
 /** Throws only `FormatError`. */
 export function openPulsarMessage(checksummed: Buffer, limitBytes: number): Opening {
@@ -45,7 +40,7 @@ class PulsarBatch implements KeyedBatch {
   constructor(
     private readonly message: Message,
     private readonly count: number,
-    private readonly codec: Codec,
+    codec: Codec,
   ) {
     const plain = codec.decompress(message.payload, message.metadata.uncompressedSize);
     this.plain = plain;
@@ -70,22 +65,14 @@ class PulsarBatch implements KeyedBatch {
     const pieces = new Array<Buffer>(count).fill(encodeBatch([COMPACTED_OUT]));
     for (const { index, start, end } of kept as PlacedRecord[])
       pieces[index] = this.plain.subarray(start, end);
-    const plain = Buffer.concat(pieces);
-    const { compression, compressed } = await this.compress(plain);
-    const payload = withPayload(this.message.checksummed, compressed, compression, plain.length);
+    const { checksummed, metadata, payload: former } = this.message;
+    const payload = await recompressed(
+      checksummed,
+      Buffer.concat(pieces),
+      metadata.compression,
+      former.length,
+    );
     return [{ firstIndex: 0, count, kept: kept.map(({ index }) => index), payload }];
-  }
-
-  /** The producer's compressor may be better than ours, and the result must still fit a client's frame. */
-  private async compress(plain: Buffer): Promise<{ compression: Compression; compressed: Buffer }> {
-    const { metadata, payload } = this.message;
-    const compressed = this.codec.compress(plain);
-    if (compressed.length <= Math.max(payload.length, HARMLESS_BYTES))
-      return { compression: metadata.compression, compressed };
-    return {
-      compression: TIGHT_COMPRESSION,
-      compressed: (await loadCodec(TIGHT_COMPRESSION)).compress(plain),
-    };
   }
 }
 

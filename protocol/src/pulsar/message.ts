@@ -108,7 +108,11 @@ export function withPayload(
   writer.reset();
   if (compression !== 'none') table.compression.write(writer, compression);
   table.uncompressedSize.write(writer, uncompressedSize);
-  const metadata = Buffer.concat([...fields, writer.finish(0, 0)]);
+  return assembleMessage(Buffer.concat([...fields, writer.finish(0, 0)]), payload);
+}
+
+/** Of metadata that is encoded already. */
+export function assembleMessage(metadata: Uint8Array, payload: Uint8Array): Buffer {
   const message = Buffer.concat([
     Buffer.alloc(CHECKSUM_HEADER_BYTES + SECTION_SIZE_BYTES),
     metadata,

@@ -1,5 +1,6 @@
 import { KiB } from '@varve/runtime';
-import { asBuffer, loadLibrary, readFrameHeader } from '../../compression/zstd.ts';
+import { asBuffer } from '../../compression/as-buffer.ts';
+import { loadLibrary, readFrameHeader } from '../../compression/zstd.ts';
 import { Reader } from '../wire/reader.ts';
 import { type Framing, overLimit } from './framing.ts';
 

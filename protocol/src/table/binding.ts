@@ -1,0 +1,121 @@
+import { type Column, cellKeyOf, type Typed } from './columns.ts';
+import { columnsFor } from './evolution.ts';
+import type { Form } from './form.ts';
+import { fromTwosComplement } from './twos-complement.ts';
+
+/**
+ * Turns a decoder's values into a column's cells, and back. A struct's cell is an object by `cellKeyOf`, a list's an
+ * array, and a map's an array of `{ key, value }`. Stored cells come back as Parquet has them: a decimal as any of its
+ * physical types, and a map as `{ key_value }`.
+ */
+interface Binding {
+  toCell(value: unknown): unknown;
+  fromCell(cell: unknown): unknown;
+}
+
+interface Field extends Binding {
+  readonly key: string;
+}
+
+type Cells = Record<string, unknown>;
+type Pair = [key: unknown, value: unknown];
+
+/** One schema's fields, as they lie in a table's columns. */
+export class RowBinding {
+  private constructor(
+    private readonly form: Form,
+    private readonly fields: readonly Field[],
+  ) {}
+
+  /** Nothing if some field has no column. */
+  static of(form: Form, columns: readonly Column[]): RowBinding | undefined {
+    return hasColumns(form, { kind: 'struct', children: columns })
+      ? new RowBinding(form, fieldsOf(form, columns))
+      : undefined;
+  }
+
+  /** Those of the columns that it uses. */
+  get keys(): string[] {
+    return this.fields.map(({ key }) => key);
+  }
+
+  /** In the order of `keys`. */
+  cellsOf(value: unknown): unknown[] {
+    const parts = this.form.open(value as never) as unknown[];
+    return this.fields.map((field, index) => field.toCell(parts[index]));
+  }
+
+  /** @param columns in the order of `keys` */
+  valueAt(columns: readonly ArrayLike<unknown>[], row: number): unknown {
+    return this.form.close(this.fields.map((field, index) => field.fromCell(columns[index]?.[row])) as never);
+  }
+}
+
+function hasColumns({ kind, children = [] }: Form, { children: columns = [] }: Typed<Column>): boolean {
+  const matches = kind === 'struct' ? columnsFor(children, columns) : columns;
+  return children.every((child, index) => matches[index] !== undefined && hasColumns(child, matches[index]));
+}
+
+function fieldsOf({ children = [] }: Form, columns: readonly Column[]): Field[] {
+  const matches = columnsFor(children, columns) as Column[];
+  return matches.map((column, index) => ({
+    key: cellKeyOf(column),
+    ...bind(children[index] as Form, column),
+  }));
+}
+
+function bind(form: Form, column: Column): Binding {
+  const { toCell, fromCell } = bindOpened(form, column);
+  const { open, close } = form;
+  return {
+    toCell: (value) => (value === null || value === undefined ? null : toCell(open(value as never))),
+    fromCell: (cell) => (cell === null || cell === undefined ? null : close(fromCell(cell) as never)),
+  };
+}
+
+function bindOpened(form: Form, column: Column): Binding {
+  const partAt = (at: number): Binding => bind(form.children?.[at] as Form, column.children?.[at] as Column);
+  if (form.kind === 'struct') return bindStruct(fieldsOf(form, column.children ?? []));
+  if (form.kind === 'list') return bindList(partAt(0));
+  if (form.kind === 'map') return bindMap(partAt(0), partAt(1));
+  if (form.kind === 'int' && column.kind === 'long')
+    return { toCell: (int) => BigInt(int as number), fromCell: Number };
+  return { toCell: (cell) => cell, fromCell: form.kind === 'decimal' ? unscaledOf : (cell): unknown => cell };
+}
+
+function bindStruct(fields: readonly Field[]): Binding {
+  return {
+    toCell(parts): Cells {
+      const cells: Cells = {};
+      for (let index = 0; index < fields.length; index++) {
+        const field = fields[index] as Field;
+        cells[field.key] = field.toCell((parts as unknown[])[index]);
+      }
+      return cells;
+    },
+    fromCell: (cells) => fields.map((field) => field.fromCell((cells as Cells)[field.key])),
+  };
+}
+
+function bindList({ toCell, fromCell }: Binding): Binding {
+  return {
+    toCell: (elements) => (elements as unknown[]).map(toCell),
+    fromCell: (cells) => (cells as unknown[]).map(fromCell),
+  };
+}
+
+function bindMap(keys: Binding, values: Binding): Binding {
+  return {
+    toCell: (pairs) =>
+      (pairs as Pair[]).map(([key, value]) => ({ key: keys.toCell(key), value: values.toCell(value) })),
+    fromCell: (cell) => entriesOf(cell).map(({ key, value }) => [keys.fromCell(key), values.fromCell(value)]),
+  };
+}
+
+function entriesOf(cell: unknown): Cells[] {
+  return Array.isArray(cell) ? cell : (cell as { key_value: Cells[] }).key_value;
+}
+
+function unscaledOf(cell: unknown): bigint {
+  return cell instanceof Uint8Array ? fromTwosComplement(cell) : BigInt(cell as number | bigint);
+}

@@ -1,0 +1,11 @@
+export { Sink } from '../across/sink.ts';
+export { asBuffer } from '../compression/as-buffer.ts';
+export { Reader } from '../kafka/wire/reader.ts';
+export { HARMLESS_BYTES } from '../pulsar/recompress.ts';
+export { RowBinding } from './binding.ts';
+export { STYLE_COUNT, type ValueFormat } from './form.ts';
+export { valueFormatOf } from './formats/index.ts';
+export { KAFKA_LAYOUT } from './layouts/kafka.ts';
+export * from './layouts/layout.ts';
+export { PULSAR_LAYOUT } from './layouts/pulsar.ts';
+export * from './terms.ts';

@@ -1,0 +1,22 @@
+/** Of big-endian bytes, as Avro, Parquet and Iceberg all keep decimals. */
+export function fromTwosComplement(bytes: Uint8Array): bigint {
+  let value = 0n;
+  for (const byte of bytes) value = (value << 8n) | BigInt(byte);
+  return BigInt.asIntN(8 * bytes.length, value);
+}
+
+/** @param length by default, the least that holds it */
+export function toTwosComplement(value: bigint, length = leastBytesFor(value)): Buffer {
+  return Buffer.from(
+    BigInt.asUintN(8 * length, value)
+      .toString(16)
+      .padStart(2 * length, '0'),
+    'hex',
+  );
+}
+
+export function leastBytesFor(value: bigint): number {
+  let length = 1;
+  while (BigInt.asIntN(8 * length, value) !== value) length++;
+  return length;
+}
