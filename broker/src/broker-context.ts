@@ -7,6 +7,7 @@ import type { StorageCaps } from './limits/storage-caps.ts';
 import type { Batches } from './messages/batches.ts';
 import type { KafkaBatches } from './messages/kafka-batches.ts';
 import type { PulsarEntries } from './messages/pulsar-entries.ts';
+import type { SchemaRegistry } from './schemas/schema-registry.ts';
 import type { IdlePool } from './topics/idle-pool.ts';
 import type { LoadTurns } from './topics/load-turns.ts';
 import type { Meter } from './topics/traffic.ts';
@@ -28,6 +29,7 @@ export interface BrokerObserver {
 
 export interface BrokerContext extends LogContext {
   readonly catalog: Catalog;
+  readonly schemas: SchemaRegistry;
   readonly topicLists: TopicListWatches;
   readonly loads: LoadTurns;
   readonly idle: IdlePool;

@@ -8,6 +8,8 @@ import {
   type DisklessReading,
   type DisklessTuning,
   LogCache,
+  type TableOptions,
+  Tables,
 } from '@varve/log';
 import { clusterIdOf, Presence, type Records } from '@varve/metadata';
 import { DEFAULT_MAX_MESSAGE_BYTES } from '@varve/protocol/pulsar';
@@ -44,6 +46,7 @@ import { pickFor } from './peers/nearby.ts';
 import { Peer } from './peers/peer.ts';
 import { SchemaRegistry } from './schemas/schema-registry.ts';
 import type { Consumer } from './subscriptions/consumer.ts';
+import { TableCatalog } from './tables/table-catalog.ts';
 import { followedPartitions } from './topics/followed-partitions.ts';
 import { IdlePool } from './topics/idle-pool.ts';
 import { LoadTurns } from './topics/load-turns.ts';
@@ -65,6 +68,7 @@ export interface ObjectOptions {
   readonly store: ObjectStore;
   readonly tuning?: BucketTuning;
   readonly diskless?: DisklessTuning;
+  readonly tables?: TableOptions;
 }
 
 export interface BrokerOptions {
@@ -108,11 +112,13 @@ export class Broker {
   readonly examiner: Examiner;
   readonly groups: Coordinator;
   readonly schemas: SchemaRegistry;
+  readonly tableCatalog: TableCatalog;
   readonly topicLists: TopicListWatches;
   readonly totals: BrokerContext['totals'];
   readonly unmapped: UnmappedReports;
   private readonly bucket: Bucket | undefined;
   private readonly diskless: Diskless | undefined;
+  private readonly tables: Tables | undefined;
   private readonly filer: Filer | undefined;
   private readonly caps: StorageCaps;
   private readonly ownership: Ownership;
@@ -150,14 +156,15 @@ export class Broker {
     const { objects } = options;
     this.bucket = objects && new Bucket(runtime, records, objects.store, objects.tuning);
     this.diskless = this.bucket && new Diskless(runtime, records, this.bucket, objects?.diskless);
+    const cache = new LogCache(options.cacheSizes);
+    const storage = { runtime, records, ledgers, cache, compactor: options.compactor ?? new Compactor() };
+    this.tables = this.bucket && new Tables({ ...storage, bucket: this.bucket }, objects?.tables);
     const context: BrokerContext = {
-      runtime,
-      records,
-      ledgers,
-      cache: new LogCache(options.cacheSizes),
-      compactor: options.compactor ?? new Compactor(),
+      ...storage,
       bucket: this.bucket,
       diskless: this.diskless,
+      tables: this.tables,
+      schemas: this.schemas,
       catalog: this.catalog,
       topicLists: this.topicLists,
       loads: new LoadTurns(runtime.clock, records.store),
@@ -186,13 +193,13 @@ export class Broker {
       groups: this.groups,
       access: this.access,
       owners: this.owners,
-      schemas: this.schemas,
     });
     this.examiner = new Examiner(this.administration.context, this.ownership, this, this.readOnly);
     this.unloader = new Unloader(context, (bundle, destinationId) => {
       this.checkWritable('move topics');
       return this.ownership.move(bundle, destinationId);
     });
+    this.tableCatalog = new TableCatalog(context);
     this.followed = followedPartitions(context);
     this.reception = new Reception({
       catalog: this.catalog,
@@ -276,8 +283,8 @@ export class Broker {
     await Promise.all([this.catalog.createDefaults(), this.presence.announce(listing)]);
     this.clusterId = await clusterIdOf(this.records, this.runtime.random);
     if (!readOnly) await this.ownership.join();
-    if (!readOnly) this.bucket?.collector.start();
-    if (!readOnly) this.diskless?.start();
+    if (!readOnly)
+      for (const work of [this.bucket?.collector, this.diskless, this.tables?.keeper]) work?.start();
     this.crossZone.zone = listing.zone;
     this.listing = listing;
   }
@@ -288,6 +295,7 @@ export class Broker {
     this.filer?.stop();
     await Promise.all([this.ownership.leave(), this.followed.close()]);
     await this.diskless?.stop();
+    this.tables?.keeper.stop();
     this.bucket?.collector.stop();
     this.presence.stop();
     this.catalog.clusterSettings.stop();

@@ -1,6 +1,7 @@
 import type { LogContext } from './log-context.ts';
 import type { LogSettings } from './log-settings.ts';
 import type { Background } from './segments/segment-index.ts';
+import type { TopicSchema } from './table/parquet/plan.ts';
 
 /** What all background work needs of its partition. */
 export interface ErrandHost {
@@ -9,6 +10,8 @@ export interface ErrandHost {
   /** Where its objects go, within the cluster's part of the store. */
   readonly objectFolder: string;
   readonly background: Background | undefined;
+  /** Those that its topic has now, oldest first. */
+  readonly schemas: (() => Promise<TopicSchema[]>) | undefined;
   settings(): LogSettings;
   /** A commit has failed, so what is in memory may no longer be what is stored. */
   failed(error: Error): void;

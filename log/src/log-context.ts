@@ -5,6 +5,7 @@ import type { Compactor } from './compaction/compactor.ts';
 import type { Diskless } from './diskless/diskless.ts';
 import type { Bucket } from './objects/bucket.ts';
 import type { LogCache } from './reading/log-cache.ts';
+import type { Tables } from './table/tables.ts';
 
 /** An owner's `records` and `ledgers` check, on every commit, that it is still the owner. */
 export interface LogContext {
@@ -14,6 +15,7 @@ export interface LogContext {
   readonly cache: LogCache;
   readonly compactor: Compactor;
   readonly bucket?: Bucket | undefined;
-  /** There is one wherever there is a bucket. */
+  /** There is one of each wherever there is a bucket. */
   readonly diskless?: Diskless | undefined;
+  readonly tables?: Tables | undefined;
 }

@@ -21,6 +21,16 @@ export interface LogSettings {
   /** Whether producers' sequence numbers are kept. */
   readonly deduplicates: boolean;
   readonly compaction: CompactionSettings;
+  /** Set if its segments' objects are to be Parquet files of a table. */
+  readonly table?: TableSettings | undefined;
+}
+
+export interface TableSettings {
+  readonly freshnessMs: number;
+  /** How long a snapshot is offered after the next has come. Its files stay as long again. */
+  readonly snapshotMs: number;
+  /** Whether a Delta Lake log is kept too. */
+  readonly delta: boolean;
 }
 
 export interface CompactionSettings {

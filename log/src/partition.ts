@@ -33,6 +33,7 @@ export interface PartitionOptions {
   readonly objectFolder: string;
   readonly settings: LogSettings;
   readonly background?: Background;
+  readonly schemas?: ErrandHost['schemas'];
   /** It has met a fence, a conflict or a dead end, and is useless. Load it afresh if it is still yours. */
   failed(error: LogError): void;
 }
@@ -169,9 +170,13 @@ export class Partition {
     return { ...progress, offloadedBytes: progress.offloadedBytes + rawBytes - index.head.bytes };
   }
 
-  /** Why its segments are not getting to the object store, or off the bookies. */
+  /** Why its segments are not getting to the object store, off the bookies, or into its table. */
   get tieringFailure(): Error | undefined {
-    return this.stewardship?.failure ?? this.errands.tiering?.failure;
+    return (
+      this.stewardship?.failure ??
+      this.errands.tiering?.failure ??
+      this.home.context.tables?.keeper.failureOf(this.key)
+    );
   }
 
   get compactionProgress(): CompactionProgress {
@@ -223,8 +228,7 @@ export class Partition {
     await this.producers.release(offset);
     await this.orStop(this.ownedLog.truncate(offset));
     this.storedCursors.skipTo(offset);
-    this.upkeep.segmentsChanged();
-    this.errands.compaction?.wake();
+    this.segmentsChanged();
   }
 
   /** Ends the log for good. The caller must have stopped appending. */
@@ -318,13 +322,14 @@ export class Partition {
   }
 
   private errandHost(): ErrandHost {
-    const { key, objectFolder, background } = this.options;
+    const { key, objectFolder, background, schemas } = this.options;
     const settings = (): LogSettings => this.ownedLog.appender.settings;
     return {
       context: this.home.context,
       key,
       objectFolder,
       background,
+      schemas,
       settings,
       failed: (error) => this.stop(error),
     };

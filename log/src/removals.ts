@@ -19,6 +19,16 @@ export function survivorsOf(count: number, kept: readonly number[]): Uint8Array 
   return survivors;
 }
 
+/** As many as it takes to span these offsets. */
+export function removalsOver({ firstOffset, endOffset }: Span, appendTime: number): LogEntry[] {
+  const entries: LogEntry[] = [];
+  for (let from = firstOffset; from < endOffset; from += LONGEST_REMOVAL)
+    entries.push(
+      removedEntry({ firstOffset: from, endOffset: Math.min(endOffset, from + LONGEST_REMOVAL) }, appendTime),
+    );
+  return entries;
+}
+
 /** An entry in the place of offsets that have no records. */
 export function removedEntry({ firstOffset, endOffset }: Span, appendTime: number): LogEntry {
   return {

@@ -5,13 +5,11 @@ import type { BrokerError } from '../broker-error.ts';
 import type { Coordinator } from '../groups/coordinator.ts';
 import { unlessCutOff } from '../metadata-outage.ts';
 import type { Owners } from '../orders/owners.ts';
-import type { SchemaRegistry } from '../schemas/schema-registry.ts';
 
 export interface AdminContext extends BrokerContext {
   readonly access: Access;
   readonly groups: Coordinator;
   readonly owners: Owners;
-  readonly schemas: SchemaRegistry;
 }
 
 /** Where a record is, and what to say if it is not there. */

@@ -1,5 +1,5 @@
 import { DEFAULT_QUORUMS, MAX_ENSEMBLE, type Quorums } from '@varve/bookie';
-import type { CompactionSettings, LogSettings } from '@varve/log';
+import type { CompactionSettings, LogSettings, TableSettings } from '@varve/log';
 import { GiB, KiB, MiB } from '@varve/runtime';
 import { z } from 'zod';
 import { durationMs, fraction, onOff, sizeBytes, wholeNumber } from './quantities.ts';
@@ -41,6 +41,10 @@ const settingsSchema = z.strictObject({
   'min.cleanable.dirty.ratio': fraction,
   'delete.retention.ms': durationMs({ min: 0 }),
   'compaction.threshold.bytes': positiveLimit(sizeBytes),
+  'table.enable': onOff,
+  'table.freshness.ms': durationMs({ min: 2 * SHORTEST_SEGMENT_MS }),
+  'table.snapshot.retention.ms': durationMs({ min: 1000 }),
+  'table.delta.enable': onOff,
   'max.message.bytes': positiveLimit(sizeBytes),
   'segment.ms': durationMs({ min: SHORTEST_SEGMENT_MS }),
   'segment.bytes': sizeBytes({ min: KiB, max: 16 * GiB }),
@@ -105,6 +109,10 @@ export const DEFAULT_SETTINGS: TopicSettings = {
   'min.cleanable.dirty.ratio': 0.5,
   'delete.retention.ms': 24 * HOUR_MS,
   'compaction.threshold.bytes': UNLIMITED,
+  'table.enable': false,
+  'table.freshness.ms': 5 * 60_000,
+  'table.snapshot.retention.ms': HOUR_MS,
+  'table.delta.enable': false,
   'max.message.bytes': UNLIMITED,
   'segment.ms': WEEK_MS,
   'segment.bytes': 256 * MiB,
@@ -154,6 +162,10 @@ export const UPKEEP_SETTINGS: readonly SettingName[] = [
   'min.cleanable.dirty.ratio',
   'delete.retention.ms',
   'compaction.threshold.bytes',
+  'table.enable',
+  'table.freshness.ms',
+  'table.snapshot.retention.ms',
+  'table.delta.enable',
   'message.ttl.ms',
   'backlog.bytes',
   'backlog.bytes.policy',
@@ -195,6 +207,11 @@ export function isDiskless(settings: TopicSettings): boolean {
   return settings['storage.class'] === 'diskless';
 }
 
+/** A table is made of a topic's objects, so the setting waits for a class that has some. */
+export function hasTable(settings: TopicSettings): boolean {
+  return settings['table.enable'] && settings['storage.class'] !== 'ledger';
+}
+
 /** Whether any broker takes its producers. Only the owner knows whether a quota or a cap stops them. */
 export function takesGuests(settings: TopicSettings): boolean {
   const stopsProducers = (quota: 'backlog.bytes' | 'backlog.ms'): boolean =>
@@ -218,6 +235,14 @@ function compactionSettingsOf(settings: TopicSettings): CompactionSettings {
   };
 }
 
+function tableSettingsOf(settings: TopicSettings): TableSettings {
+  return {
+    freshnessMs: settings['table.freshness.ms'],
+    snapshotMs: settings['table.snapshot.retention.ms'],
+    delta: settings['table.delta.enable'],
+  };
+}
+
 export function logSettingsOf(settings: TopicSettings): LogSettings {
   const deletionLimit = (setting: number): number =>
     limitOf(settings['retention.paused'] ? UNLIMITED : setting);
@@ -232,11 +257,13 @@ export function logSettingsOf(settings: TopicSettings): LogSettings {
   };
   const compaction = compactionSettingsOf(settings);
   const diskless = isDiskless(settings);
+  const table = hasTable(settings) ? tableSettingsOf(settings) : undefined;
+  // Only a closed segment is compacted, or converted.
+  const closingMs = Math.min(compaction.maxLagMs, Math.floor(limitOf(table?.freshnessMs) / 2));
   return {
     quorums: quorumsOf(settings),
     segmentBytes: settings['segment.bytes'],
-    // Only a closed segment is compacted.
-    segmentMs: Math.min(settings['segment.ms'], Math.max(compaction.maxLagMs, SHORTEST_SEGMENT_MS)),
+    segmentMs: Math.min(settings['segment.ms'], Math.max(closingMs, SHORTEST_SEGMENT_MS)),
     retentionMs: retentionLimit(settings['retention.ms']),
     retentionBytes: retentionLimit(settings['retention.bytes']),
     localRetentionMs: diskless ? deletionLimit(0) : localLimit('retention.ms'),
@@ -248,5 +275,6 @@ export function logSettingsOf(settings: TopicSettings): LogSettings {
     backlogBytes: evictionLimit('backlog.bytes'),
     deduplicates: settings.deduplication,
     compaction,
+    table,
   };
 }

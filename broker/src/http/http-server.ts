@@ -4,6 +4,7 @@ import { type Address, invariant, KiB, type Logger } from '@varve/runtime';
 import fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { BrokerError, type BrokerErrorCode } from '../broker-error.ts';
 import { API_ROOT, refuseApiRequest } from './api/answers.ts';
+import { ICEBERG_ROOT, refuseIcebergRequest } from './iceberg/refusals.ts';
 import { withPlusAsSpace } from './pulsar/path-names.ts';
 import { limitStrangers } from './strangers.ts';
 import { refuseUnreadable } from './unreadable-request.ts';
@@ -73,6 +74,7 @@ export async function serveHttp(address: Address, options: HttpOptions): Promise
     if (status === 500)
       options.logger.error({ err, path: request.url.split('?', 1)[0] }, 'an HTTP request failed');
     if (request.url.startsWith(`${API_ROOT}/`)) refuseApiRequest(err, reply);
+    else if (request.url.startsWith(`${ICEBERG_ROOT}/`)) refuseIcebergRequest(err, status, reply);
     else void reply.code(status).send({ reason: err.message });
   };
   const app = fastify({

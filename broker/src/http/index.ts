@@ -2,4 +2,5 @@ export type { FastifyInstance as HttpApp } from 'fastify';
 export * from './api/api-routes.ts';
 export { guardRoutes } from './guard.ts';
 export * from './http-server.ts';
+export * from './iceberg/iceberg-routes.ts';
 export * from './pulsar-routes.ts';

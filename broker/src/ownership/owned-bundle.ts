@@ -127,6 +127,7 @@ export class OwnedBundle {
       objectFolder: `${info.topicId}/${info.name.partition ?? 'plain'}`,
       settings: logSettingsOf(info.settings),
       background,
+      schemas: () => context.schemas.forTable(info.name),
       failed,
     });
     const unload = (): Promise<void> => owned.unload();

@@ -1,5 +1,6 @@
+import { definitionSchema } from '@varve/log';
 import { encodeName, type RecordType } from '@varve/metadata';
-import { DESCRIBED_FORMATS, PLAIN_FORMATS, type SchemaDefinition } from '@varve/protocol/schema/terms';
+import type { SchemaDefinition } from '@varve/protocol/schema/terms';
 import { z } from 'zod';
 import { namespacePath, topicHash } from '../catalog/catalog-records.ts';
 import type { TopicName } from '../catalog/names.ts';
@@ -13,22 +14,12 @@ export interface Schema {
   readonly properties: ReadonlyArray<{ readonly key: string; readonly value: string }>;
 }
 
-const definitionShape: z.ZodType<SchemaDefinition> = z.union([
-  z.object({ format: z.enum([...PLAIN_FORMATS, ...DESCRIBED_FORMATS]), text: z.string() }),
-  z.object({
-    format: z.literal('key-value'),
-    key: z.lazy(() => definitionShape),
-    value: z.lazy(() => definitionShape),
-    separated: z.boolean(),
-  }),
-]);
-
 /** It is never changed. */
 export const schemaRecord: RecordType<Schema> = {
   name: 'schema',
   format: 1,
   schema: z.object({
-    definition: definitionShape,
+    definition: definitionSchema,
     properties: z.array(z.object({ key: z.string(), value: z.string() })),
   }),
 };

@@ -1,3 +1,4 @@
+import type { TopicSchema } from '@varve/log';
 import type { Records } from '@varve/metadata';
 import type { LabelledSchema, ParsedSchema } from '@varve/protocol/schema';
 import { type Clock, hasCode } from '@varve/runtime';
@@ -126,6 +127,13 @@ export class SchemaRegistry {
       const found = await this.read(name, entry);
       if (found) yield found;
     }
+  }
+
+  /** All that a table needs in order to decode the topic's messages, oldest first. */
+  async forTable(name: TopicName): Promise<TopicSchema[]> {
+    const schemas: TopicSchema[] = [];
+    for await (const { version, definition } of this.versions(name)) schemas.push({ version, definition });
+    return schemas;
   }
 
   async versionOf(name: TopicName, schema: Schema): Promise<number | undefined> {

@@ -7,6 +7,7 @@ import { cacheShare } from '../memory-plan.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { observeObjectStore } from '../metrics/object-metrics.ts';
 import { openObjectStore } from '../object-store.ts';
+import { openWorker } from './workers.ts';
 
 /** What a broker needs for tiered and diskless topics. It has the metrics even with no store. */
 export async function openTiering(
@@ -31,5 +32,6 @@ export async function openTiering(
       flushBytes: config['diskless-flush-bytes'] ?? flushBytes,
       cacheBytes: Math.floor(cacheBytes * cacheShare(config.memory)),
     },
+    tables: { workers: { converting: openWorker(teardown), replaying: openWorker(teardown) } },
   };
 }

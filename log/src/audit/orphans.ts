@@ -3,7 +3,7 @@ import { isObjectFault, type ObjectStore, objectUrl, type StoredObject } from '@
 import pLimit from 'p-limit';
 import type { LogContext } from '../log-context.ts';
 import { doomedKeys } from '../objects/deletion-records.ts';
-import { placeOfSegment, segmentsPrefix, sharedPrefix } from '../objects/object-keys.ts';
+import { placeOfSegment, segmentsPrefix, sharedPrefix, tableOfMetadata } from '../objects/object-keys.ts';
 import { SegmentObject } from '../objects/segment-object.ts';
 import { noObjectStore, STORE_PATH } from '../objects/store-marker.ts';
 import { partitionKeyIn } from '../segments/ledger-labels.ts';
@@ -11,6 +11,7 @@ import { ledgerCopyOf, objectCopyOf } from '../segments/segment.ts';
 import { SegmentIndex } from '../segments/segment-index.ts';
 import { unlistedShared } from './shared-objects.ts';
 import { STATE_OBJECTS } from './state-orphans.ts';
+import { unlistedTableFiles } from './table-files.ts';
 
 const LEDGERS_PER_LOOK = 2048;
 const PARTITIONS_AT_ONCE = 16;
@@ -139,14 +140,15 @@ async function unlistedSegments(
   store: ObjectStore,
 ): Promise<Candidate[]> {
   const byFolder = new Map<string | undefined, StoredObject[]>();
-  for (const object of objects) {
+  for (const object of objects.filter(({ key }) => !tableOfMetadata(key))) {
     const folder = placeOfSegment(object.key)?.folder;
     byFolder.set(folder, [...(byFolder.get(folder) ?? []), object]);
   }
   const unlisted = await pLimit(PARTITIONS_AT_ONCE).map(byFolder.values(), (some) =>
     unlistedObjects(context, store, some),
   );
-  return unlisted.flat();
+  const metadata = objects.filter(({ key }) => tableOfMetadata(key));
+  return [...unlisted.flat(), ...(await unlistedTableFiles(context, store, metadata))];
 }
 
 /** Of one folder's objects. If none of them can say whose it is, they are all returned, with no partition. */

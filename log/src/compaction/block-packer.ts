@@ -1,6 +1,6 @@
 import { BLOCK_HEADER_BYTES, encodeEntries, writeBlockHeader } from '../block.ts';
 import { type LogEntry, storedBytesOf } from '../entry.ts';
-import { LONGEST_REMOVAL, removedEntry } from '../removals.ts';
+import { removalsOver } from '../removals.ts';
 import { NO_TIMESTAMP } from '../segments/segment.ts';
 
 export interface PackedBlock {
@@ -42,10 +42,8 @@ export class BlockPacker {
   }
 
   private fillTo(offset: number): void {
-    while (this.endOffset < offset) {
-      const endOffset = Math.min(offset, this.endOffset + LONGEST_REMOVAL);
-      this.append(removedEntry({ firstOffset: this.endOffset, endOffset }, this.appendTime));
-    }
+    for (const entry of removalsOver({ firstOffset: this.endOffset, endOffset: offset }, this.appendTime))
+      this.append(entry);
   }
 
   private append(entry: LogEntry): void {

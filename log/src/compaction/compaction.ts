@@ -3,8 +3,9 @@ import { Errand, type Step } from '../errand.ts';
 import { gapAt } from '../gaps.ts';
 import { unfinishedIn } from '../segments/discards.ts';
 import { withCompacted } from '../segments/head-edits.ts';
-import { type Compacted, NOT_COMPACTED } from '../segments/index-records.ts';
+import { type Compacted, type CompactedSegment, NOT_COMPACTED } from '../segments/index-records.ts';
 import { objectCopyOf } from '../segments/segment.ts';
+import { needsConverting } from '../table/converter.ts';
 import { type Dirt, dirtOf, horizonOf, keepsView, passDueAt } from './dirt.ts';
 import { tableBytesFor } from './latest-offsets.ts';
 import { ListUpkeep } from './list-upkeep.ts';
@@ -179,9 +180,14 @@ export class Compaction {
   }
 
   private planMove(): Step | undefined {
-    const segment = this.list.segments.find(
-      (each) => !objectCopyOf(each) && placesOf(this.scene, each).object,
-    );
+    const { log, settings } = this.host;
+    const { truncatedOffset = 0 } = log.index.head;
+    const isMisplaced = (segment: CompactedSegment): boolean => {
+      if (!objectCopyOf(segment)) return placesOf(this.scene, segment).object;
+      const isVisible = settings().table !== undefined && segment.endOffset > truncatedOffset;
+      return isVisible && needsConverting(segment, { truncatedOffset, gaps: this.list.gaps });
+    };
+    const segment = this.list.segments.find(isMisplaced);
     return segment && { dueAt: 0, take: () => this.passing(0, (pass) => pass.move(segment)) };
   }
 

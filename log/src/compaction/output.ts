@@ -1,5 +1,6 @@
 import type { LedgerWriter } from '@varve/bookie';
 import { KiB, MiB, ObjectError } from '@varve/runtime';
+import { readBlock } from '../block.ts';
 import type { Bucket } from '../objects/bucket.ts';
 import { SegmentObject } from '../objects/segment-object.ts';
 import { SegmentWriter } from '../objects/segment-writer.ts';
@@ -7,6 +8,7 @@ import { withCompacted } from '../segments/head-edits.ts';
 import type { CompactedSegment } from '../segments/index-records.ts';
 import { compactedLabel } from '../segments/ledger-labels.ts';
 import { NO_TIMESTAMP, type ObjectCopy, type Point, type Segment } from '../segments/segment.ts';
+import { type Omissions, ParquetSegmentWriter } from '../table/parquet-segment-writer.ts';
 import type { PackedBlock } from './block-packer.ts';
 import type { Group } from './groups.ts';
 import type { CompactionScene } from './scene.ts';
@@ -24,7 +26,26 @@ export interface Places {
 interface Upload {
   readonly bucket: Bucket;
   readonly key: string;
-  readonly writer: SegmentWriter;
+  readonly writer: Pick<SegmentWriter, 'write' | 'finish' | 'settled'>;
+}
+
+/** A table's segment is Parquet from the start, or its rows would be missing from the table until it was converted. */
+async function uploadOf(
+  scene: CompactionScene,
+  bucket: Bucket,
+  group: Group,
+  omissions: Omissions,
+): Promise<Upload> {
+  const isTable = scene.settings().table !== undefined;
+  const key = await bucket.newKey(scene.objectFolder, group.firstOffset, isTable ? 'parquet' : 'seg');
+  if (!isTable) return { bucket, key, writer: new SegmentWriter(bucket.store, key, group.bytes) };
+  const parquet = new ParquetSegmentWriter(scene, bucket, { key, span: group, omissions });
+  const writer: Upload['writer'] = {
+    write: (blocks) => parquet.write(blocks.flatMap((block) => readBlock(block).entries)),
+    finish: (description) => parquet.finish(description),
+    settled: () => parquet.settled(),
+  };
+  return { bucket, key, writer };
 }
 
 /** Writes the copies of one compacted segment. The partition's record names each before it exists. */
@@ -47,10 +68,11 @@ export class Output {
     scene: CompactionScene,
     group: Output['group'],
     { ledger, bucket }: Places,
+    truncatedOffset: number,
   ): Promise<Output> {
-    const key = await bucket?.newKey(scene.objectFolder, group.firstOffset);
-    const upload =
-      bucket && key ? { bucket, key, writer: new SegmentWriter(bucket.store, key, group.bytes) } : undefined;
+    const { gaps } = scene.log.compacted.list;
+    const upload = bucket && (await uploadOf(scene, bucket, group, { truncatedOffset, gaps }));
+    const key = upload?.key;
     if (!ledger) {
       const serial = await scene.context.ledgers.ids.next();
       await scene.edit((head) => ({ head: withCompacted(head, { writing: { key } }) }));

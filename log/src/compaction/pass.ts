@@ -168,7 +168,12 @@ export class Pass {
     const { blockBytes } = scene.context.compactor.tuning;
     const { truncatedOffset = 0 } = scene.log.index.head;
     await sieve.call('beginSegment', { firstOffset, blockBytes, truncatedOffset, expiredOffset });
-    const output = await Output.begin(scene, { ...group, isHistory: this.isHistory }, this.placesFor(group));
+    const output = await Output.begin(
+      scene,
+      { ...group, isHistory: this.isHistory },
+      this.placesFor(group),
+      truncatedOffset,
+    );
     try {
       for await (const block of this.feed(group)) {
         await pace?.(block.length);

@@ -2,7 +2,7 @@ import { KiB, MiB } from '@varve/runtime';
 import { firstAppendTimeOf } from '../compaction/groups.ts';
 import type { LogSettings } from '../log-settings.ts';
 import type { Head } from '../segments/index-records.ts';
-import type { Segment } from '../segments/segment.ts';
+import { objectCopyOf, type Segment } from '../segments/segment.ts';
 import { type Slice, sizeOfAll } from './opening.ts';
 
 const MAX_MERGED_BYTES = 64 * MiB;
@@ -17,13 +17,14 @@ const SHARE_OF_RETENTION = 1 / 8;
  * wait until there are several, so that a byte is rewritten only a few times.
  */
 export function absorbable(head: Head, slices: readonly Slice[], settings: LogSettings): Segment[] {
-  const { segmentBytes, segmentMs, retentionBytes, retentionMs, compaction } = settings;
-  // The evictor and the compactor may have plans for the segments as they are.
-  const isSettled = (head.tier?.localOffset ?? 0) >= head.endOffset && !compaction.byPolicy;
+  const { segmentBytes, segmentMs, retentionBytes, retentionMs, compaction, table } = settings;
+  // The evictor, the compactor and the table may have plans for the segments as they are.
+  const isSettled = (head.tier?.localOffset ?? 0) >= head.endOffset && !compaction.byPolicy && !table;
   if (!isSettled) return [];
   const lowestOffset = Math.max(
     head.compacted?.goalOffset ?? 0,
     head.compacted?.endOffset ?? 0,
+    head.recent.findLast((segment) => objectCopyOf(segment)?.parquet)?.endOffset ?? 0,
     head.gaps?.at(-1)?.endOffset ?? 0,
   );
   const maxBytes = Math.min(MAX_MERGED_BYTES, segmentBytes, retentionBytes * SHARE_OF_RETENTION);

@@ -2,7 +2,7 @@ import { clusterIdOf, type Records } from '@varve/metadata';
 import { ByteGate, MiB, type ObjectStore, type Runtime, sleep } from '@varve/runtime';
 import type { Pace } from '../pace.ts';
 import { Collector } from './collector.ts';
-import { newSegmentKey, probeKey } from './object-keys.ts';
+import { newSegmentKey, probeKey, type SegmentFormat } from './object-keys.ts';
 import { checkMarker, claimStore, type StoreRecord } from './store-marker.ts';
 
 export interface BucketTuning {
@@ -76,8 +76,8 @@ export class Bucket {
     this.probed = undefined;
   }
 
-  async newKey(folder: string, firstOffset: number): Promise<string> {
-    return newSegmentKey(this.runtime.random, await this.writable(), folder, firstOffset);
+  async newKey(folder: string, firstOffset: number, format: SegmentFormat = 'seg'): Promise<string> {
+    return newSegmentKey(this.runtime.random, await this.writable(), folder, firstOffset, format);
   }
 
   /** Resolves to the cluster's id, if the store has taken a write since it was last in doubt. */

@@ -6,6 +6,7 @@ import { type Deletion, deletionPaths, deletionRecord, LATE_UPLOAD_MS } from './
 
 /** For the records of brokers that died, and those that are due a second time. */
 const SWEEP_INTERVAL_MS = 60_000;
+const SHORTEST_SWEEP_INTERVAL_MS = 1000;
 const DELETIONS_AT_ONCE = 8;
 /** A sweep finds any that are left out. */
 const MAX_NOTED = 10_000;
@@ -17,7 +18,11 @@ export class Collector {
   private readonly limit = pLimit(DELETIONS_AT_ONCE);
   /** By path: when this process first met each record that is to be carried out twice. */
   private readonly metAtMs = new Map<string, number>();
+  /** By path: the times of records that are not due yet, so that a sweep need not read them again. */
+  private readonly notBefore = new Map<string, number>();
   private sweepAt = 0;
+  /** The earliest of those that have been committed here since the last sweep began. */
+  private expectedAt = Number.POSITIVE_INFINITY;
 
   /** @param reach gives the store, once it is known to be the cluster's */
   constructor(
@@ -38,13 +43,19 @@ export class Collector {
     this.errand.wake();
   }
 
+  /** A record that is due at this time has been committed. */
+  expect(time: number): void {
+    this.expectedAt = Math.min(this.expectedAt, time);
+    this.errand.wake();
+  }
+
   stop(): void {
     this.errand.stop();
   }
 
   private nextStep(): Step {
     if (this.noted.size > 0) return { dueAt: 0, take: () => this.collectNoted() };
-    return { dueAt: this.sweepAt, take: () => this.sweep() };
+    return { dueAt: Math.min(this.sweepAt, this.expectedAt), take: () => this.sweep() };
   }
 
   private async collectNoted(): Promise<void> {
@@ -57,14 +68,20 @@ export class Collector {
   private async sweep(): Promise<void> {
     const { clock, random } = this.runtime;
     let failure: Error | undefined;
-    const gone = new Set(this.metAtMs.keys());
+    const gone = new Set([...this.metAtMs.keys(), ...this.notBefore.keys()]);
+    this.expectedAt = Number.POSITIVE_INFINITY;
+    this.sweepAt = 0;
     for await (const paths of deletionPaths(this.records)) {
       for (const path of paths) gone.delete(path);
-      failure = (await this.collect(paths)) ?? failure;
+      failure =
+        (await this.collect(paths.filter((path) => (this.notBefore.get(path) ?? 0) <= clock.now()))) ??
+        failure;
     }
-    for (const path of gone) this.metAtMs.delete(path);
+    for (const path of gone) for (const known of [this.metAtMs, this.notBefore]) known.delete(path);
     if (failure) throw failure;
-    this.sweepAt = clock.now() + SWEEP_INTERVAL_MS * (0.5 + random.fraction() / 2);
+    const usualAt = clock.now() + SWEEP_INTERVAL_MS * (0.5 + random.fraction() / 2);
+    const dueAt = [...this.notBefore.values()].reduce((earliest, time) => Math.min(earliest, time), usualAt);
+    this.sweepAt = Math.max(dueAt, clock.now() + SHORTEST_SWEEP_INTERVAL_MS);
   }
 
   /** Returns the first failure, which keeps no other from its turn. It rejects if the store cannot be reached at all. */
@@ -79,7 +96,10 @@ export class Collector {
 
   private async carryOut(store: ObjectStore, path: string, isNew: boolean): Promise<void> {
     const record = this.errand.isStopped ? undefined : await this.records.get(deletionRecord, path);
-    if (!record) return;
+    const { notBefore = 0 } = record?.value ?? {};
+    if (notBefore > this.runtime.clock.now()) this.notBefore.set(path, notBefore);
+    else this.notBefore.delete(path);
+    if (!record || this.notBefore.has(path)) return;
     const isFinal =
       record.value.againAt === undefined || this.hasOutwaitedUploads(path, record.value.againAt);
     if (isFinal || isNew) await deleteAll(store, record.value);

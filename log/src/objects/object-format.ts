@@ -1,9 +1,11 @@
 import { crc32c, FormatError, readInt64, unknownVersion, writeInt64 } from '@varve/runtime';
 import { z } from 'zod';
 import { type Block, readBlock } from '../block.ts';
-import { segmentSchema } from '../segments/segment.ts';
+import { type ObjectCopy, segmentSchema } from '../segments/segment.ts';
+import { type TableFile, tableFileSchema } from '../table/table-file.ts';
 
-// An object is its stretches, a description, an index of the stretches, and a trailer.
+// An object is its stretches, a description, an index of the stretches, and a trailer. A Parquet file has its own
+// footer after those, and a row group in each stretch.
 const MAGIC = Buffer.from('VARVESEG');
 const VERSION = 1;
 export const BLOCK_PREFIX_BYTES = 4;
@@ -23,6 +25,8 @@ const VERSION_AT = 16;
 const VERSION_CHECK_AT = 17;
 const MAGIC_AT = 18;
 export const TRAILER_BYTES = MAGIC_AT + MAGIC.length;
+/** Parquet's footer ends with its size and a magic number. */
+const FOOTER_TAIL_BYTES = 8;
 
 /** A run of blocks, each after its size, under one checksum. It is the least that a reader fetches. */
 export interface Stretch {
@@ -47,6 +51,7 @@ const descriptionSchema = z.object({
   truncatedOffset: z.int().optional(),
   /** As in a ledger's first entry: the records of its topic. */
   background: z.string(),
+  table: tableFileSchema.optional(),
 });
 
 /** All that a restore needs to put the object back in its partition. */
@@ -106,6 +111,30 @@ export function decodeTrailer(tail: Buffer, objectBytes: number): { description:
   if (description.start < 0 || description.start === description.end)
     throw new FormatError('MALFORMED', 'its trailer does not fit it');
   return { description, index };
+}
+
+/** @param tail any number of the file's last bytes, from eight up */
+export function footerAtIn(tail: Buffer, fileBytes: number): number {
+  const isLongEnough = tail.length >= FOOTER_TAIL_BYTES;
+  const footerAt = isLongEnough
+    ? fileBytes - FOOTER_TAIL_BYTES - tail.readUInt32LE(tail.length - FOOTER_TAIL_BYTES)
+    : 0;
+  if (footerAt <= 0) throw new FormatError('MALFORMED', 'it does not end as a Parquet file does');
+  return footerAt;
+}
+
+/** How an index lists an object. @param ending its last bytes before `endAt`, where its trailer ends */
+export function copyOf(
+  { key, bytes }: Pick<ObjectCopy, 'key' | 'bytes'>,
+  ending: Buffer,
+  endAt: number,
+  table?: TableFile,
+): ObjectCopy {
+  const { index } = decodeTrailer(ending, endAt);
+  const copy: ObjectCopy = { kind: 'object', key, bytes, indexAt: index.start, checksum: index.checksum };
+  return table
+    ? { ...copy, parquet: { footerAt: endAt, rowCount: table.rowCount, omittedCount: table.omittedCount } }
+    : copy;
 }
 
 export function decodeDescription(bytes: Buffer, checksum: number): Description {

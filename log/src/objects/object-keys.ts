@@ -1,8 +1,11 @@
 import type { Random } from '@varve/runtime';
 
 const OFFSET_DIGITS = 16;
-const SEGMENT_KEY = /^[^/]+\/segments\/(.+)\/(\d{16})-[0-9a-f]{16}\.seg$/;
+const SEGMENT_KEY = /^[^/]+\/segments\/(.+)\/(\d{16})-[0-9a-f]{16}\.(?:seg|parquet)$/;
+const TABLE_METADATA_KEY = /^([^/]+)\/segments\/(\d+)\/(?:metadata|_delta_log)\/[^/]+$/;
 const SHARED_KEY = /^([^/]+\/shared\/[0-9a-f]+)\/(\d+)\.shared$/;
+
+export type SegmentFormat = 'seg' | 'parquet';
 
 /** A cluster keeps to the folder that is named by its id, so several can share a store. */
 export function segmentsPrefix(clusterId: string): string {
@@ -15,9 +18,20 @@ export function newSegmentKey(
   clusterId: string,
   folder: string,
   firstOffset: number,
+  format: SegmentFormat,
 ): string {
   const offset = String(firstOffset).padStart(OFFSET_DIGITS, '0');
-  return `${segmentsPrefix(clusterId)}${folder}/${offset}-${random.bytes(8).toString('hex')}.seg`;
+  return `${segmentsPrefix(clusterId)}${folder}/${offset}-${random.bytes(8).toString('hex')}.${format}`;
+}
+
+export function isParquetKey(key: string): boolean {
+  return key.endsWith('.parquet');
+}
+
+/** Nothing for an object that is not among the Iceberg or Delta files of a table. */
+export function tableOfMetadata(key: string): { clusterId: string; topicId: number } | undefined {
+  const [, clusterId, topicId] = TABLE_METADATA_KEY.exec(key) ?? [];
+  return clusterId === undefined ? undefined : { clusterId, topicId: Number(topicId) };
 }
 
 /** What `newSegmentKey` was given. Nothing for any other object. */

@@ -1,4 +1,6 @@
 import {
+  type ByteRange,
+  crc32c,
   FormatError,
   KiB,
   MiB,
@@ -11,15 +13,17 @@ import type { Block } from '../block.ts';
 import type { Pace } from '../pace.ts';
 import type { ObjectCopy } from '../segments/segment.ts';
 import {
-  blocksIn,
+  copyOf,
   type Description,
   decodeDescription,
   decodeIndex,
   decodeTrailer,
+  footerAtIn,
   isSound,
   type Stretch,
   TRAILER_BYTES,
 } from './object-format.ts';
+import { isParquetKey } from './object-keys.ts';
 
 /** A request costs more than this many bytes do. */
 const SMALL_OBJECT_BYTES = 256 * KiB;
@@ -28,6 +32,9 @@ const CHECK_READ_BYTES = 4 * MiB;
 const CHECK_READS_AT_ONCE = 3;
 /** The most that `verify` holds at once. */
 export const VERIFYING_BYTES = CHECK_READS_AT_ONCE * CHECK_READ_BYTES;
+
+/** Of a stretch that is sound. */
+export type StretchDecoder = (bytes: Buffer, stretch: Stretch) => Block[] | Promise<Block[]>;
 
 /** The bytes of a segment's object. Nothing comes out of it unverified, and every error names it. */
 export class SegmentObject {
@@ -45,15 +52,14 @@ export class SegmentObject {
   ): Promise<{ copy: ObjectCopy; description: Description }> {
     const tailAt = Math.max(0, bytes - USUAL_ENDING_BYTES);
     const tail = bytes > 0 ? await store.get(key, { start: tailAt, end: bytes }) : Buffer.alloc(0);
-    const { description: part, index } = naming(store, key, () => decodeTrailer(tail, bytes));
-    const json =
-      part.start >= tailAt
-        ? tail.subarray(part.start - tailAt, part.end - tailAt)
-        : await store.get(key, part);
-    return {
-      copy: { kind: 'object', key, bytes, indexAt: index.start, checksum: index.checksum },
-      description: naming(store, key, () => decodeDescription(json, part.checksum)),
-    };
+    const fetch = async ({ start, end }: ByteRange): Promise<Buffer> =>
+      start >= tailAt ? tail.subarray(start - tailAt, end - tailAt) : store.get(key, { start, end });
+    const endAt = isParquetKey(key) ? naming(store, key, () => footerAtIn(tail, bytes)) : bytes;
+    const trailer = await fetch({ start: Math.max(0, endAt - TRAILER_BYTES), end: endAt });
+    const { description: part } = naming(store, key, () => decodeTrailer(trailer, endAt));
+    const json = await fetch(part);
+    const description = naming(store, key, () => decodeDescription(json, part.checksum));
+    return { copy: copyOf({ key, bytes }, trailer, endAt, description.table), description };
   }
 
   /** It is then fetched whole, once for each instance. */
@@ -62,26 +68,28 @@ export class SegmentObject {
   }
 
   async index(): Promise<Stretch[]> {
-    const { key, bytes, indexAt, checksum } = this.copy;
-    // One byte more shows an object that has grown.
-    const ending = await this.fetch(indexAt, bytes + 1);
+    const { key, bytes, indexAt, checksum, parquet } = this.copy;
+    const endAt = parquet?.footerAt ?? bytes;
+    // One byte more shows an object that has grown. A footer is left for `verify`, since it can be large.
+    const ending = await this.fetch(indexAt, parquet ? endAt : endAt + 1);
     return naming(this.store, key, () => {
-      if (ending.length !== bytes - indexAt)
+      if (ending.length !== endAt - indexAt)
         throw new FormatError('MALFORMED', `it should have ${bytes} bytes`);
-      decodeTrailer(ending, bytes);
+      decodeTrailer(ending, endAt);
       return decodeIndex(ending.subarray(0, -TRAILER_BYTES), checksum);
     });
   }
 
   /** The blocks of consecutive stretches, up to the first damaged one. It rejects only if that is the very first. */
-  async read(stretches: readonly Stretch[]): Promise<Block[]> {
-    const sound: Buffer[] = [];
+  async read(stretches: readonly Stretch[], decode: StretchDecoder): Promise<Block[]> {
+    const blocks: Block[] = [];
     for (const [stretch, bytes] of await this.fetchRun(stretches)) {
-      if (isSound(bytes, stretch)) sound.push(bytes);
-      else if (sound.length > 0) break;
+      if (isSound(bytes, stretch))
+        blocks.push(...(await naming(this.store, this.copy.key, () => decode(bytes, stretch))));
+      else if (blocks.length > 0) break;
       else throw this.damageAt(stretch);
     }
-    return naming(this.store, this.copy.key, () => sound.flatMap(blocksIn));
+    return blocks;
   }
 
   /** Reads all of these, and returns those that are damaged. */
@@ -105,18 +113,24 @@ export class SegmentObject {
 
   /** Rejects unless all of it is there, as it was written. */
   async verify(pace?: Pace): Promise<void> {
-    const { key, bytes } = this.copy;
+    const { key, bytes, parquet } = this.copy;
     const stretches = await this.index();
     const [damaged] = await this.damagedAmong(stretches, pace);
     if (damaged) throw this.damageAt(damaged);
     const endingAt = stretches.at(-1)?.endByte ?? 0;
-    const ending = await this.fetch(endingAt, bytes);
+    const ending = await this.fetch(endingAt, bytes + 1);
+    const endAt = parquet?.footerAt ?? bytes;
     naming(this.store, key, () => {
-      const { description, index } = decodeTrailer(ending, bytes);
+      const { description, index } = decodeTrailer(ending.subarray(0, endAt - endingAt), endAt);
       const isAsListed = index.start === this.copy.indexAt && index.checksum === this.copy.checksum;
       if (description.start !== endingAt || !isAsListed)
         throw new FormatError('MALFORMED', 'its trailer does not fit it');
-      decodeDescription(ending.subarray(0, description.end - endingAt), description.checksum);
+      const { table } = decodeDescription(
+        ending.subarray(0, description.end - endingAt),
+        description.checksum,
+      );
+      if (table && crc32c(ending.subarray(endAt - endingAt)) !== table.footerChecksum)
+        throw new FormatError('BAD_CHECKSUM', 'its footer fails its checksum');
     });
   }
 
@@ -149,7 +163,8 @@ export function runFrom(stretches: readonly Stretch[], first: number, maxBytes: 
   return stretches.slice(first, end);
 }
 
-function naming<T>(store: ObjectStore, key: string, decode: () => T): T {
+/** Turns a fault in an object's bytes into an error that names the object. */
+export function naming<T>(store: ObjectStore, key: string, decode: () => T): T {
   try {
     return decode();
   } catch (error) {

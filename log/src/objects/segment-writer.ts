@@ -1,7 +1,7 @@
 import { crc32c, MiB, type ObjectStore, ObjectWriter } from '@varve/runtime';
 import { readBlock } from '../block.ts';
 import type { ObjectCopy } from '../segments/segment.ts';
-import { blockPrefix, type Description, decodeTrailer, encodeEnding, type Stretch } from './object-format.ts';
+import { blockPrefix, copyOf, type Description, encodeEnding, type Stretch } from './object-format.ts';
 
 /** More make a seek cheaper, and the index larger. */
 const USUAL_STRETCH_COUNT = 1024;
@@ -50,8 +50,7 @@ export class SegmentWriter {
     await this.object.write([ending]);
     await this.object.finish();
     const { bytes } = this.object;
-    const { index } = decodeTrailer(ending, bytes);
-    return { kind: 'object', key: this.key, bytes, indexAt: index.start, checksum: index.checksum };
+    return copyOf({ key: this.key, bytes }, ending, bytes);
   }
 
   /** After a failure: resolves when nothing is on its way any more. */

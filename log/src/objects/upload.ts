@@ -3,6 +3,7 @@ import { withTier } from '../segments/head-edits.ts';
 import type { Head } from '../segments/index-records.ts';
 import type { IndexEdit, SegmentIndex } from '../segments/segment-index.ts';
 import type { Bucket } from './bucket.ts';
+import type { SegmentFormat } from './object-keys.ts';
 
 /** However small, an upload counts for this much, which bounds how many there are at once. */
 const LEAST_COST_BYTES = 3 * MiB;
@@ -25,8 +26,13 @@ export class Upload {
     readonly key: string,
   ) {}
 
-  static async begin(scene: UploadScene, bucket: Bucket, firstOffset: number): Promise<Upload> {
-    const key = await bucket.newKey(scene.objectFolder, firstOffset);
+  static async begin(
+    scene: UploadScene,
+    bucket: Bucket,
+    firstOffset: number,
+    format?: SegmentFormat,
+  ): Promise<Upload> {
+    const key = await bucket.newKey(scene.objectFolder, firstOffset, format);
     await scene.edit((head) => ({ head: withTier(head, { uploads: [...uploadsOf(head), key] }) }));
     return new Upload(scene, bucket, key);
   }

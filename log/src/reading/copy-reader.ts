@@ -4,7 +4,8 @@ import type { Block } from '../block.ts';
 import type { SliceRun } from '../diskless/diskless-tail.ts';
 import { NO_GAPS, outsideGaps } from '../gaps.ts';
 import type { LogContext } from '../log-context.ts';
-import { SegmentObject } from '../objects/segment-object.ts';
+import { blocksIn } from '../objects/object-format.ts';
+import { SegmentObject, type StretchDecoder } from '../objects/segment-object.ts';
 import { noObjectStore } from '../objects/store-marker.ts';
 import { type BlockRun, LedgerSegment, type Reached } from '../segments/ledger-segment.ts';
 import { ObjectSegment } from '../segments/object-segment.ts';
@@ -22,6 +23,8 @@ export interface ReadableSegment {
 export interface ReadOptions {
   /** A block of the ledger that is not past the first one wanted. */
   readonly hint?: number | undefined;
+  /** Entries that are made again from Parquet are then compressed as they were sent. */
+  readonly isForRewriting?: boolean;
   /** Told where the blocks will end, if that is known before they come. */
   willEndAt?(offset: number): void;
 }
@@ -81,30 +84,46 @@ export class CopyReader {
     segment: Segment,
     object: SegmentObject,
     reached: Reached,
-    { willEndAt }: ReadOptions,
+    { willEndAt, isForRewriting }: ReadOptions,
   ): Promise<BlockRun> {
     const { cache } = this.context;
-    const maxBytes = cache.objectWindowBytes;
+    const { bytes, parquet } = object.copy;
+    // One row group unfolds to as much as a whole window of any other object.
+    const maxBytes = parquet ? 0 : cache.objectWindowBytes;
     const read = async (): Promise<BlockRun> => {
-      const opened = await this.open(segment, object);
+      const opened = await this.open(segment, object, isForRewriting);
       const planned = opened.plan(reached, maxBytes);
       willEndAt?.(planned.at(-1)?.endOffset ?? segment.endOffset);
       return { blocks: await opened.read(planned, reached) };
     };
-    if (object.copy.bytes <= maxBytes) willEndAt?.(segment.endOffset);
-    return cache.expecting(Math.min(object.copy.bytes, maxBytes), cache.objectReads(read));
+    if (bytes <= maxBytes) willEndAt?.(segment.endOffset);
+    return cache.expecting(
+      Math.min(parquet ? segment.bytes : bytes, cache.objectWindowBytes),
+      cache.objectReads(read),
+    );
   }
 
-  private async open(segment: Segment, object: SegmentObject): Promise<ObjectSegment> {
+  private async open(
+    segment: Segment,
+    object: SegmentObject,
+    isForRewriting = false,
+  ): Promise<ObjectSegment> {
     const gaps = this.index.head.gaps ?? NO_GAPS;
+    const decode = object.copy.parquet ? this.replaying(isForRewriting) : blocksIn;
     // An operator has skipped all of it, so the object may be gone.
-    if (outsideGaps(gaps, segment).length === 0) return new ObjectSegment(segment, object, [], gaps);
+    if (outsideGaps(gaps, segment).length === 0) return new ObjectSegment(segment, object, [], gaps, decode);
     const load = (): ReturnType<SegmentObject['index']> => object.index();
     const { objectIndexes } = this.context.cache;
     const stretches = await (object.isSmall
       ? load()
       : objectIndexes.forceFetch(object.copy.key, { context: load }));
-    return new ObjectSegment(segment, object, stretches, gaps);
+    return new ObjectSegment(segment, object, stretches, gaps, decode);
+  }
+
+  private replaying(staysCompressed: boolean): StretchDecoder {
+    const { tables } = this.context;
+    if (!tables) throw noObjectStore();
+    return async (bytes, stretch) => [await tables.replay(bytes, stretch, staysCompressed)];
   }
 
   private async openClosed(ledgerId: number): Promise<LedgerReader> {

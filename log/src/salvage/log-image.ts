@@ -28,6 +28,7 @@ import { tierAfter } from './pieces.ts';
 import { compactedAfter, listPiecesOf, restoreList } from './restored-list.ts';
 import { restorePartition } from './restored-partition.ts';
 import { isSound, replayRemains, soundPartOf } from './state-damage.ts';
+import { restoreLayouts, withTableRestored } from './table-image.ts';
 
 export { OFFSET_MARGIN } from './chain.ts';
 
@@ -100,6 +101,7 @@ export class LogImage {
     for (const path of image.paths(PAGES)) image.delete(path);
     // A backup is no snapshot of the commit log, and most of the objects that it names have been filed and deleted since.
     for (const path of image.paths(COMMIT_LOG)) image.delete(path);
+    restoreLayouts(image, sources.objects?.found ?? []);
   }
 
   /** Those that the backup has a record of. */
@@ -201,7 +203,7 @@ export class LogImage {
     const restored = await restoreList(listPieces, evidence, raw);
     const compacted = compactedAfter(restored, evidence, this.sources.now);
     head = skipping({ ...head, endOffset, compacted }, holes.filter(isSkipped));
-    this.image.put(headRecord, path, head);
+    this.image.put(headRecord, path, withTableRestored(this.image, key, head));
     this.claimAll(kept, head);
     this.claimAll(
       restored.pieces.flatMap(({ remains }) => remains ?? []),

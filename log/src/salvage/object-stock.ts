@@ -10,6 +10,7 @@ import { checkMarker, STORE_PATH, storeRecord } from '../objects/store-marker.ts
 import { type Compacted, headRecord, pageRecord } from '../segments/index-records.ts';
 import { type ObjectCopy, objectCopyOf, type Segment } from '../segments/segment.ts';
 import type { ListPiece } from './restored-list.ts';
+import { retiredKeysIn } from './table-image.ts';
 
 const DESCRIBED_AT_ONCE = 32;
 const CLUSTER_FOLDER = /^([0-9a-f]{32})\//;
@@ -54,9 +55,8 @@ export class ObjectStock {
     image.put(storeRecord, STORE_PATH, recorded ?? { marker: name, url: store.url });
 
     const stock = new ObjectStock();
-    const doomed = new Set(
-      image.paths(DELETIONS).flatMap((path) => image.get(deletionRecord, path)?.keys ?? []),
-    );
+    const deleted = image.paths(DELETIONS).flatMap((path) => image.get(deletionRecord, path)?.keys ?? []);
+    const doomed = new Set([...deleted, ...retiredKeysIn(image)]);
     const listed = keysListedIn(image);
     const unknown: StoredObject[] = [];
     for await (const object of listAll(store, segmentsPrefix(clusterId))) {

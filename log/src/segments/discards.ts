@@ -1,6 +1,8 @@
 import type { Change } from '@varve/metadata';
 import type { LogContext } from '../log-context.ts';
 import { planDeletion } from '../objects/deletion-records.ts';
+import { isParquetKey } from '../objects/object-keys.ts';
+import { giveNotice, type Notice } from '../table/table-records.ts';
 import type { Compacted } from './index-records.ts';
 import type { Segment } from './segment.ts';
 
@@ -32,16 +34,31 @@ export function joinDiscards(all: readonly Discards[]): Discards {
   };
 }
 
-/** One commit makes the changes and orders the deletions, so a crash leaks nothing. It needs no object store. */
+/** What a commit means to the partition's table, besides any files that it drops. */
+export type TableNews = Omit<Notice, 'retiredKeys'> & { readonly isChanged: boolean };
+
+/**
+ * One commit makes the changes and orders the deletions, so a crash leaks nothing. It needs no object store. A Parquet
+ * file is left to its table's keeper, since a query may be reading it (O7).
+ */
 export async function commitDiscarding(
-  { runtime, ledgers, bucket }: LogContext,
+  { runtime, ledgers, bucket, tables }: LogContext,
   changes: readonly Change[],
-  { ledgerIds = [], objectKeys = [], uploadKeys = [] }: Discards,
+  { ledgerIds = [], objectKeys: allKeys = [], uploadKeys = [] }: Discards,
+  tableNews: TableNews,
 ): Promise<void> {
+  const objectKeys = allKeys.filter((key) => !isParquetKey(key));
+  const { isChanged, ...about } = tableNews;
+  const notice = { ...about, retiredKeys: allKeys.filter(isParquetKey) };
+  const notices = isChanged || notice.retiredKeys.length > 0 ? [giveNotice(runtime.random, notice)] : [];
   const deletions = [
     ...(objectKeys.length > 0 ? [planDeletion(runtime.random, objectKeys)] : []),
     ...(uploadKeys.length > 0 ? [planDeletion(runtime.random, uploadKeys, runtime.clock.now())] : []),
   ];
-  await ledgers.deleteAlongWith([...changes, ...deletions.map(({ change }) => change)], ledgerIds);
+  await ledgers.deleteAlongWith(
+    [...changes, ...notices, ...deletions.map(({ change }) => change)],
+    ledgerIds,
+  );
   for (const { path } of deletions) bucket?.collector.note(path);
+  if (notices.length > 0) tables?.keeper.note(notice);
 }

@@ -1,3 +1,4 @@
+import { invariant } from '@varve/runtime';
 import {
   type Compacted,
   EMPTY_TIER,
@@ -21,14 +22,16 @@ export function withSegment(before: Head, segment: Segment): { head: Head; page?
   return { head: { ...head, recent: [], endPage: head.endPage + 1 }, page };
 }
 
-/** The head just before a segment that has only an object takes the place of the last few. Nothing if one of those has gone. */
+/** The head just before a segment that has only an object takes the place of the last few. Nothing if one of those has changed. */
 export function readyForRewritten(
   before: Head,
   segment: Segment,
   absorbed: readonly Segment[],
 ): Head | undefined {
   const recent = before.recent.filter(({ endOffset }) => endOffset <= segment.firstOffset);
-  if (before.recent.length - recent.length !== absorbed.length) return undefined;
+  const keysOf = (segments: readonly Segment[]): string =>
+    segments.map((each) => objectCopyOf(each)?.key).join();
+  if (keysOf(before.recent.slice(recent.length)) !== keysOf(absorbed)) return undefined;
   const head = { ...recounted(before, absorbed, []), recent, filings: (before.filings ?? 0) + 1 };
   // Tiering has nothing to do for it, so a front that has reached it passes it in the same commit.
   const passing = (offset: number): number =>
@@ -39,6 +42,34 @@ export function readyForRewritten(
     localOffset: passing(localOffset),
     freshOffset: freshOffset === undefined ? undefined : passing(freshOffset),
   });
+}
+
+/** A page's segments, once one has taken the place of those that it spans. */
+export function withReplacement(
+  before: readonly Segment[],
+  segment: Segment,
+): { segments: Segment[]; former: Segment[] } {
+  const first = before.findIndex(({ firstOffset }) => firstOffset === segment.firstOffset);
+  const last = before.findIndex(({ endOffset }) => endOffset === segment.endOffset);
+  invariant(first >= 0 && last >= first, 'a segment replaces whole ones of one page');
+  return {
+    segments: before.toSpliced(first, last - first + 1, segment),
+    former: before.slice(first, last + 1),
+  };
+}
+
+export function copiesLeftOut(former: readonly Segment[], { copies: kept }: Segment): Segment['copies'] {
+  const nameOf = (copy: Segment['copies'][number]): string | number =>
+    copy.kind === 'ledger' ? copy.ledgerId : copy.key;
+  return former.flatMap(({ copies }) => copies).filter((copy) => !kept.map(nameOf).includes(nameOf(copy)));
+}
+
+/** Whether its table may have to gain or lose files. Whatever gives a raw segment a Parquet file also makes new marks. */
+export function changesTable(before: Head, after: Head): boolean {
+  if (before.table !== after.table) return true;
+  const listOf = ({ compacted }: Head): unknown[] => [compacted?.segments, compacted?.isHistory];
+  const isSameList = listOf(before).every((part, at) => part === listOf(after)[at]);
+  return after.table !== undefined && (!isSameList || before.truncatedOffset !== after.truncatedOffset);
 }
 
 export function withTier(head: Head, fields: Partial<Tier>): Head {

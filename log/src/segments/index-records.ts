@@ -72,6 +72,18 @@ export const NOT_COMPACTED: Compacted = {
 /** What either list has on record as lost. */
 export type Losses = Pick<Compacted, keyof typeof lossFields>;
 
+const tableMarksSchema = z.object({
+  /** For the table's keeper, which may be at any broker. A restore does not always find them. */
+  settings: z.object({ freshnessMs: z.int(), snapshotMs: z.int(), delta: z.boolean() }).optional(),
+  /** Every kept raw segment below this has a Parquet file. */
+  convertedOffset: z.int().nonnegative(),
+  /** The pages below this have no more files to merge. */
+  mergedOffset: z.int().nonnegative(),
+});
+
+/** Where a partition stands that has been part of a table. */
+export type TableMarks = z.infer<typeof tableMarksSchema>;
+
 const headSchema = z.object({
   /** Offsets below this have been deleted. */
   startOffset: z.int().nonnegative(),
@@ -97,11 +109,12 @@ const headSchema = z.object({
   producerEpoch: z.int().nonnegative().optional(),
   /** Set while the commit log has the end of the log: the position there of the record that opened the partition. */
   openingId: z.int().positive().optional(),
-  /** Rises whenever slices of shared objects become a segment, which can replace the last few. */
+  /** Rises whenever slices become a segment, or segments get another object. Either can replace several by one. */
   filings: z.int().positive().optional(),
   ...lossFields,
   tier: tierSchema.optional(),
   compacted: compactedSchema.optional(),
+  table: tableMarksSchema.optional(),
 });
 
 /** A partition's record. Its size does not grow with the partition's history. */
@@ -149,7 +162,7 @@ const pageSchema = z.object({
   segments: z.array(segmentSchema),
 });
 
-/** Only its segments' copies ever change. Those of its segments that end at or before the start offset are deleted. */
+/** Only its segments' copies ever change, and neighbours merge. Those of its segments that end at or before the start offset are deleted. */
 export type Page = z.infer<typeof pageSchema>;
 export const pageRecord: RecordType<Page> = { name: 'segment page', format: 1, schema: pageSchema };
 

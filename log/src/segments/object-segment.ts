@@ -3,7 +3,7 @@ import type { Block } from '../block.ts';
 import type { Span } from '../entry.ts';
 import { outsideGaps } from '../gaps.ts';
 import type { Stretch } from '../objects/object-format.ts';
-import { runFrom, type SegmentObject } from '../objects/segment-object.ts';
+import { runFrom, type SegmentObject, type StretchDecoder } from '../objects/segment-object.ts';
 import type { Reached } from './ledger-segment.ts';
 import type { Segment } from './segment.ts';
 
@@ -14,6 +14,7 @@ export class ObjectSegment {
     private readonly object: SegmentObject,
     private readonly stretches: readonly Stretch[],
     private readonly gaps: readonly Span[],
+    private readonly decode: StretchDecoder,
   ) {}
 
   /** What one read should fetch: from the first stretch that has `reached`. None if all of those are lost. */
@@ -25,14 +26,15 @@ export class ObjectSegment {
 
   /** Blocks from the first that has `reached`. */
   async read(planned: readonly Stretch[], reached: Reached): Promise<Block[]> {
-    return planned.length > 0 ? (await this.object.read(planned)).filter(reached) : [];
+    return planned.length > 0 ? (await this.object.read(planned, this.decode)).filter(reached) : [];
   }
 
   /** For a property that the index knows nothing of, and that the last block has. */
   async firstBlock(reached: (block: Block) => boolean): Promise<Block | undefined> {
     const kept = this.stretches.filter((_, number) => !this.isWrittenOff(number));
     if (kept.length === 0) return undefined;
-    const blocksAt = (number: number): Promise<Block[]> => this.object.read(kept.slice(number, number + 1));
+    const blocksAt = (number: number): Promise<Block[]> =>
+      this.object.read(kept.slice(number, number + 1), this.decode);
     const look = async (number: number): Promise<boolean> => (await blocksAt(number)).some(reached);
     const blocks = await blocksAt(await firstIndexByReading(0, kept.length - 1, look));
     return blocks.find(reached) ?? blocks.at(-1);

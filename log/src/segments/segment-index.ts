@@ -2,8 +2,22 @@ import type { LedgerWriter, OwnerCreateOptions, Quorums } from '@varve/bookie';
 import { type Change, change, versionAfter, type Watch } from '@varve/metadata';
 import { invariant, SerialQueue } from '@varve/runtime';
 import type { LogContext } from '../log-context.ts';
-import { commitDiscarding, type Discards, discardsOf, joinDiscards, unfinishedIn } from './discards.ts';
-import { readyForRewritten, recounted, withSegment } from './head-edits.ts';
+import {
+  commitDiscarding,
+  type Discards,
+  discardsOf,
+  joinDiscards,
+  type TableNews,
+  unfinishedIn,
+} from './discards.ts';
+import {
+  changesTable,
+  copiesLeftOut,
+  readyForRewritten,
+  recounted,
+  withReplacement,
+  withSegment,
+} from './head-edits.ts';
 import { EMPTY_HEAD, type Head, headPath, headRecord, pagePath, pageRecord } from './index-records.ts';
 import { partitionLabel } from './ledger-labels.ts';
 import type { Segment } from './segment.ts';
@@ -12,7 +26,7 @@ import { SegmentPages } from './segment-pages.ts';
 
 export interface IndexEdit {
   readonly head: Head;
-  /** A kept segment, with other copies. Those that it no longer has are deleted. */
+  /** It takes the place of the kept segments that it spans, all on one page. Copies that it does not have are deleted. */
   readonly segment?: Segment | undefined;
   /** Other copies that the edit drops. */
   readonly discards?: Discards;
@@ -85,6 +99,11 @@ export class SegmentIndex implements SegmentList {
   /** The oldest closed segments that are kept: at most a page of them. */
   oldestSegments(): Promise<Segment[]> {
     return this.pages.oldest();
+  }
+
+  /** The kept segments on the page of the first that ends after `offset`. The last page is the head's, and is not full. */
+  pageAt(offset: number): Promise<{ segments: Segment[]; isFull: boolean }> {
+    return this.pages.around(offset);
   }
 
   /** The closed segments that were kept when it began, oldest first. */
@@ -211,9 +230,10 @@ export class SegmentIndex implements SegmentList {
     const removals = pageFolders.map((folder) => change.delete(`${this.path}/${folder}`, 0));
     removals.push(change.delete(this.path, this.version));
     const { openLedgers, tier } = this.committed;
-    await commitDiscarding(this.context, removals, {
-      ledgerIds: openLedgers,
-      uploadKeys: tier?.uploads ?? [],
+    const discards = { ledgerIds: openLedgers, uploadKeys: tier?.uploads ?? [] };
+    await commitDiscarding(this.context, removals, discards, {
+      ...this.tableNews(EMPTY_HEAD),
+      isErased: true,
     });
   }
 
@@ -245,28 +265,37 @@ export class SegmentIndex implements SegmentList {
     const found = await this.pages.find(({ endOffset }) => endOffset > segment.firstOffset);
     invariant(found?.segment.firstOffset === segment.firstOffset, 'only a kept segment is replaced');
     invariant(segment.copies.length > 0, 'a segment keeps a copy');
-    const { segment: former, pageNumber } = found;
-    const replaced = (each: Segment): Segment => (each.firstOffset === segment.firstOffset ? segment : each);
-    const head = recounted(edited, [former], [segment]);
-    const dropped = former.copies.filter(({ kind }) => !segment.copies.some((copy) => copy.kind === kind));
-    if (pageNumber === undefined)
-      return this.commit({ ...head, recent: head.recent.map(replaced) }, [], discardsOf(dropped));
+    const { pageNumber } = found;
+    const page = pageNumber === undefined ? undefined : await this.pages.page(pageNumber);
+    const { segments, former } = withReplacement(page?.value.segments ?? edited.recent, segment);
+    const head = recounted(edited, former, [segment]);
+    const discards = discardsOf(copiesLeftOut(former, segment));
+    if (pageNumber === undefined || !page) return this.commit({ ...head, recent: segments }, [], discards);
 
-    const { value, version } = await this.pages.page(pageNumber);
-    const page = { ...value, segments: value.segments.map(replaced) };
-    const rewrite = change.put(pageRecord, pagePath(this.path, pageNumber), page, version);
-    await this.commit(
-      { ...head, pageRevision: (head.pageRevision ?? 0) + 1 },
-      [rewrite],
-      discardsOf(dropped),
+    const rewrite = change.put(
+      pageRecord,
+      pagePath(this.path, pageNumber),
+      { ...page.value, segments },
+      page.version,
     );
+    await this.commit({ ...head, pageRevision: (head.pageRevision ?? 0) + 1 }, [rewrite], discards);
   }
 
   private async commit(edited: Head, changes: readonly Change[], discards: Discards = {}): Promise<void> {
     const head = { ...edited };
     head.lostBlocks &&= head.lostBlocks.filter(([ledgerId]) => !discards.ledgerIds?.includes(ledgerId));
-    await commitDiscarding(this.context, [this.replaceHead(head), ...changes], discards);
+    await commitDiscarding(
+      this.context,
+      [this.replaceHead(head), ...changes],
+      discards,
+      this.tableNews(head),
+    );
     this.adopt(head);
+  }
+
+  private tableNews(head: Head): TableNews {
+    const freshnessMs = head.table?.settings?.freshnessMs ?? 0;
+    return { partitionKey: this.partitionKey, freshnessMs, isChanged: changesTable(this.committed, head) };
   }
 
   private replaceHead(head: Head): Change {

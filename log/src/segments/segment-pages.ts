@@ -27,6 +27,14 @@ export class SegmentPages {
     return segment && { segment };
   }
 
+  /** The kept segments that share a page, or the head, with the first that ends after `offset`. */
+  async around(offset: number): Promise<{ segments: Segment[]; isFull: boolean }> {
+    const { pageNumber } = (await this.find(({ endOffset }) => endOffset > offset)) ?? {};
+    return pageNumber === undefined
+      ? { segments: this.head.recent, isFull: false }
+      : { segments: await this.keptIn(pageNumber), isFull: true };
+  }
+
   /** At most a page of them. */
   async oldest(): Promise<Segment[]> {
     const { firstPage, endPage, recent } = this.head;

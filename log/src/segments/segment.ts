@@ -20,6 +20,8 @@ const objectCopySchema = z.object({
   /** Where in the object its index starts, and that index's checksum. */
   indexAt: z.int().nonnegative(),
   checksum: z.int().nonnegative(),
+  /** Set if it is a Parquet file, which describes these. */
+  parquet: z.object({ footerAt: z.int(), rowCount: z.int(), omittedCount: z.int() }).optional(),
   /** A restore found it, and cannot tell whether it was ever read back. */
   isUnverified: z.boolean().optional(),
 });

@@ -3,7 +3,7 @@ import type { Step } from '../errand.ts';
 import { SegmentObject, VERIFYING_BYTES } from '../objects/segment-object.ts';
 import { noObjectStore } from '../objects/store-marker.ts';
 import { withTier } from '../segments/head-edits.ts';
-import { EMPTY_TIER, type Tier } from '../segments/index-records.ts';
+import { EMPTY_TIER, type Head } from '../segments/index-records.ts';
 import {
   ledgerCopyOf,
   type ObjectCopy,
@@ -20,10 +20,10 @@ const LEAST_COST_BYTES = MiB;
 
 /** Deletes the ledgers of segments that have objects, oldest first, as local retention passes them. */
 export class Evictor {
-  /** @param disowned is told when a segment needs another copy */
+  /** @param dropped is told when a segment has lost a copy, and so may need another, or be merged */
   constructor(
     private readonly scene: TieringScene,
-    private readonly disowned: () => void,
+    private readonly dropped: () => void,
   ) {}
 
   async plan(): Promise<Step | undefined> {
@@ -45,14 +45,13 @@ export class Evictor {
     await this.scene.release(segment.endOffset);
     const fault = await this.faultOf(segment, copy);
     if (!fault) return this.drop('ledger', segment);
-    if (!(await this.isKept(segment))) return;
+    if (!(await this.isKept(segment, copy))) return;
     const { logger } = this.scene.context.runtime;
     logger.error(
       { err: fault, partitionKey: this.scene.key },
       'a segment stays on bookies, and is copied again',
     );
     await this.drop('object', segment);
-    this.disowned();
   }
 
   /** It was read back when it was written. That may be long ago, and this is the last chance to copy it again (O1). */
@@ -75,19 +74,35 @@ export class Evictor {
     }
   }
 
-  private async isKept({ endOffset }: Segment): Promise<boolean> {
+  private async isKept({ firstOffset }: Segment, { key }: ObjectCopy): Promise<boolean> {
     await this.scene.index.settled();
-    return endOffset > this.scene.index.head.startOffset;
+    const segment = await this.scene.index.segmentAt(firstOffset);
+    return segment !== undefined && objectCopyOf(segment)?.key === key;
   }
 
-  private drop(kind: 'ledger' | 'object', segment: Segment): Promise<void> {
-    const fieldsOf = ({ copiedOffset }: Tier): Partial<Tier> =>
-      kind === 'ledger'
-        ? { localOffset: segment.endOffset }
-        : { copiedOffset: Math.min(copiedOffset, segment.firstOffset) };
-    return this.scene.edit((head) => {
-      if (segment.endOffset <= head.startOffset) return { head };
-      return { head: withTier(head, fieldsOf(head.tier ?? EMPTY_TIER)), segment: withoutCopy(segment, kind) };
+  /** Nothing is dropped if the segment has been given another object since that one was checked. */
+  private async drop(kind: 'ledger' | 'object', checked: Segment): Promise<void> {
+    await this.scene.edit(async (head) => {
+      const segment = await this.scene.index.segmentAt(checked.firstOffset);
+      if (!segment || objectCopyOf(segment)?.key !== objectCopyOf(checked)?.key) return { head };
+      const edited =
+        kind === 'ledger'
+          ? withTier(head, { localOffset: segment.endOffset })
+          : setBackTo(head, segment.firstOffset);
+      return { head: edited, segment: withoutCopy(segment, kind) };
     });
+    this.dropped();
   }
+}
+
+/** So that the segment there is copied again, and converted again. */
+function setBackTo(head: Head, offset: number): Head {
+  const { table, tier = EMPTY_TIER, filings = 0 } = head;
+  const edited = withTier(head, { copiedOffset: Math.min(tier.copiedOffset, offset) });
+  if (!table) return edited;
+  return {
+    ...edited,
+    filings: filings + 1,
+    table: { ...table, convertedOffset: Math.min(table.convertedOffset, offset) },
+  };
 }

@@ -2,18 +2,20 @@ import { type Timer, toError } from '@varve/runtime';
 import { Errand } from '../errand.ts';
 import { withTier } from '../segments/head-edits.ts';
 import type { SegmentIndex } from '../segments/segment-index.ts';
+import { Converter } from '../table/converter.ts';
 import { Copier } from './copier.ts';
 import { Evictor } from './evictor.ts';
 import type { TieringHost, TieringScene } from './scene.ts';
 
 const GROWTH_CHECK_MS = 1000;
 
-/** Moves one partition's closed segments to the object store. It only ever waits in the background. */
+/** Moves one partition's closed segments to the object store, and into its table. It only ever waits in the background. */
 export class Tiering {
   readonly errands: readonly Errand[];
   private readonly fresh: Errand;
   private readonly backfill: Errand;
   private readonly eviction: Errand;
+  private readonly conversion: Errand;
   private growthCheck: Timer | undefined;
 
   constructor(private readonly host: TieringHost) {
@@ -29,7 +31,9 @@ export class Tiering {
     this.fresh = new Errand(named, 'copy a segment to the object store', () => copier.planFresh());
     this.backfill = new Errand(named, 'copy history to the object store', () => copier.planBackfill());
     this.eviction = new Errand(named, 'take a copied segment off the bookies', () => evictor.plan());
-    this.errands = [this.fresh, this.backfill, this.eviction];
+    const converter = new Converter(scene);
+    this.conversion = new Errand(named, 'write a segment as Parquet', () => converter.plan());
+    this.errands = [this.fresh, this.backfill, this.eviction, this.conversion];
   }
 
   /** Why it is not getting on, if it is not. */
@@ -65,7 +69,7 @@ export class Tiering {
   /** Set if an upload has begun. It resolves when that has ended, well or not. */
   get upload(): Promise<unknown> | undefined {
     if (!this.host.index.head.tier?.uploads.length) return undefined;
-    return Promise.allSettled([this.fresh.step, this.backfill.step]);
+    return Promise.allSettled([this.fresh.step, this.backfill.step, this.conversion.step]);
   }
 
   /** An upload that is under way is left for the next instance to clear away. */
