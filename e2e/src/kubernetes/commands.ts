@@ -8,7 +8,7 @@ export const DISKLESS_PROFILE = `${CHART}/values-diskless.yaml`;
 export const KIND_PROFILE = `${CHART}/values-kind.yaml`;
 
 /** Resolves to its output. A failure's message has what it wrote to standard error. */
-export function run(program: string, args: readonly string[], input = ''): Promise<string> {
+export function run(program: string, args: readonly string[], input: string | Buffer = ''): Promise<string> {
   return new Promise((resolve, reject) => {
     const child = execFile(program, args, { maxBuffer: 64 * MiB }, (error, stdout) => {
       if (error) reject(new Error(`${error.message}${stdout}`));

@@ -30,7 +30,7 @@ export class Namespace {
     return namespace;
   }
 
-  kubectl(args: readonly string[], input?: string): Promise<string> {
+  kubectl(args: readonly string[], input?: string | Buffer): Promise<string> {
     return run('kubectl', ['--namespace', this.name, ...args], input);
   }
 

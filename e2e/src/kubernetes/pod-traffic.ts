@@ -2,14 +2,11 @@ import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { Duplex } from 'node:stream';
 import { Traffic } from '../traffic/traffic.ts';
+import { startIdlePod } from './idle-pod.ts';
 import type { Release } from './release.ts';
 
 const PROGRAM = readFileSync(new URL('../../kubernetes/pod-traffic.js', import.meta.url), 'utf8');
 const POD = 'clients';
-
-interface Workload {
-  spec: { template: { spec: { securityContext: object; containers: Record<string, unknown>[] } } };
-}
 
 /**
  * Clients in a pod, where they reach each broker directly, as most applications do.
@@ -18,24 +15,8 @@ interface Workload {
 export async function podTraffic(release: Release, kafkaActors = ''): Promise<Traffic> {
   const { namespace, name, isSecured } = release;
   const secrets = isSecured ? ['tls', 'tokens'] : [];
-  const volumeMounts = [...secrets, 'kafka'].map((use) => ({ name: use, mountPath: `/${use}` }));
-  const { spec } = (await namespace.get<Workload>('deployment', `${name}-scaler`)).spec.template;
-  const { image, securityContext } = spec.containers[0] ?? {};
-  await namespace.apply({
-    apiVersion: 'v1',
-    kind: 'Pod',
-    metadata: { name: POD },
-    spec: {
-      securityContext: spec.securityContext,
-      terminationGracePeriodSeconds: 0,
-      containers: [{ name: POD, image, securityContext, command: ['sleep', '7200'], volumeMounts }],
-      volumes: [
-        ...secrets.map((use) => ({ name: use, secret: { secretName: `${name}-${use}` } })),
-        { name: 'kafka', emptyDir: {} },
-      ],
-    },
-  });
-  await namespace.kubectl(['wait', `pod/${POD}`, '--for', 'condition=Ready', '--timeout', '2m']);
+  const volumes = secrets.map((use) => [use, { secret: { secretName: `${name}-${use}` } }]);
+  await startIdlePod(release, POD, { ...Object.fromEntries(volumes), kafka: { emptyDir: {} } });
   await namespace.kubectl(['exec', '--stdin', POD, '--', 'sh', '-c', 'cat > /kafka/actors.cjs'], kafkaActors);
 
   // It ends with its input, and so with this process.
