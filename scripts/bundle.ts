@@ -3,11 +3,12 @@ import { execFileSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { build } from 'esbuild';
 import { writePublicDeclarations } from '../client/pack/declarations.ts';
-import manifest from '../package.json' with { type: 'json' };
+import { BUNDLE_OPTIONS } from './bundle-options.ts';
 
 rmSync('dist', { recursive: true, force: true });
 
 await build({
+  ...BUNDLE_OPTIONS,
   entryPoints: {
     varve: 'cli/src/main.ts',
     index: 'cli/src/index.ts',
@@ -16,19 +17,7 @@ await build({
     worker: 'cli/src/worker.ts',
   },
   outdir: 'dist',
-  bundle: true,
   splitting: true,
-  platform: 'node',
-  format: 'esm',
-  target: 'node20',
-  sourcemap: 'linked',
-  // The root's dependencies are the packages with prebuilt native code, which cannot be bundled.
-  external: Object.keys(manifest.dependencies),
-  // The CommonJS packages in the bundle still call require.
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
-  },
-  logLevel: 'warning',
 });
 
 execFileSync('tsc', ['-p', 'cli/tsconfig.declarations.json'], { stdio: 'inherit' });

@@ -2,22 +2,16 @@
 import { spawnSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { build } from 'esbuild';
-import manifest from '../package.json' with { type: 'json' };
+import { BUNDLE_OPTIONS } from './bundle-options.ts';
 
 // Several runs may share a clone.
 const folder = `.cache/simulation-${process.pid}`;
 const outfile = `${folder}/main.mjs`;
 
 await build({
+  ...BUNDLE_OPTIONS,
   entryPoints: ['e2e/src/simulation/main.ts'],
   outfile,
-  bundle: true,
-  platform: 'node',
-  format: 'esm',
-  target: 'node20',
-  sourcemap: 'linked',
-  external: Object.keys(manifest.dependencies),
-  logLevel: 'warning',
 });
 
 const nodeArguments = ['--enable-source-maps', '--max-semi-space-size=64', outfile];

@@ -2,11 +2,11 @@ import { describe, expect, test } from 'vitest';
 import { Coverage } from '../src/simulation/coverage.ts';
 import { replayable, runScenario, runSeed, WORKLOADS } from '../src/simulation/run-seed.ts';
 
-const FIXED_SEEDS = { ledger: 30, log: 15, cluster: 25, tiered: 12, compacted: 6, diskless: 6 };
+const FIXED_SEEDS = { ledger: 30, log: 15, cluster: 25, tiered: 12, compacted: 6, diskless: 6, table: 5 };
 /** Any change to the code changes what a seed does, so a rare path may take a few more seeds to reach. */
 const LAST_SPARE_SEED = 150;
 
-describe.each(['ledger', 'log', 'cluster', 'tiered', 'compacted', 'diskless'] as const)(
+describe.each(['ledger', 'log', 'cluster', 'tiered', 'compacted', 'diskless', 'table'] as const)(
   'the %s workload',
   (workload) => {
     test('keeps every rule, and takes every path that matters', async () => {

@@ -51,6 +51,7 @@ export * from './salvage/state-damage.ts';
 export type { GroupStore } from './state/group-store.ts';
 export { isPartitionScope } from './state/scopes.ts';
 export * from './table/catalog-entry.ts';
+export { loadTableCode } from './table/loading.ts';
 export { PARQUET_JOB } from './table/parquet/job.ts';
 export type { TopicSchema } from './table/parquet/plan.ts';
 export { definitionSchema } from './table/schema-definition.ts';

@@ -179,6 +179,18 @@ export const COMPACTED_PATHS = [
   'thinned batch read',
 ] as const;
 
+export const TABLE_PATHS = [
+  'broker killed',
+  'bundle handed over',
+  'metadata reply lost',
+  'object request failed',
+  'upload abandoned',
+  'storage class changed',
+  'compacted segment listed',
+  'files added to a table',
+  'files taken from a table',
+] as const;
+
 export const DISKLESS_PATHS = [
   'broker killed between upload and commit',
   'broker held up between upload and commit',
@@ -219,6 +231,7 @@ export type Path = (
   | typeof TIERED_PATHS
   | typeof COMPACTED_PATHS
   | typeof DISKLESS_PATHS
+  | typeof TABLE_PATHS
 )[number];
 
 /** How often each path was taken. A simulation that no longer reaches one proves nothing about it. */

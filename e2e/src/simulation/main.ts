@@ -3,7 +3,7 @@ import { toError } from '@varve/runtime';
 import { Coverage } from './coverage.ts';
 import { runSeed, WORKLOADS, type WorkloadName } from './run-seed.ts';
 
-const USAGE = `Usage: npm run sim -- [--workload ledger|log|cluster|tiered|compacted|diskless] [--seed N | --seeds COUNT [--first N]] [--keep-going]
+const USAGE = `Usage: npm run sim -- [--workload ledger|log|cluster|tiered|compacted|diskless|table] [--seed N | --seeds COUNT [--first N]] [--keep-going]
 
 Runs 100 seeds of each workload, from seed 1, unless told otherwise, and stops at the first failure.
 --keep-going lists every seed that fails instead.

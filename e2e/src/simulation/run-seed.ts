@@ -12,6 +12,7 @@ import {
   LEDGER_PATHS,
   LOG_PATHS,
   type Path,
+  TABLE_PATHS,
   TIERED_PATHS,
 } from './coverage.ts';
 import { Dice } from './dice.ts';
@@ -20,7 +21,14 @@ import { runLogWorkload } from './log/log-workload.ts';
 import { runClusterWorkload } from './whole-cluster/cluster-workload.ts';
 import { runCompactedWorkload } from './whole-cluster/compacted-workload.ts';
 import { runDisklessWorkload } from './whole-cluster/diskless-workload.ts';
-import { drawCompactedPlan, drawDisklessPlan, drawPlan, drawTieredPlan } from './whole-cluster/plan.ts';
+import {
+  drawCompactedPlan,
+  drawDisklessPlan,
+  drawPlan,
+  drawTablePlan,
+  drawTieredPlan,
+} from './whole-cluster/plan.ts';
+import { runTableWorkload } from './whole-cluster/table-workload.ts';
 import type { World } from './world.ts';
 
 export type Scenario = (world: World, cluster: Cluster) => Promise<void>;
@@ -37,6 +45,7 @@ export const WORKLOADS = {
     paths: COMPACTED_PATHS,
   },
   diskless: { play: (world) => runDisklessWorkload(world, drawDisklessPlan(world)), paths: DISKLESS_PATHS },
+  table: { play: (world) => runTableWorkload(world, drawTablePlan(world)), paths: TABLE_PATHS },
 } satisfies Record<string, { play: Play; paths: readonly Path[] }>;
 export type WorkloadName = keyof typeof WORKLOADS;
 

@@ -2,6 +2,7 @@ import { ConflictError } from '@varve/metadata';
 import { toError, type Workers } from '@varve/runtime';
 import pLimit from 'p-limit';
 import { Errand, type Step } from '../errand.ts';
+import { loadRounds } from './loading.ts';
 import type { Rounds } from './rounds.ts';
 import type { KeeperContext } from './state-keeping.ts';
 import {
@@ -94,7 +95,7 @@ export class Keeper {
     const { logger, random } = this.context.runtime;
     if (this.errand.isStopped) return undefined;
     try {
-      this.rounds ??= import('./rounds.ts').then(({ Rounds }) => new Rounds(this.context, this.workers));
+      this.rounds ??= loadRounds().then(({ Rounds }) => new Rounds(this.context, this.workers));
       const delayMs = await (await this.rounds).take(topicId);
       this.failures.delete(topicId);
       return delayMs;

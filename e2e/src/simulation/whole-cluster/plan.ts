@@ -1,5 +1,5 @@
 import { DEFAULT_SETTINGS, inherit, type TopicSettings } from '@varve/broker';
-import type { CompactorTuning, DisklessTuning } from '@varve/log';
+import type { CompactorTuning, DisklessTuning, TableTuning } from '@varve/log';
 import { KiB } from '@varve/runtime';
 import type { World } from '../world.ts';
 
@@ -19,6 +19,7 @@ export interface Plan {
   readonly compactor?: CompactorTuning;
   /** With it, clients go to any broker, and not only where they are sent. */
   readonly diskless?: DisklessTuning;
+  readonly tables?: TableTuning;
   /** The operator truncates topics. */
   readonly truncates?: boolean;
   /** Kafka's clients use the topics too. */
@@ -116,4 +117,17 @@ export function drawDisklessPlan(world: World): Plan {
   const load = { burstCount: Math.min(plan.burstCount, 80), durationMs: dice.between(8000, 24_000) };
   const truncates = !plan.compactor && dice.chance(0.4);
   return { ...plan, ...load, settings, diskless, truncates, hasKafka: !plan.compactor };
+}
+
+/** Any of those with an object store, where all that reaches it becomes Parquet within seconds. */
+export function drawTablePlan(world: World): Plan {
+  const { dice } = world;
+  const plan = dice.pick([drawTieredPlan, drawCompactedPlan, drawDisklessPlan])(world);
+  const settings = inherit(plan.settings, {
+    'table.enable': true,
+    'table.freshness.ms': dice.pick([2000, 6000]),
+    'table.snapshot.retention.ms': dice.pick([1000, 5000]),
+    'table.delta.enable': dice.chance(0.5),
+  });
+  return { ...plan, settings, tables: { groupBytes: dice.pick([1, 64]) * KiB } };
 }

@@ -1,6 +1,7 @@
 import type { Columns } from '@varve/protocol/table/terms';
 import { invariant, type Job } from '@varve/runtime';
 import type { Action } from '../delta/actions.ts';
+import { loadParquet } from '../loading.ts';
 import type { FileEnding, FileWriter, WrittenStretch } from './file-writer.ts';
 import type { Parcel } from './parcel.ts';
 import type { FilePlan, TopicSchema } from './plan.ts';
@@ -11,12 +12,12 @@ export class ParquetWork {
 
   /** A schema that cannot be decoded by, or would make too many columns, adds none. */
   async evolve(given: { columns: Columns; schemas: readonly TopicSchema[] }): Promise<Columns> {
-    const { columnsAfter } = await import('./decoders.ts');
+    const { columnsAfter } = await loadParquet();
     return given.schemas.reduce(columnsAfter, given.columns);
   }
 
   async begin(plan: FilePlan): Promise<void> {
-    const { FileWriter } = await import('./file-writer.ts');
+    const { FileWriter } = await loadParquet();
     this.file = new FileWriter(plan);
   }
 
@@ -32,12 +33,12 @@ export class ParquetWork {
 
   /** @param given.staysCompressed each batch gets its codec again, even if it is small enough to do without */
   async replay(given: { stretch: Uint8Array; staysCompressed: boolean }): Promise<Parcel> {
-    const { replay } = await import('./stretch-reader.ts');
+    const { replay } = await loadParquet();
     return replay(given.stretch, given.staysCompressed);
   }
 
   async checkpoint(actions: readonly Action[]): Promise<Uint8Array> {
-    const { encodeCheckpoint } = await import('../delta/checkpoint.ts');
+    const { encodeCheckpoint } = await loadParquet();
     return encodeCheckpoint(actions);
   }
 }

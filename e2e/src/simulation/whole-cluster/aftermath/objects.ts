@@ -1,3 +1,4 @@
+import type { Records } from '@varve/metadata';
 import type { Deployment } from '../deployment.ts';
 import { dataOf } from '../observer.ts';
 import { readRecords } from './survey.ts';
@@ -7,7 +8,13 @@ interface IndexRecord {
   readonly startOffset?: number;
   readonly recent?: readonly Segment[];
   readonly segments?: readonly Segment[];
-  readonly compacted?: { readonly segments: readonly Segment[]; readonly writing?: object };
+  readonly truncatedOffset?: number;
+  readonly compacted?: {
+    readonly segments: readonly Segment[];
+    readonly writing?: object;
+    readonly isHistory: boolean;
+    readonly endOffset: number;
+  };
   readonly tier?: {
     readonly freshOffset?: number;
     readonly copiedBytes: number;
@@ -18,12 +25,17 @@ interface IndexRecord {
 interface Segment {
   readonly endOffset: number;
   readonly bytes: number;
-  readonly copies: readonly { readonly kind: string; readonly key?: string }[];
+  readonly copies: readonly {
+    readonly kind: string;
+    readonly key?: string;
+    readonly parquet?: { readonly rowCount: number };
+  }[];
 }
 
 interface Deletion {
   readonly keys: readonly string[];
   readonly againAt?: number;
+  readonly notBefore?: number;
 }
 
 /**
@@ -34,16 +46,8 @@ export async function findObjectFlaw(
   { console, bucket, world }: Deployment,
   kinds = /\.seg$/,
 ): Promise<string | undefined> {
-  await console.records.sync();
-  const index = [...(await readRecords(console.records, '/partitions'))].map(([path, bytes]) => ({
-    path,
-    ...dataOf<IndexRecord>(bytes),
-  }));
   const listed: Segment[] = [];
-  for (const { path, startOffset, recent = [], tier, compacted } of index) {
-    if (startOffset === undefined) continue;
-    const paged = index.flatMap((page) => (page.path.startsWith(`${path}/`) ? (page.segments ?? []) : []));
-    const segments = [...paged, ...recent].filter(({ endOffset }) => endOffset > startOffset);
+  for (const { path, segments, tier, compacted } of await partitionsIn(console.records)) {
     const flaw = findTierFlaw(segments, tier);
     if (flaw) return `${path} ${flaw}`;
     if (compacted?.writing) return `${path} has a compacted segment that nobody finishes`;
@@ -59,7 +63,7 @@ export async function findObjectFlaw(
   const deletions = [...(await readRecords(console.records, '/object-deletions')).values()].map(
     dataOf<Deletion>,
   );
-  const overdue = deletions.find(({ againAt }) => againAt === undefined);
+  const overdue = deletions.find(({ againAt, notBefore }) => (againAt ?? notBefore) === undefined);
   if (overdue) return `nobody deletes ${overdue.keys}`;
   // An upload that was given up can land late, and is then there until its second deletion.
   const awaited = new Set(deletions.flatMap((deletion) => deletion.keys));
@@ -71,6 +75,43 @@ export async function findObjectFlaw(
     listed.filter((each) => !has(each, 'ledger')).length,
   );
   return undefined;
+}
+
+/** The Parquet files that tables should have, and some object of a tiered partition that is not one yet. */
+export async function listedFiles({
+  console,
+}: Deployment): Promise<{ files: string[]; unconverted: string | undefined }> {
+  const files: string[] = [];
+  let unconverted: string | undefined;
+  for (const { segments, compacted, tier, truncatedOffset = 0 } of await partitionsIn(console.records)) {
+    const history = compacted?.isHistory ? compacted.segments : [];
+    const rawOffset = history.length > 0 ? (compacted?.endOffset ?? 0) : 0;
+    const visible = [...history, ...segments.filter(({ endOffset }) => endOffset > rawOffset)].filter(
+      ({ endOffset }) => endOffset > truncatedOffset,
+    );
+    for (const { key, parquet } of visible.flatMap(({ copies }) => copies)) {
+      if (key && parquet?.rowCount) files.push(key);
+      if (key && !parquet && tier?.freshOffset !== undefined) unconverted = key;
+    }
+  }
+  return { files, unconverted };
+}
+
+/** Each with its kept raw segments. */
+async function partitionsIn(
+  records: Records,
+): Promise<(IndexRecord & { path: string; segments: Segment[] })[]> {
+  await records.sync();
+  const index = [...(await readRecords(records, '/partitions'))].map(([path, bytes]) => ({
+    path,
+    ...dataOf<IndexRecord>(bytes),
+  }));
+  return index.flatMap((head) => {
+    const { path, startOffset, recent = [] } = head;
+    if (startOffset === undefined) return [];
+    const paged = index.flatMap((page) => (page.path.startsWith(`${path}/`) ? (page.segments ?? []) : []));
+    return { ...head, segments: [...paged, ...recent].filter(({ endOffset }) => endOffset > startOffset) };
+  });
 }
 
 function findTierFlaw(segments: readonly Segment[], tier: IndexRecord['tier']): string | undefined {

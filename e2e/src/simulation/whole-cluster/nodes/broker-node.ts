@@ -84,6 +84,7 @@ export class BrokerNode extends Node<Broker> {
     return {
       store: new RetryingStore(process, this.watched(process), observe),
       diskless: this.site.plan.diskless,
+      tables: { tuning: this.site.plan.tables },
       tuning: { uploadBytes: dice.pick([1, 2 ** 30]), backfillBytesPerSecond: dice.pick([16, 1024]) * KiB },
     };
   }
