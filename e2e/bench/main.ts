@@ -19,6 +19,7 @@ import { SCALE_SCENARIOS } from './scale/index.ts';
 import type { Report, Scenario } from './scenario.ts';
 import { security } from './security.ts';
 import { STANDALONE_SCENARIOS } from './standalone.ts';
+import { TABLE_SCENARIOS } from './tables/index.ts';
 
 const SCENARIOS: Record<string, Scenario> = {
   ...STANDALONE_SCENARIOS,
@@ -32,6 +33,7 @@ const SCENARIOS: Record<string, Scenario> = {
   scaling,
   tiering,
   compaction,
+  ...TABLE_SCENARIOS,
   ...DISKLESS_SCENARIOS,
   security,
   protocols,

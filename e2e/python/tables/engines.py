@@ -6,6 +6,7 @@ import deltalake
 import duckdb
 import duckdb_extensions
 import pyarrow
+import pyarrow.parquet
 from pyiceberg.catalog.rest import RestCatalog
 
 
@@ -75,3 +76,11 @@ def script(statements: str, query: str) -> list[dict]:
 def delta(location: str) -> list[dict]:
     table = deltalake.DeltaTable(location, storage_options={"AWS_ALLOW_HTTP": "true"})
     return rows_of(table.to_pyarrow_table())
+
+
+def separate_table_bytes(url: str, table: str, without: list[str]) -> int:
+    """What a connector would write of the same rows: one Parquet file, by Arrow's defaults and zstd."""
+    rows = catalog_at(url).load_table(("default", table)).scan().to_arrow().sort_by("offset")
+    file = pyarrow.BufferOutputStream()
+    pyarrow.parquet.write_table(rows.drop_columns(without), file, compression="zstd")
+    return file.getvalue().size

@@ -40,10 +40,13 @@ export function processFaults(deployment: Deployment, schedule: FaultSchedule): 
     schedule.cureLater(() => process.resume(), dice.spread(200, 10_000));
   }
 
-  /** Retention goes by the time of day, so where the run waits for it, clocks are wrong by little. */
+  /** Retention and compaction's lag go by the time of day, so where the run waits for them, clocks are wrong by little. */
   function skewClock(): void {
     const { clock, host } = dice.pick(deployment.nodes).machine;
-    clock.offsetMs = dice.pick([-1, 1]) * dice.spread(10, deployment.plan.deletesOnAck ? 10_000 : DAY_MS);
+    const { deletesOnAck, diskless, compactor } = deployment.plan;
+    // Any broker's clock can raise a diskless partition's append time, which never runs backwards.
+    const waitsOnTime = deletesOnAck || (diskless && compactor);
+    clock.offsetMs = dice.pick([-1, 1]) * dice.spread(10, waitsOnTime ? 10_000 : DAY_MS);
     clock.rate = dice.pick([1, dice.spread(0.5, 2), dice.spread(0.2, 5)]);
     deployment.note('clock skewed', { host, offsetMs: clock.offsetMs, rate: clock.rate });
     schedule.cureLater(() => Object.assign(clock, { offsetMs: 0, rate: 1 }), dice.spread(1000, 20_000));
