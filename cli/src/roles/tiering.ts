@@ -1,6 +1,6 @@
 import type { BrokerOptions } from '@varve/broker';
 import { DEFAULT_BUCKET_TUNING, DEFAULT_DISKLESS_TUNING } from '@varve/log';
-import type { Runtime, Teardown } from '@varve/runtime';
+import type { Runtime, Teardown, Workers } from '@varve/runtime';
 import type { StandaloneConfig } from '../config/broker-options.ts';
 import type { objectStoreOptions, StoreAddress } from '../config/object-store-options.ts';
 import { cacheShare } from '../memory-plan.ts';
@@ -8,6 +8,9 @@ import type { Metrics } from '../metrics/metrics.ts';
 import { observeObjectStore } from '../metrics/object-metrics.ts';
 import { openObjectStore } from '../object-store.ts';
 import { openWorker } from './workers.ts';
+
+/** Room for a row group's cells to die young. */
+const TABLE_YOUNG_MIB = 96;
 
 /** What a broker needs for tiered and diskless topics. It has the metrics even with no store. */
 export async function openTiering(
@@ -20,6 +23,8 @@ export async function openTiering(
   if (!address) return undefined;
   const { uploadBytes, backfillBytesPerSecond } = DEFAULT_BUCKET_TUNING;
   const { flushMs, flushBytes, cacheBytes } = DEFAULT_DISKLESS_TUNING;
+  const openTableWorker = (): Workers =>
+    openWorker(teardown, Math.floor(TABLE_YOUNG_MIB * cacheShare(config.memory)));
   return {
     store: await openObjectStore(runtime, address, teardown, observe),
     tuning: {
@@ -32,6 +37,6 @@ export async function openTiering(
       flushBytes: config['diskless-flush-bytes'] ?? flushBytes,
       cacheBytes: Math.floor(cacheBytes * cacheShare(config.memory)),
     },
-    tables: { workers: { converting: openWorker(teardown), replaying: openWorker(teardown) } },
+    tables: { workers: { converting: openTableWorker(), replaying: openTableWorker() } },
   };
 }

@@ -5,8 +5,8 @@ import { WorkerThread } from '@varve/runtime/real';
 const WORKER_ENTRY = new URL('./worker.js', import.meta.url);
 
 /** It has a thread only while it has jobs. */
-export function openWorker(teardown: Teardown): Workers {
-  const thread = new WorkerThread(WORKER_ENTRY);
+export function openWorker(teardown: Teardown, youngGenerationMiB?: number): Workers {
+  const thread = new WorkerThread(WORKER_ENTRY, youngGenerationMiB);
   teardown.add(() => thread.close());
   return thread;
 }

@@ -7,7 +7,7 @@ import { DeadBuffers } from './dead-buffers.ts';
 
 /** A thread takes tens of milliseconds to start, so it waits this long for another job. */
 const LINGER_MS = 5000;
-const YOUNG_GENERATION_MIB = 12;
+const LEAST_YOUNG_GENERATION_MIB = 12;
 
 type Request =
   | { readonly kind: 'start'; readonly jobId: number; readonly name: string }
@@ -24,11 +24,17 @@ interface Reply {
 export class WorkerThread implements Workers {
   private thread: Thread | undefined;
 
-  /** @param entry a module that calls `serveJobs` */
-  constructor(private readonly entry: URL) {}
+  /**
+   * @param entry a module that calls `serveJobs`
+   * @param youngGenerationMiB more for jobs that make many objects, and keep them for a while
+   */
+  constructor(
+    private readonly entry: URL,
+    private readonly youngGenerationMiB = 0,
+  ) {}
 
   start<Methods extends JobMethods<Methods>>({ name }: Job<Methods>): RunningJob<Methods> {
-    if (!this.thread || this.thread.failure) this.thread = new Thread(this.entry);
+    if (!this.thread || this.thread.failure) this.thread = new Thread(this.entry, this.youngGenerationMiB);
     return this.thread.start(name) as RunningJob<Methods>;
   }
 
@@ -69,9 +75,11 @@ class Thread {
   private lingering: NodeJS.Timeout | undefined;
   private nextId = 0;
 
-  constructor(entry: URL) {
+  constructor(entry: URL, youngGenerationMiB: number) {
     // The flags of a program that embeds Varve, such as --eval, are not meant for this thread.
-    const resourceLimits = { maxYoungGenerationSizeMb: YOUNG_GENERATION_MIB };
+    const resourceLimits = {
+      maxYoungGenerationSizeMb: Math.max(youngGenerationMiB, LEAST_YOUNG_GENERATION_MIB),
+    };
     this.worker = new Worker(entry, { execArgv: [], resourceLimits });
     this.worker.on('message', (reply: Reply) => this.settle(reply));
     this.worker.on('error', (cause) => this.fail(new Error(`the worker thread failed: ${cause.message}`)));

@@ -9,7 +9,7 @@ export async function recordsUnder(records: Records, folder: string): Promise<st
   const paths = (await records.children(folder)).map((name) => `${folder}/${name}`);
   const found = await Promise.all(
     paths.map(async (path) => {
-      const node = await records.store.get(path);
+      const node = await records.node(path);
       const below = await recordsUnder(records, path);
       return node && node.value.length > 0 ? [path, ...below] : below;
     }),

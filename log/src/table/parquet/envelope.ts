@@ -27,6 +27,8 @@ export const RAW = 0;
 export interface Legend {
   readonly columns: readonly Column[];
   readonly framings: readonly Framing[];
+  /** Reading a list is slow, even if every one is empty. */
+  readonly hasHeaders: boolean;
 }
 
 /** All that makes a row group's rows into entries again. */

@@ -12,6 +12,8 @@ import { ByteWriter, type ColumnSource, ParquetWriter } from 'hyparquet-writer';
 import type { Leaf, ParquetSchema } from './parquet-schema.ts';
 
 export const PARQUET_MAGIC = Buffer.from('PAR1');
+/** The library's own drops a byte order mark. */
+const UTF8 = new TextDecoder('utf-8', { ignoreBOM: true });
 
 /** By `cellKeyOf`. */
 export type Cells = ReadonlyMap<string, ArrayLike<unknown>>;
@@ -106,8 +108,7 @@ export async function readRowGroup(
     columns: [...keys],
     utf8: false,
     compressors: { ZSTD: (page, plainBytes) => zstd.decompress(asBuffer(page), plainBytes) },
-    // The library's own drops a byte order mark.
-    parsers: { stringFromBytes: (text: Uint8Array) => asBuffer(text).toString() },
+    parsers: { stringFromBytes: (text: Uint8Array) => UTF8.decode(text) },
     // Each chunk has one page.
     onChunk: ({ columnName, columnData }) => void cells.set(columnName, columnData),
   });

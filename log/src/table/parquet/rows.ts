@@ -23,6 +23,7 @@ export class Rows {
   readonly ways: number[] = [];
   /** Those that the ways name, with their columns. */
   readonly used = new Map<Decoder, { readonly number: number; readonly columns: unknown[][] }>();
+  hasHeaders = false;
   private readonly own: OwnCells;
   private readonly micros = new Micros();
 
@@ -62,6 +63,7 @@ export class Rows {
       own.appendTime[row] = appendTime;
       own.key[row] = record.key;
       own.headers[row] = record.headers.length === 0 ? NO_CELLS : record.headers.map(headerCells);
+      this.hasHeaders ||= record.headers.length > 0;
       own.undecoded[row] = opacity ?? null;
       const way = opacity ? RAW : this.decode(record, schemaVersion, row);
       if (way === RAW) own.value[row] = record.value;

@@ -28,15 +28,19 @@ const CONTENT_KEYS = (['timestamp', 'key', 'headers', 'value'] as const).map((ro
 interface Reading {
   readonly schema: ParquetSchema;
   readonly decoders: readonly Decoder[];
+  /** Those of the columns that it needs. */
+  readonly keys: readonly string[];
 }
 
 const readings = new LRUCache<string, Reading>({
   maxSize: 4 * MiB,
   sizeCalculation: (_, legend) => legend.length,
   memoMethod(legend): Reading {
-    const { columns, framings }: Legend = JSON.parse(legend);
+    const { columns, framings, hasHeaders }: Legend = JSON.parse(legend);
     const decoders = framings.map((framing) => Decoder.of(framing, columns) ?? unreadable());
-    return { schema: parquetSchemaOf(columns, 'reading'), decoders };
+    const own = CONTENT_KEYS.filter((key) => hasHeaders || key !== cellKeyOf(OWN_COLUMNS.headers));
+    const keys = [...new Set([...own, ...decoders.flatMap((decoder) => decoder.keys)])];
+    return { schema: parquetSchemaOf(columns, 'reading'), decoders, keys };
   },
 });
 
@@ -93,9 +97,8 @@ export class StretchReader {
 
   static async open(stretch: Buffer, zstd: Codec): Promise<StretchReader> {
     const { group, envelope } = decodeStretch(stretch, zstd);
-    const { schema, decoders } = readings.memo(envelope.legend);
-    const keys = new Set([...CONTENT_KEYS, ...decoders.flatMap((decoder) => decoder.keys)]);
-    const cells = await readRowGroup(group, schema, [...keys], zstd);
+    const { schema, decoders, keys } = readings.memo(envelope.legend);
+    const cells = await readRowGroup(group, schema, keys, zstd);
     const numbers = new Reader(envelope.ways);
     const ways = Array.from({ length: group.rowCount }, () => numbers.unsignedVarint());
     return new StretchReader(remnantsIn(envelope.entries), ways, decoders, cells);
@@ -118,11 +121,11 @@ export class StretchReader {
 
   private contentAt(row: number): Content {
     const [times, keys, headers] = this.own;
-    const cells = headers?.[row] as Record<string, unknown>[];
+    const cells = headers?.[row] as Record<string, unknown>[] | undefined;
     return {
       timestamp: this.millisOf(times?.[row] as bigint | null),
       key: (keys?.[row] as Uint8Array | undefined) ?? null,
-      headers: cells.length === 0 ? NO_HEADERS : cells.map(headerOf),
+      headers: cells?.length ? cells.map(headerOf) : NO_HEADERS,
       value: this.valueAt(row),
     };
   }

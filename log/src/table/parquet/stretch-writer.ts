@@ -67,7 +67,11 @@ export class StretchWriter {
       rowCount,
       chunks: written ? chunkPlacesOf(written.metadata) : [],
     };
-    const legend: Legend = { columns, framings: [...rows.used.keys()].map(({ framing }) => framing) };
+    const legend: Legend = {
+      columns,
+      framings: [...rows.used.keys()].map(({ framing }) => framing),
+      hasHeaders: rows.hasHeaders,
+    };
     const ways = new Sink(rowCount * LONGEST_WAY_BYTES);
     for (const way of rows.ways) ways.unsigned(way);
     const remnants = entries.map((opened, index) => ({

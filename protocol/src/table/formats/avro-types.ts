@@ -4,17 +4,19 @@ import { unfit } from '../form.ts';
 
 /** Items of no size are legal, but no real value has many. */
 const MAX_EMPTY_ITEMS = 1024;
+/** avsc's own way gives each value memory of its own, which costs more than encoding it does. */
+const scratch = Buffer.allocUnsafeSlow(4096);
 
 const BIG_LONG = avsc.types.LongType.__with({
   fromBuffer: (bytes: Buffer) => bytes.readBigInt64LE(),
-  toBuffer(value: bigint): Buffer {
+  toBuffer(value: bigint | number): Buffer {
     const bytes = Buffer.allocUnsafe(8);
-    bytes.writeBigInt64LE(value);
+    bytes.writeBigInt64LE(BigInt(value));
     return bytes;
   },
   fromJSON: BigInt,
   toJSON: Number,
-  isValid: (value: unknown) => typeof value === 'bigint',
+  isValid: (value: unknown) => typeof value === 'bigint' || typeof value === 'number',
   compare: (one: bigint, other: bigint) => Number(one - other),
 });
 
@@ -35,36 +37,75 @@ class ItemCounter extends avsc.types.LogicalType {
 /**
  * A schema as avsc is shown it, which reads and writes the same bytes. No name of a user's reaches the code that avsc
  * generates: a record's fields are `f0`, `f1` and so on, an enum's symbols `s0`, `s1` and so on, and a map is an array of `{ f0, f1 }`,
- * which also keeps its order. A long is a bigint, and a union's value is wrapped in `branchKeyOf` its branch.
+ * which also keeps its order. A long is a number or a bigint, and a union's value is wrapped in `branchKeyOf` its branch.
  */
 export class AvroTypes {
   private readonly numbers = new Map<string, number>();
-  private readonly registry: Record<string, avsc.Type> = { long: BIG_LONG };
   private readonly mapBranches = new Map<AvroNode, string>();
   private anonymousCount = 0;
-  readonly root: avsc.Type;
+  private readonly schema: avsc.Schema;
+  private registry: Record<string, avsc.Type> = {};
+  private root: avsc.Type;
+  private hasBigLongs = false;
 
   constructor(private readonly tree: AvroTree) {
-    const options = { wrapUnions: true, registry: this.registry, logicalTypes: { counted: ItemCounter } };
-    this.root = avsc.Type.forSchema(this.outline(tree.root) as avsc.Schema, options);
+    this.schema = this.outline(tree.root) as avsc.Schema;
+    this.root = this.compile();
   }
 
-  static decode(type: avsc.Type, bytes: Buffer): unknown {
+  /** @param node by default the root */
+  decode(bytes: Buffer, node?: NamedNode): unknown {
     ItemCounter.left = bytes.length + MAX_EMPTY_ITEMS;
-    return type.fromBuffer(bytes);
+    try {
+      return this.typeOf(node).fromBuffer(bytes);
+    } catch (error) {
+      if (!this.takeBigLongs()) throw error;
+      return this.decode(bytes, node);
+    }
+  }
+
+  encode(value: unknown, node?: NamedNode): Buffer {
+    try {
+      const type = this.typeOf(node);
+      const end = type.encode(value, scratch, 0);
+      if (end < 0) return type.toBuffer(value);
+      const bytes = Buffer.allocUnsafe(end);
+      scratch.copy(bytes, 0, 0, end);
+      return bytes;
+    } catch (error) {
+      if (!this.takeBigLongs()) throw error;
+      return this.encode(value, node);
+    }
   }
 
   resolve(node: AvroNode): Exclude<AvroNode, { kind: 'reference' }> {
     return node.kind === 'reference' ? (this.tree.named.get(node.name) as NamedNode) : node;
   }
 
-  typeOf({ name }: NamedNode): avsc.Type {
-    return this.registry[this.standInFor(name)] as avsc.Type;
-  }
-
   branchKeyOf(node: AvroNode): string {
     if ('name' in node) return this.standInFor(node.name);
     return node.kind === 'map' ? (this.mapBranches.get(node) as string) : node.kind;
+  }
+
+  private typeOf(node: NamedNode | undefined): avsc.Type {
+    return node ? (this.registry[this.standInFor(node.name)] as avsc.Type) : this.root;
+  }
+
+  /** avsc's own longs are far quicker, and fail beyond 52 bits. False if the others are in use already. */
+  private takeBigLongs(): boolean {
+    if (this.hasBigLongs) return false;
+    this.hasBigLongs = true;
+    this.registry = { long: BIG_LONG };
+    this.root = this.compile();
+    return true;
+  }
+
+  private compile(): avsc.Type {
+    return avsc.Type.forSchema(this.schema, {
+      wrapUnions: true,
+      registry: this.registry,
+      logicalTypes: { counted: ItemCounter },
+    });
   }
 
   private standInFor(name: string): string {

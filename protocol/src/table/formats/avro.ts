@@ -23,12 +23,14 @@ import { AvroTypes } from './avro-types.ts';
 
 type Fields = Record<string, unknown>;
 
+const SMALL_LONG = 2n ** 51n;
+
 export function avroFormat(tree: AvroTree): ValueFormat {
   const types = new AvroTypes(tree);
   return {
     form: rootOf(new AvroForms(types).of(tree.root)),
-    decode: (bytes) => AvroTypes.decode(types.root, bytes),
-    encode: (closed) => types.root.toBuffer(closed()),
+    decode: (bytes) => types.decode(bytes),
+    encode: (closed) => types.encode(closed()),
   };
 }
 
@@ -41,7 +43,8 @@ class AvroForms {
     const type = this.types.resolve(node);
     const logical = logicalTypeOf(type);
     if (logical?.kind === 'date') return leaf('date');
-    if (logical && logical.kind !== 'decimal') return timestampForm(logical.kind, logical.microsPerUnit);
+    if (logical && logical.kind !== 'decimal')
+      return overLong(timestampForm(logical.kind, logical.microsPerUnit));
     if (logical) {
       const length = type.kind === 'fixed' ? Number(type.size) : undefined;
       const close = (unscaled: bigint): Buffer => toTwosComplement(unscaled, length);
@@ -66,6 +69,8 @@ class AvroForms {
       case 'bytes':
       case 'fixed':
         return leaf('binary', undefined, asBuffer);
+      case 'long':
+        return overLong(leaf('long'));
       case 'null':
         return leaf('boolean');
       default:
@@ -86,11 +91,11 @@ class AvroForms {
 
   /** In Avro's own encoding. */
   private encoded(node: RecordNode): Form {
-    const type = this.types.typeOf(node);
+    const { types } = this;
     return leaf(
       'binary',
-      (record) => type.toBuffer(record),
-      (bytes) => AvroTypes.decode(type, asBuffer(bytes)),
+      (record) => types.encode(record, node),
+      (bytes) => types.decode(asBuffer(bytes), node),
     );
   }
 
@@ -128,6 +133,17 @@ class AvroForms {
       close: (opened) => ({ [key]: isMap ? { f0: close(opened) } : close(opened) }),
     };
   }
+}
+
+/** Of a form that takes and gives bigints. */
+function overLong({ kind, open, close }: Form): Form {
+  const narrowed = (value: bigint): number | bigint =>
+    value < SMALL_LONG && value > -SMALL_LONG ? Number(value) : value;
+  return leaf(
+    kind,
+    (value: number | bigint) => open(BigInt(value) as never),
+    (cell) => narrowed(close(cell) as bigint),
+  );
 }
 
 function enumForm(symbols: readonly string[]): Form {

@@ -14,6 +14,6 @@ export async function readLedgers(records: Records): Promise<Map<number, LedgerR
 /** By path. */
 export async function readRecords(records: Records, folder: string): Promise<Map<string, Buffer>> {
   const paths = await recordsUnder(records, folder);
-  const found = await Promise.all(paths.map((path) => records.store.get(path)));
+  const found = await Promise.all(paths.map((path) => records.node(path)));
   return new Map(paths.flatMap((path, index) => (found[index] ? [[path, found[index].value]] : [])));
 }
