@@ -8,6 +8,8 @@ const DEEP_TESTS = [
   'bookie/test/{repair/*,node/{collection,crash-model,space},wire/server}.test.ts',
   'log/test/{compaction-model,reading-objects,tiering}.test.ts',
   'broker/test/recovery/{compacted,objects}.test.ts',
+  'broker/test/tables/*.test.ts',
+  'log/test/table/replay.test.ts',
   'broker/test/serving/{full-storage,random-dispatch,sharing}.test.ts',
 ];
 

@@ -8,6 +8,7 @@ import { DISKLESS_REMOVALS } from './rules/diskless-removals.ts';
 import { LEDGER_REMOVALS } from './rules/ledger-removals.ts';
 import { OBJECT_REMOVALS } from './rules/object-removals.ts';
 import type { Removal } from './rules/removal.ts';
+import { TABLE_REMOVALS } from './rules/table-removals.ts';
 
 const REMOVALS_AT_ONCE = 2;
 
@@ -45,6 +46,7 @@ const removals = [
   ...DISK_REMOVALS,
   ...CLIENT_REMOVALS,
   ...OBJECT_REMOVALS,
+  ...TABLE_REMOVALS,
   ...DISKLESS_REMOVALS,
 ].filter(
   ({ rule, file }) => wanted.length === 0 || wanted.some((each) => each === rule || file.startsWith(each)),

@@ -113,12 +113,12 @@ export class Broker {
   readonly groups: Coordinator;
   readonly schemas: SchemaRegistry;
   readonly tableCatalog: TableCatalog;
+  readonly tables: Tables | undefined;
   readonly topicLists: TopicListWatches;
   readonly totals: BrokerContext['totals'];
   readonly unmapped: UnmappedReports;
   private readonly bucket: Bucket | undefined;
   private readonly diskless: Diskless | undefined;
-  private readonly tables: Tables | undefined;
   private readonly filer: Filer | undefined;
   private readonly caps: StorageCaps;
   private readonly ownership: Ownership;

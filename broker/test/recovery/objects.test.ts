@@ -6,6 +6,7 @@ import { DEFAULT_SETTINGS } from '../../src/catalog/topic-settings.ts';
 import { restoreFromObjects } from '../../src/index.ts';
 import { describeSettings, parseConfigs } from '../../src/kafka/admin/topic-configs.ts';
 import { configure, produce, statsOf } from '../serving/cluster-rig.ts';
+import { orphansOf, restoreFromBucket, withStore } from './bucket.ts';
 import { range, withRig } from './rig.ts';
 
 const T = parseTopicName('t');
@@ -15,23 +16,10 @@ const EVICTING = { 'local.retention.ms': 0 };
 
 const keysOf = (rig) => [...rig.bucket.objects.keys()].filter((key) => key.endsWith('.seg')).sort();
 const offsetOf = (key) => Number(/(\d{16})-/.exec(key)[1]);
-const withStore = (rig, options) => ({ store: rig.storeFor(rig.console.runtime), ...options });
 const offloaded = (rig, topic) =>
   rig.until(async () => (await statsOf(rig.broker, topic)).storage.localBytes === 0, 'the offload');
 const missingOf = async (rig, verify = false) =>
   (await rig.broker.admin.storage.audit(T, { fromOffset: 0, verify })).missing;
-
-async function orphansOf({ broker: { admin } }) {
-  const orphans = [...(await admin.storage.orphanedLedgers(0)).orphans];
-  for (
-    let page = await admin.storage.orphanedObjects();
-    ;
-    page = await admin.storage.orphanedObjects(page.next)
-  ) {
-    orphans.push(...page.orphans);
-    if (page.next === undefined) return orphans;
-  }
-}
 
 describe('a restore of an old backup', () => {
   test.each([
@@ -278,15 +266,6 @@ test("Kafka's remote.storage.enable is the storage class", () =>
       'Only 0 bytes of that is on bookies',
     );
   }));
-
-async function restoreFromBucket(rig) {
-  await rig.loseAllButTheBucket();
-  const options = { without: [], waitMs: 0, by: 'tester', progress() {} };
-  const report = await restoreFromObjects(rig.console, withStore(rig, options));
-  await Promise.all(rig.bookies.map((host) => host.start().ready()));
-  await rig.brokerHost.start().ready();
-  return report;
-}
 
 test.each(['ledger', 'tiered'])(
   'a %s topic that was deleted after the backup gives no offset out twice',

@@ -3,6 +3,7 @@ import type { Backlog, Broker, BrokerObserver, Survey, TopicRow } from '@varve/b
 import { addDisklessMetrics } from './diskless-metrics.ts';
 import { addGroupMetrics } from './group-metrics.ts';
 import type { Metrics, Samples } from './metrics.ts';
+import { addTableMetrics } from './table-metrics.ts';
 
 type Gauges<Figure extends string> = Record<Figure, [name: string, help: string]>;
 
@@ -65,6 +66,7 @@ export function addBrokerMetrics(metrics: Metrics, broker: Broker, named: number
   addTotals(gauge);
   addTroubles(gauge);
   addDisklessMetrics(metrics, broker);
+  addTableMetrics(metrics, broker);
   addNamed(gauge, named);
   addGroupMetrics(metrics, broker, named);
 }

@@ -26,12 +26,15 @@ def catalog_at(url: str, warehouse: str = "public", token: str | None = None) ->
 
 def rows_of(table: pyarrow.Table) -> list[dict]:
     rows = table.to_pylist(maps_as_pydicts="strict")
-    return sorted(rows, key=lambda row: (row.get("partition"), row.get("offset")))
+    return sorted(rows, key=lambda row: (row.get("partition", 0), row.get("offset", 0)))
 
 
-def pyiceberg(url: str, table: str, where: str = "true", snapshot: int | None = None, **access: str) -> list[dict]:
+def pyiceberg(
+    url: str, table: str, where: str = "true", snapshot: int | None = None, columns: list | None = None, **access: str
+) -> list[dict]:
     loaded = catalog_at(url, **access).load_table(("default", table))
-    return rows_of(loaded.scan(row_filter=where, snapshot_id=snapshot).to_arrow())
+    scan = loaded.scan(row_filter=where, selected_fields=columns or ["*"], snapshot_id=snapshot)
+    return rows_of(scan.to_arrow())
 
 
 def planned_files(url: str, table: str, where: str = "true") -> list[str]:
@@ -44,8 +47,8 @@ def listing(url: str, **access: str) -> dict:
     return {name: [table for _, table in catalog.list_tables(name)] for (name,) in catalog.list_namespaces()}
 
 
-def drop(url: str, table: str) -> None:
-    catalog_at(url).drop_table(("default", table))
+def drop(url: str, table: str, **access: str) -> None:
+    catalog_at(url, **access).drop_table(("default", table))
 
 
 def duckdb_connection(statements: str) -> duckdb.DuckDBPyConnection:
@@ -73,9 +76,9 @@ def script(statements: str, query: str) -> list[dict]:
         return connection.execute(query).to_arrow_table().to_pylist(maps_as_pydicts="strict")
 
 
-def delta(location: str) -> list[dict]:
+def delta(location: str, columns: list | None = None) -> list[dict]:
     table = deltalake.DeltaTable(location, storage_options={"AWS_ALLOW_HTTP": "true"})
-    return rows_of(table.to_pyarrow_table())
+    return rows_of(table.to_pyarrow_table(columns=columns))
 
 
 def separate_table_bytes(url: str, table: str, without: list[str]) -> int:

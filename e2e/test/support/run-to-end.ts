@@ -11,7 +11,7 @@ export interface Outcome {
 /** Runs a Node program that should end by itself, and keeps its two streams apart. */
 export function runToEnd(
   args: readonly string[],
-  options: Pick<ExecFileOptions, 'cwd' | 'env'> = {},
+  { input, ...options }: Pick<ExecFileOptions, 'cwd' | 'env'> & { input?: string } = {},
 ): Promise<Outcome> {
   const env = { ...process.env, ...options.env };
   return new Promise((resolve) => {
@@ -21,6 +21,7 @@ export function runToEnd(
       { ...options, env, timeout: 30_000, killSignal: 'SIGKILL' },
       (_, stdout, stderr) => resolve({ code: child.exitCode, stdout, stderr }),
     );
+    if (input !== undefined) child.stdin?.end(input);
   });
 }
 

@@ -37,6 +37,10 @@ export class Keeper {
     this.errand = new Errand(context.runtime, 'look for tables to publish', async () => this.plan());
   }
 
+  get failingCount(): number {
+    return this.failures.size;
+  }
+
   start(): void {
     this.errand.wake();
   }

@@ -42,6 +42,10 @@ export class Tables {
     this.keeper = new Keeper(context, this.workers.converting);
   }
 
+  get conversionCount(): number {
+    return this.conversions.activeCount + this.conversions.pendingCount;
+  }
+
   /** The entries of a sound stretch of a Parquet file. */
   async replay(bytes: Buffer, { greatestTimestamp }: Stretch, staysCompressed: boolean): Promise<Block> {
     const work = this.workers.replaying.start(PARQUET_JOB);

@@ -1,0 +1,31 @@
+import type { Removal } from './removal.ts';
+
+const tests = ['broker/test/tables/upkeep'];
+
+/** Of the rules for tables. */
+export const TABLE_REMOVALS: readonly Removal[] = [
+  {
+    rule: 'O7',
+    what: 'a file is deleted under a query',
+    file: 'log/src/objects/collector.ts',
+    text: 'if (!record || this.notBefore.has(path)) return;',
+    instead: 'if (!record) return;',
+    tests,
+  },
+  {
+    rule: 'O7',
+    what: "a partition deletes a file that its table's last snapshot has",
+    file: 'log/src/segments/discards.ts',
+    text: 'allKeys.filter((key) => !isParquetKey(key));',
+    instead: 'allKeys;',
+    tests,
+  },
+  {
+    rule: 'O8',
+    what: 'a row group is trusted without being compared',
+    file: 'log/src/table/parquet/stretch-writer.ts',
+    text: 'if (mended.length === 0) return stretch;',
+    instead: 'return stretch;',
+    tests: ['log/test/table/columns'],
+  },
+];
