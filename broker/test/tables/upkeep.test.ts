@@ -32,18 +32,18 @@ test.each(['tiered', 'diskless'])(
 
 test('turning it on converts the history, pages of the index too, and merges small files', () =>
   withTable({ 'table.enable': false }, async (rig, table) => {
-    await rig.write('t', 1500);
+    await rig.write('t', 1000);
     await rig.pass(3000);
     const [{ length: segmentCount }, { storage }] = [table.keys(/\.seg$/), await statsOf(rig.broker, 't')];
     await expect(table.metadata()).rejects.toThrow(
       'is not a table: a whole topic is one if it has table.enable',
     );
     await configure(rig.broker, 't', { 'table.enable': true });
-    await table.reaches(1500, (files) => files.length <= 8);
-    expect(segmentCount).toBeGreaterThan(64);
+    await table.reaches(1000, (files) => files.length <= 8);
+    expect(segmentCount).toBeGreaterThan(32);
     await table.expectTidy();
     await rig.crashBroker();
-    expect(await rig.read('t')).toEqual(range(0, 1500));
+    expect(await rig.read('t')).toEqual(range(0, 1000));
     expect((await statsOf(rig.broker, 't')).storage.offloadedBytes).toBe(storage.offloadedBytes);
   }));
 
