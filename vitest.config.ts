@@ -25,8 +25,8 @@ class LongestFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    // Tests of real processes mostly wait, so even two cores take two files at a time.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
+    // Tests of real processes mostly wait, so even two cores take three files at a time.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     sequence: { sequencer: LongestFirst },
     projects: [
       {

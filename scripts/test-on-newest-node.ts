@@ -18,7 +18,8 @@ const BLACK_BOX_SUITES = [
 ];
 
 /** They take the longest, and use nothing of Node that the unit tests do not. */
-const SIMULATED_SUITES = /(bookie\/test\/(repair\/.*|node\/crash-model)|random-dispatch)\.test\.ts$/;
+const SIMULATED_SUITES =
+  /(bookie\/test\/(repair\/.*|node\/crash-model)|random-dispatch|broker\/test\/tables\/.*)\.test\.ts$/;
 
 const listing = execFileSync(process.execPath, [VITEST, 'list', ...PROJECTS, '--filesOnly', '--json']);
 const files = (JSON.parse(listing.toString()) as { file: string }[])

@@ -33,7 +33,7 @@ test.each(['tiered', 'diskless'])(
 test('turning it on converts the history, pages of the index too, and merges small files', () =>
   withTable({ 'table.enable': false }, async (rig, table) => {
     await rig.write('t', 1000);
-    await rig.pass(3000);
+    await rig.until(async () => (await statsOf(rig.broker, 't')).storage.localBytes === 0, 'the offload');
     const [{ length: segmentCount }, { storage }] = [table.keys(/\.seg$/), await statsOf(rig.broker, 't')];
     await expect(table.metadata()).rejects.toThrow(
       'is not a table: a whole topic is one if it has table.enable',
