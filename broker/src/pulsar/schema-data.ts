@@ -17,6 +17,8 @@ export function readSchemaData(format: Format, data: Buffer, properties: Schema[
 }
 
 export function schemaDataOf(definition: SchemaDefinition): Buffer {
+  // Pulsar's clients would parse it as Avro, so they are told that the topic has bytes.
+  if (definition.format === 'json-schema') return Buffer.alloc(0);
   if (definition.format !== 'key-value') return Buffer.from(definition.text);
   return joinParts(schemaDataOf(definition.key), schemaDataOf(definition.value));
 }

@@ -29,8 +29,12 @@ const TYPES: Record<Format, { readonly wire: SchemaType; readonly name: string }
   'protobuf-as-avro': { wire: 'protobuf', name: 'PROTOBUF' },
   'protobuf-descriptors': { wire: 'protobufNative', name: 'PROTOBUF_NATIVE' },
   'key-value': { wire: 'keyValue', name: 'KEY_VALUE' },
+  // Only the registry for Kafka's clients makes these. They come last, so that no type of Pulsar's is read as one.
+  'protobuf-file': { wire: 'protobufNative', name: 'PROTOBUF_NATIVE' },
+  'json-schema': { wire: 'none', name: 'JSON' },
 };
 const FORMATS = Object.keys(TYPES) as Format[];
+const TYPE_NAMES = [...new Set(FORMATS.map(typeNameOf))];
 
 export function wireTypeOf(format: Format): SchemaType {
   return TYPES[format].wire;
@@ -48,7 +52,7 @@ export function formatOfWireType(type: SchemaType): Format | undefined {
 export function formatOfTypeName(name: string): Format {
   const format = name === 'NONE' ? 'bytes' : FORMATS.find((each) => TYPES[each].name === name);
   if (format) return format;
-  throw invalidSchema(`its type ${quote(name)} is not one of ${FORMATS.map(typeNameOf).join(', ')}`);
+  throw invalidSchema(`its type ${quote(name)} is not one of ${TYPE_NAMES.join(', ')}`);
 }
 
 /** Where there is nothing to define, Python sends `null`. Clients' parsers would refuse a byte order mark. */

@@ -1,7 +1,8 @@
 import { avroObstacle } from './avro/resolution.ts';
 import type { Roles } from './comparison.ts';
+import { jsonSchemaObstacle } from './json-schema/resolution.ts';
 import type { ParsedSchema } from './parse.ts';
-import { protobufObstacle } from './protobuf/resolution.ts';
+import { protobufFileObstacle, protobufObstacle } from './protobuf/resolution.ts';
 import { fieldPath, placeOf } from './schema-error.ts';
 
 export interface LabelledSchema {
@@ -17,6 +18,16 @@ export function readingObstacle(reader: LabelledSchema, writer: LabelledSchema):
 
 function obstacle(reader: ParsedSchema, writer: ParsedSchema, roles: Roles): string | undefined {
   if (reader.fingerprint === writer.fingerprint) return undefined;
+  if (reader.protobufFile && (writer.protobuf || writer.protobufFile)) {
+    const written = writer.protobuf ? [writer.protobuf] : (writer.protobufFile?.messages ?? []);
+    return protobufFileObstacle(reader.protobufFile, written, roles);
+  }
+  if (reader.protobuf && writer.protobufFile) {
+    const { typeName } = reader.protobuf;
+    const { messages } = writer.protobufFile;
+    const written = messages.find((message) => message.typeName === typeName) ?? messages[0];
+    return written && protobufObstacle(reader.protobuf, written, roles);
+  }
   if (reader.format !== writer.format) {
     const what = roles.path === '' ? 'the format' : placeOf(roles.path);
     return `${what} is ${writer.format} in ${roles.writer}, but ${reader.format} in ${roles.reader}`;
@@ -28,6 +39,8 @@ function obstacle(reader: ParsedSchema, writer: ParsedSchema, roles: Roles): str
     });
   }
   if (reader.protobuf && writer.protobuf) return protobufObstacle(reader.protobuf, writer.protobuf, roles);
+  if (reader.jsonSchema && writer.jsonSchema)
+    return jsonSchemaObstacle(reader.jsonSchema, writer.jsonSchema, roles);
   if (!reader.pair || !writer.pair) return undefined;
   if (reader.pair.separated !== writer.pair.separated) {
     const [separate, inline] = reader.pair.separated

@@ -26,6 +26,9 @@ export const DESCRIBED_FORMATS = [
   'json-as-avro',
   'protobuf-as-avro',
   'protobuf-descriptors',
+  /** The same descriptors, where a value may be any message of the root file. */
+  'protobuf-file',
+  'json-schema',
 ] as const;
 
 export type SingleFormat = (typeof PLAIN_FORMATS)[number] | (typeof DESCRIBED_FORMATS)[number];

@@ -1,4 +1,4 @@
-import type { DescMessage } from '@bufbuild/protobuf';
+import type { DescFile, DescMessage } from '@bufbuild/protobuf';
 import { sha256 } from '@noble/hashes/sha2.js';
 import { FormatError } from '@varve/runtime';
 import { normalise } from './avro/normalise.ts';
@@ -6,8 +6,9 @@ import type { AvroTree } from './avro/tree.ts';
 import { validate } from './avro/validate.ts';
 import type { KeyValueDefinition, SchemaDefinition } from './definition.ts';
 import { canonicalJson, parseJson } from './json.ts';
+import { JsonSchemaDocument } from './json-schema/document.ts';
 import { MAX_PAIR_DEPTH, MAX_SCHEMA_BYTES } from './limits.ts';
-import { outlineOf, rootMessageOf } from './protobuf/descriptors.ts';
+import { fileOutlineOf, outlineOf, rootFileOf, rootMessageOf } from './protobuf/descriptors.ts';
 import { malformed, tooLarge } from './schema-error.ts';
 
 export interface ParsedSchema {
@@ -16,6 +17,8 @@ export interface ParsedSchema {
   readonly fingerprint: string;
   readonly avro?: AvroTree;
   readonly protobuf?: DescMessage;
+  readonly protobufFile?: DescFile;
+  readonly jsonSchema?: JsonSchemaDocument;
   readonly pair?: { readonly key: ParsedSchema; readonly value: ParsedSchema; readonly separated: boolean };
 }
 
@@ -39,7 +42,15 @@ function parse(definition: SchemaDefinition, depth: number): ParsedSchema {
     }
     case 'protobuf-descriptors': {
       const protobuf = rootMessageOf(text);
-      return { format, fingerprint: fingerprintOf(format, outlineOf(protobuf)), protobuf };
+      return { format, fingerprint: fingerprintOf(format, outlineOf([protobuf])), protobuf };
+    }
+    case 'protobuf-file': {
+      const protobufFile = rootFileOf(text);
+      return { format, fingerprint: fingerprintOf(format, fileOutlineOf(protobufFile)), protobufFile };
+    }
+    case 'json-schema': {
+      const jsonSchema = new JsonSchemaDocument(parseJson(text));
+      return { format, fingerprint: fingerprintOf(format, jsonSchema.root), jsonSchema };
     }
     default:
       if (text !== '' && format !== 'external') throw malformed(`the format ${format} takes no definition`);

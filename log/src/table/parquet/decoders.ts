@@ -3,16 +3,18 @@ import {
   type Column,
   type Columns,
   evolved,
+  type Frame,
+  frameOf,
   RowBinding,
+  registryIdOf,
+  tabledMessagesOf,
   type ValueFormat,
   valueFormatOf,
 } from '@varve/protocol/table';
 import type { TopicSchema } from './plan.ts';
 
-const FRAME_MAGIC = 0;
-const FRAME_BYTES = 5;
-/** Confluent's frame goes on to say which of a Protobuf file's messages it is. This is the first. */
-const FIRST_MESSAGE = 0;
+/** For one file. Values that name messages at random must not each cost the parsing of a schema. */
+const MAX_FRAMES = 2000;
 const JSON_OPENINGS = Buffer.from('{[ \n\u00ef', 'latin1');
 
 /** A schema, and what comes before the encoding of each value. */
@@ -20,17 +22,26 @@ export interface Framing {
   readonly definition: SchemaDefinition;
   /** In hexadecimal. */
   readonly prefix: string;
+  /** Which of a Protobuf file's messages the prefix names. */
+  readonly message?: readonly number[] | undefined;
 }
 
 export type Undecoded = 'no schema' | 'unsupported schema' | 'does not fit its schema';
 
 export function columnsAfter(columns: Columns, { definition }: TopicSchema): Columns {
-  return evolved(columns, formatOf(definition)?.form.children ?? []) ?? columns;
+  const schema = unlessRefused(() => parseSchema(definition));
+  if (!schema) return columns;
+  let after = columns;
+  for (const message of tabledMessagesOf(schema)) {
+    const format = unlessRefused(() => valueFormatOf(schema, message));
+    after = evolved(after, format?.form.children ?? []) ?? after;
+  }
+  return after;
 }
 
-function formatOf(definition: SchemaDefinition): ValueFormat | undefined {
+function unlessRefused<T>(work: () => T): T | undefined {
   try {
-    return valueFormatOf(parseSchema(definition));
+    return work();
   } catch {
     return undefined;
   }
@@ -55,7 +66,7 @@ export class Decoder {
 
   /** Nothing if the schema has no columns. */
   static of(framing: Framing, columns: readonly Column[]): Decoder | undefined {
-    const format = formatOf(framing.definition);
+    const format = unlessRefused(() => valueFormatOf(parseSchema(framing.definition), framing.message));
     const binding = format && RowBinding.of(format.form, columns);
     return format && binding && new Decoder(framing, format, binding);
   }
@@ -63,7 +74,6 @@ export class Decoder {
   /** Nothing if it does not fit. The cells are in the order of `keys`. */
   decode(value: Buffer): { cells: unknown[]; style: number } | undefined {
     const { format, prefix } = this;
-    if (prefix.length > FRAME_BYTES && value[FRAME_BYTES] !== FIRST_MESSAGE) return undefined;
     const bytes = prefix.length > 0 ? value.subarray(prefix.length) : value;
     try {
       return { cells: this.binding.cellsOf(format.decode(bytes)), style: format.styleOf?.(bytes) ?? 0 };
@@ -84,7 +94,8 @@ export class Decoders {
   private readonly byVersion: ReadonlyMap<number, TopicSchema>;
   private readonly byRegistryId: ReadonlyMap<number | undefined, TopicSchema>;
   private readonly bare = new Map<TopicSchema, Decoder | Undecoded>();
-  private readonly framed = new Map<TopicSchema, Decoder | Undecoded>();
+  /** By `Frame.key`. */
+  private readonly framed = new Map<Frame['key'], Decoder | Undecoded>();
 
   constructor(
     private readonly schemas: readonly TopicSchema[],
@@ -98,31 +109,35 @@ export class Decoders {
   for(value: Buffer, schemaVersion: number | undefined): Decoder | Undecoded | undefined {
     const latest = this.schemas.at(-1);
     if (!latest) return undefined;
-    const isFramed = schemaVersion === undefined && value.length >= FRAME_BYTES && value[0] === FRAME_MAGIC;
-    const schema = isFramed
-      ? this.byRegistryId.get(value.readUInt32BE(1))
-      : this.byVersion.get(schemaVersion ?? -1);
+    const id = schemaVersion === undefined ? registryIdOf(value) : undefined;
+    const schema = id === undefined ? this.byVersion.get(schemaVersion ?? -1) : this.byRegistryId.get(id);
     if ((schema ?? latest).definition.format === 'bytes') return undefined;
-    if (schema) return this.decoderOf(schema, isFramed);
+    if (schema) return id === undefined ? this.bareDecoder(schema) : this.framedDecoder(schema, value);
     // Only JSON says enough of itself to be tried with no word from its producer.
     const isJson = latest.definition.format.startsWith('json') && JSON_OPENINGS.includes(value[0] ?? 0);
-    return isJson && schemaVersion === undefined ? this.decoderOf(latest, false) : 'no schema';
+    return isJson && schemaVersion === undefined ? this.bareDecoder(latest) : 'no schema';
   }
 
-  private decoderOf(schema: TopicSchema, isFramed: boolean): Decoder | Undecoded {
-    const known = isFramed ? this.framed : this.bare;
-    let decoder = known.get(schema);
+  private bareDecoder(schema: TopicSchema): Decoder | Undecoded {
+    let decoder = this.bare.get(schema);
     if (!decoder) {
-      const framing = { definition: schema.definition, prefix: isFramed ? frameOf(schema) : '' };
-      decoder = Decoder.of(framing, this.columns) ?? 'unsupported schema';
-      known.set(schema, decoder);
+      decoder =
+        Decoder.of({ definition: schema.definition, prefix: '' }, this.columns) ?? 'unsupported schema';
+      this.bare.set(schema, decoder);
     }
     return decoder;
   }
-}
 
-function frameOf({ registryId = 0, definition }: TopicSchema): string {
-  const frame = Buffer.alloc(FRAME_BYTES + (definition.format === 'protobuf-descriptors' ? 1 : 0));
-  frame.writeUInt32BE(registryId, 1);
-  return frame.toString('hex');
+  private framedDecoder({ definition }: TopicSchema, value: Buffer): Decoder | Undecoded {
+    const frame = frameOf(value, definition.format);
+    if (!frame) return 'does not fit its schema';
+    let decoder = this.framed.get(frame.key);
+    if (!decoder) {
+      if (this.framed.size >= MAX_FRAMES) return 'unsupported schema';
+      const framing = { definition, prefix: value.toString('hex', 0, frame.length), message: frame.message };
+      decoder = Decoder.of(framing, this.columns) ?? 'unsupported schema';
+      this.framed.set(frame.key, decoder);
+    }
+    return decoder;
+  }
 }

@@ -1,36 +1,68 @@
-import { createFileRegistry, type DescField, type DescMessage, fromBinary } from '@bufbuild/protobuf';
+import {
+  createFileRegistry,
+  type DescField,
+  type DescFile,
+  type DescMessage,
+  type FileRegistry,
+  fromBinary,
+} from '@bufbuild/protobuf';
 import {
   type DescriptorProto,
   type FileDescriptorProto,
   FileDescriptorSetSchema,
 } from '@bufbuild/protobuf/wkt';
 import { FormatError, toError } from '@varve/runtime';
-import { isObject, parseJson } from '../json.ts';
+import { isObject, type JsonObject, parseJson } from '../json.ts';
 import { MAX_NAME_LENGTH, MAX_NAMED_TYPES, MAX_TYPES } from '../limits.ts';
 import { malformed, show, tooLarge } from '../schema-error.ts';
+import { messagesIn } from './messages.ts';
 
 /** Reads JSON that holds a `FileDescriptorSet` in base64 and names one message of it. */
 export function rootMessageOf(text: string): DescMessage {
+  const { registry, rootMessageTypeName } = readSet(text);
+  if (typeof rootMessageTypeName !== 'string') throw lacksStrings();
+  const root = registry.getMessage(rootMessageTypeName);
+  if (root) return root;
+  throw malformed(`its fileDescriptorSet has no message ${show(rootMessageTypeName)}`);
+}
+
+/** Of the same JSON, which need name no message if it names a file. */
+export function rootFileOf(text: string): DescFile {
+  const { registry, rootFileDescriptorName } = readSet(text);
+  return registry.getFile(String(rootFileDescriptorName)) ?? rootMessageOf(text).file;
+}
+
+function readSet(text: string): JsonObject & { readonly registry: FileRegistry } {
   const json = parseJson(text);
-  const { fileDescriptorSet, rootMessageTypeName } = isObject(json) ? json : ({} as Record<string, unknown>);
-  if (typeof fileDescriptorSet !== 'string' || typeof rootMessageTypeName !== 'string') {
-    throw malformed('it needs the strings fileDescriptorSet and rootMessageTypeName');
-  }
+  if (!isObject(json) || typeof json.fileDescriptorSet !== 'string') throw lacksStrings();
   try {
-    const set = fromBinary(FileDescriptorSetSchema, Buffer.from(fileDescriptorSet, 'base64'));
+    const set = fromBinary(FileDescriptorSetSchema, Buffer.from(json.fileDescriptorSet, 'base64'));
     checkDeclarations(set.file);
-    const root = createFileRegistry({ ...set, file: importsFirst(set.file) }).getMessage(rootMessageTypeName);
-    if (root) return root;
+    return { ...json, registry: createFileRegistry({ ...set, file: importsFirst(set.file) }) };
   } catch (error) {
     if (error instanceof FormatError) throw error;
     throw malformed(`its fileDescriptorSet cannot be read: ${show(toError(error).message)}`);
   }
-  throw malformed(`its fileDescriptorSet has no message ${show(rootMessageTypeName)}`);
 }
 
-/** What the root and the types that it uses say about data. Clients differ in all else, such as files' order. */
-export function outlineOf(root: DescMessage): unknown {
-  const messages = new Set([root]);
+function lacksStrings(): FormatError {
+  return malformed('it needs the strings fileDescriptorSet and rootMessageTypeName');
+}
+
+/** Values name their message by its place in the file, so the order counts. */
+export function fileOutlineOf(file: DescFile): unknown {
+  const messages = messagesIn(file);
+  const enums = [file.enums, ...messages.map(({ nestedEnums }) => nestedEnums)].flat();
+  return {
+    messages: outlineOf(messages),
+    enums: enums.map(({ typeName, values }) => [typeName, values.map(({ name, number }) => [name, number])]),
+    imports: file.proto.dependency.toSorted(),
+  };
+}
+
+/** What the roots and the types that they use say about data. Clients differ in all else, such as files' order. */
+export function outlineOf(roots: readonly DescMessage[]): unknown {
+  const messages = new Set(roots);
   const enums = new Map<string, unknown>();
   const outlines = [];
   for (const message of messages) {
@@ -60,7 +92,7 @@ function fieldOutline(field: DescField): unknown {
 }
 
 /** Each declaration's full name repeats those around it, so a small set could otherwise fill the memory. */
-function checkDeclarations(files: readonly FileDescriptorProto[]): void {
+export function checkDeclarations(files: readonly FileDescriptorProto[]): void {
   let count = 0;
   const visit = (scope: FileDescriptorProto | DescriptorProto, scopeLength: number): void => {
     const [messages, services] =

@@ -1,7 +1,14 @@
-import { type DescField, type DescMessage, type DescOneof, ScalarType } from '@bufbuild/protobuf';
+import {
+  type DescField,
+  type DescFile,
+  type DescMessage,
+  type DescOneof,
+  ScalarType,
+} from '@bufbuild/protobuf';
 import { FeatureSet_FieldPresence } from '@bufbuild/protobuf/wkt';
 import { Comparison, type Roles } from '../comparison.ts';
 import { fieldPath, placeOf, show } from '../schema-error.ts';
+import { messagesIn } from './messages.ts';
 
 /** Types with one encoding can read each other, by the rules of Protobuf's language guide. */
 const ENCODING_OF: Record<ScalarType, string> = {
@@ -28,13 +35,37 @@ export function protobufObstacle(reader: DescMessage, writer: DescMessage, roles
     const written = `${show(writer.typeName)} in ${roles.writer}`;
     return `${placeOf(roles.path)} is the message ${written}, but ${show(reader.typeName)} in ${roles.reader}`;
   }
+  return obstacleAmong([[reader, writer]], roles);
+}
+
+/** @param written each must be in the reader's file, under the same name */
+export function protobufFileObstacle(
+  reader: DescFile,
+  written: readonly DescMessage[],
+  roles: Roles,
+): string | undefined {
+  const byName = new Map(messagesIn(reader).map((message) => [message.typeName, message]));
+  const pairs: [DescMessage, DescMessage][] = [];
+  for (const writer of written) {
+    const namesake = byName.get(writer.typeName);
+    if (!namesake)
+      return `the message ${show(writer.typeName)} is in ${roles.writer}, but not in ${roles.reader}`;
+    pairs.push([namesake, writer]);
+  }
+  return obstacleAmong(pairs, roles);
+}
+
+function obstacleAmong(
+  pairs: readonly [reader: DescMessage, writer: DescMessage][],
+  roles: Roles,
+): string | undefined {
   const comparison = new Comparison();
   const queue = (reading: DescMessage, written: DescMessage, path: string): void => {
     if (!comparison.isFirstMeeting(reading, written)) return;
     comparison.spend(reading.fields.length + written.fields.length);
     comparison.add(() => compareMessages(reading, written, { ...roles, path }, queue));
   };
-  queue(reader, writer, roles.path);
+  for (const [reader, writer] of pairs) queue(reader, writer, roles.path);
   return comparison.firstObstacle();
 }
 
