@@ -8,6 +8,7 @@ import { checkOwnSite, type Site } from './own-site.ts';
 import { needAt, type Params } from './route-rules.ts';
 
 const BEARER = /^Bearer +(\S+) *$/i;
+const BASIC = /^Basic +(\S+) *$/i;
 const READS = ['GET', 'HEAD', 'OPTIONS'];
 const MAX_AUDITED_BODY_LENGTH = KiB;
 /** Varve takes no secret in a query, but somebody may try one there. */
@@ -68,9 +69,14 @@ function callerOf({ caller, socket }: FastifyRequest): Caller {
   return { role: caller, address };
 }
 
-function tokenOf({ headers: { authorization } }: FastifyRequest): string | undefined {
+function tokenOf({ headers: { authorization }, routeOptions }: FastifyRequest): string | undefined {
   if (authorization === undefined) return undefined;
   const [, token] = BEARER.exec(authorization) ?? [];
   if (token) return token;
+  const [, credentials] = BASIC.exec(authorization) ?? [];
+  if (credentials && routeOptions.config.takesBasic) {
+    const pair = Buffer.from(credentials, 'base64').toString();
+    return pair.slice(pair.indexOf(':') + 1);
+  }
   throw new BrokerError('NOT_AUTHENTICATED', 'the Authorization header must be "Bearer" and then a token');
 }

@@ -4,6 +4,8 @@ import { type Address, invariant, KiB, type Logger } from '@varve/runtime';
 import fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { BrokerError, type BrokerErrorCode } from '../broker-error.ts';
 import { API_ROOT, refuseApiRequest } from './api/answers.ts';
+import { isRegistryUrl } from './confluent/paths.ts';
+import { refuseRegistryRequest } from './confluent/refusals.ts';
 import { ICEBERG_ROOT, refuseIcebergRequest } from './iceberg/refusals.ts';
 import { withPlusAsSpace } from './pulsar/path-names.ts';
 import { limitStrangers } from './strangers.ts';
@@ -75,6 +77,7 @@ export async function serveHttp(address: Address, options: HttpOptions): Promise
       options.logger.error({ err, path: request.url.split('?', 1)[0] }, 'an HTTP request failed');
     if (request.url.startsWith(`${API_ROOT}/`)) refuseApiRequest(err, reply);
     else if (request.url.startsWith(`${ICEBERG_ROOT}/`)) refuseIcebergRequest(err, status, reply);
+    else if (isRegistryUrl(request.url)) refuseRegistryRequest(err, status, reply);
     else void reply.code(status).send({ reason: err.message });
   };
   const app = fastify({

@@ -13,6 +13,8 @@ declare module 'fastify' {
   interface FastifyContextConfig {
     /** A broker does not start with a route that has none. */
     rule?: RouteRule;
+    /** The token may also come as the password of HTTP Basic, with any user name. */
+    takesBasic?: boolean;
   }
 
   interface FastifyRequest {

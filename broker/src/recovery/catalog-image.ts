@@ -15,7 +15,19 @@ import { settingsFrom } from '../catalog/partition-info.ts';
 import type { TopicSettings } from '../catalog/topic-settings.ts';
 import { bundleRecord } from '../ownership/bundle-records.ts';
 import { choreRecord } from '../ownership/chore-records.ts';
-import { historyPath, historyRecord, schemaPath, schemaRecord } from '../schemas/schema-records.ts';
+import {
+  allEntriesOf,
+  FIRST_SCHEMA_ID,
+  type HistoryEntry,
+  historyPath,
+  historyRecord,
+  ID_COUNTER_PATH,
+  idCounterRecord,
+  schemaIdPath,
+  schemaIdRecord,
+  schemaPath,
+  schemaRecord,
+} from '../schemas/schema-records.ts';
 import type { Background } from './background.ts';
 
 const BROKERS = /^\/brokers\//;
@@ -24,6 +36,7 @@ const BUNDLES = /^\/tenants\/[^/]+\/[^/]+\/bundles\/\d+$/;
 const CHORES = /^\/tenants\/[^/]+\/[^/]+\/chores\/\d+\/[^/]+$/;
 const HISTORIES = /^\/tenants\/[^/]+\/[^/]+\/schemas\/histories\/\d+\/[^/]+$/;
 const SCHEMAS = /^\/tenants\/[^/]+\/[^/]+\/schemas\/versions\/\d+\/[^/]+$/;
+const SCHEMA_IDS = /^\/tenants\/[^/]+\/[^/]+\/schemas\/ids\/\d+\/\d+$/;
 const NON_PERSISTENT = 'non-persistent/';
 /** No broker has this id, so the first to look takes the bundle. */
 const NO_OWNER = 'restore';
@@ -92,15 +105,39 @@ export class CatalogImage {
   /** Stored messages carry their schema's number, so none that may have been given out is given again. */
   advanceSchemas(margin: number): void {
     const { image } = this;
-    const orphans = new Set(image.paths(SCHEMAS));
+    const stored = new Set(image.paths(SCHEMAS));
+    const orphans = new Set(stored);
     const names = [...image.paths(HISTORIES), ...image.paths(TOPICS)].map(nameIn);
     for (const [path, name] of new Map(names.map((each) => [historyPath(each), each]))) {
-      const { nextVersion, entries } = image.get(historyRecord, path) ?? { nextVersion: 0, entries: [] };
+      const history = image.get(historyRecord, path) ?? { nextVersion: 0, entries: [] };
       // The backup read a history and its schemas at different times.
-      const whole = entries.filter((entry) => orphans.delete(schemaPath(name, entry)));
-      image.put(historyRecord, path, { nextVersion: nextVersion + margin, entries: whole });
+      const isWhole = (entry: HistoryEntry): boolean => stored.has(schemaPath(name, entry));
+      for (const entry of allEntriesOf(history)) orphans.delete(schemaPath(name, entry));
+      image.put(historyRecord, path, {
+        ...history,
+        nextVersion: history.nextVersion + margin,
+        entries: history.entries.filter(isWhole),
+        deleted: history.deleted?.filter(isWhole),
+      });
     }
     for (const path of orphans) image.delete(path);
+  }
+
+  /** The same for the ids in Kafka's records. Their index is made afresh, from the histories as they now are. */
+  advanceSchemaIds(margin: number): void {
+    const { image } = this;
+    for (const path of image.paths(SCHEMA_IDS)) image.delete(path);
+    let next = image.get(idCounterRecord, ID_COUNTER_PATH)?.next ?? FIRST_SCHEMA_ID;
+    for (const path of image.paths(HISTORIES)) {
+      const name = nameIn(path);
+      const history = image.get(historyRecord, path);
+      for (const { id } of history ? allEntriesOf(history) : []) {
+        if (id === undefined) continue;
+        image.put(schemaIdRecord, schemaIdPath(name, id), { topic: name.topic });
+        next = Math.max(next, id + 1);
+      }
+    }
+    image.put(idCounterRecord, ID_COUNTER_PATH, { next: next + margin });
   }
 
   /** Returns the paths of all the bundles. @param found those that are known to have been used */

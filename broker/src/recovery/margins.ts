@@ -5,6 +5,7 @@ export interface Margins {
   readonly ledgerIds: number;
   readonly epochs: number;
   readonly schemaVersions: number;
+  readonly schemaIds: number;
   readonly offsets: number;
 }
 
@@ -18,6 +19,7 @@ export function marginsAfter(ageMs: number): Margins {
     ledgerIds: 1_000_000 + 1000 * seconds,
     epochs: 1_000_000 + seconds,
     schemaVersions: 1000 + Math.ceil(seconds / 10),
+    schemaIds: 100_000 + 5 * seconds,
     offsets: OFFSET_MARGIN + 2 ** 20 * seconds,
   };
 }

@@ -41,6 +41,7 @@ export async function rebuild(parts: RebuildParts): Promise<Rebuilt> {
   const catalog = new CatalogImage(image);
   const newTopics = adoptNewerRecords(catalog, parts);
   catalog.advanceSchemas(margins.schemaVersions);
+  catalog.advanceSchemaIds(margins.schemaIds);
 
   const logs = new LogImage(image, parts);
   const states = new Map<string, RestoredState>();

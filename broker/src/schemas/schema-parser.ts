@@ -48,7 +48,7 @@ export function invalidSchema(problem: string): BrokerError {
   return new BrokerError('INVALID_SCHEMA', `the schema is invalid: ${problem}`);
 }
 
-function refusingBadInput<T>(work: () => T): T {
+export function refusingBadInput<T>(work: () => T): T {
   try {
     return work();
   } catch (error) {

@@ -4,10 +4,10 @@ import type { LabelledSchema, ParsedSchema } from '@varve/protocol/schema';
 import { type Clock, hasCode } from '@varve/runtime';
 import { BrokerError } from '../broker-error.ts';
 import type { Catalog } from '../catalog/catalog.ts';
-import { formatTopicName, type TopicName } from '../catalog/names.ts';
+import type { TopicName } from '../catalog/names.ts';
 import type { TopicSettings } from '../catalog/topic-settings.ts';
 import { SchemaParser } from './schema-parser.ts';
-import type { History, HistoryEntry, Schema } from './schema-records.ts';
+import { allEntriesOf, type History, type HistoryEntry, type Schema } from './schema-records.ts';
 import {
   type Compatibility,
   concernedBy,
@@ -16,6 +16,7 @@ import {
   type Rule,
 } from './schema-rules.ts';
 import { SchemaStore, type StoredHistory } from './schema-store.ts';
+import { describeHolder, isTopicsOwn, subjectIn } from './subject-names.ts';
 
 export const MAX_SCHEMA_VERSIONS = 1000;
 
@@ -24,14 +25,29 @@ export interface SchemaVersion extends Schema {
   readonly createdAt: number;
 }
 
+interface Wording {
+  /** What a refusal is to call the first version. */
+  readonly countedFrom?: number;
+}
+
+interface UploadOptions extends Wording {
+  /** The ids of the schemas that it refers to. */
+  readonly uses?: number[] | undefined;
+}
+
+interface TestOptions extends Wording {
+  /** Tests it as if this were the one version. */
+  readonly only?: HistoryEntry | undefined;
+}
+
 /** Topics' schemas by version, and the rules for adding one. Any broker may use it on any topic at any time. */
 export class SchemaRegistry {
-  private readonly store: SchemaStore;
+  readonly store: SchemaStore;
   private readonly parser = new SchemaParser();
 
   constructor(
     records: Records,
-    private readonly catalog: Pick<Catalog, 'settingsOf' | 'guardNamespace'>,
+    private readonly catalog: Pick<Catalog, 'settingsOf' | 'guardNamespace' | 'topic'>,
     private readonly clock: Clock,
   ) {
     this.store = new SchemaStore(records);
@@ -48,9 +64,9 @@ export class SchemaRegistry {
       if (settings['schema.required']) await this.checkUntyped(name);
       return undefined;
     }
-    return this.add(name, schema, (parsed, history) => {
+    return this.add(name, schema, async (parsed, history) => {
       if (!settings['schema.auto.update']) throw notUploaded(name);
-      return this.checkNewVersion(name, parsed, history, settings['schema.compatibility']);
+      await this.checkNewVersion(name, parsed, history, await this.ruleIn(name, history, settings));
     });
   }
 
@@ -68,28 +84,45 @@ export class SchemaRegistry {
     }
     const consumer = { schema: parsed, label: "the consumer's schema" };
     try {
-      await this.check(name, consumer, history, RULE_FOR_CONSUMER[settings['schema.compatibility']]);
+      await this.check(
+        name,
+        consumer,
+        history,
+        RULE_FOR_CONSUMER[await this.ruleIn(name, history, settings)],
+      );
     } catch (error) {
       // Cut off from the versions to compare it with, it is enough that it is one of them.
       if (!hasCode(error, 'NOT_HERE') || !entryOf(parsed, history)) throw error;
     }
   }
 
-  /** Adds it on an operator's order, whatever `schema.auto.update` says. The topic need not exist. */
-  async upload(name: TopicName, schema: Schema): Promise<number> {
-    const compatibility = (await this.catalog.settingsOf(name))['schema.compatibility'];
-    return this.add(name, schema, (parsed, history) =>
-      this.checkNewVersion(name, parsed, history, compatibility),
-    );
+  /**
+   * Adds it on an operator's order, whatever `schema.auto.update` says. The topic need not exist.
+   */
+  async upload(name: TopicName, schema: Schema, { uses, countedFrom }: UploadOptions = {}): Promise<number> {
+    const settings = await this.catalog.settingsOf(name);
+    const allow = async (parsed: ParsedSchema, history: History): Promise<void> =>
+      this.checkNewVersion(name, parsed, history, await this.ruleIn(name, history, settings), countedFrom);
+    return this.add(name, schema, allow, uses);
+  }
+
+  async compatibilityOf(name: TopicName): Promise<Compatibility> {
+    return this.ruleIn(name, await this.store.history(name), await this.catalog.settingsOf(name));
   }
 
   /** What `upload` would make of it. */
-  async test(name: TopicName, schema: Schema): Promise<{ compatibility: Compatibility; refusal?: string }> {
-    const compatibility = (await this.catalog.settingsOf(name))['schema.compatibility'];
+  async test(
+    name: TopicName,
+    schema: Schema,
+    { only, countedFrom }: TestOptions = {},
+  ): Promise<{ compatibility: Compatibility; refusal?: string }> {
+    const compatibility = await this.compatibilityOf(name);
     const parsed = await this.parser.parse(schema);
-    const history = await this.store.history(name);
+    const stored = await this.store.history(name);
+    const history = only ? { ...stored, entries: [only] } : stored;
     try {
-      if (!entryOf(parsed, history)) await this.checkNewVersion(name, parsed, history, compatibility);
+      if (!entryOf(parsed, history))
+        await this.checkNewVersion(name, parsed, history, compatibility, countedFrom);
       return { compatibility };
     } catch (error) {
       if (!(error instanceof BrokerError && error.code === 'INCOMPATIBLE_SCHEMA')) throw error;
@@ -118,7 +151,7 @@ export class SchemaRegistry {
     const found = await this.find(name, version);
     if (found) return found;
     const what = version === undefined ? 'schema' : `schema version ${version}`;
-    throw new BrokerError('SCHEMA_NOT_FOUND', `${topicOf(name)} has no ${what}`);
+    throw new BrokerError('SCHEMA_NOT_FOUND', `${describeHolder(name)} has no ${what}`);
   }
 
   /** Oldest first. */
@@ -132,8 +165,16 @@ export class SchemaRegistry {
   /** All that a table needs in order to decode the topic's messages, oldest first. */
   async forTable(name: TopicName): Promise<TopicSchema[]> {
     const schemas: TopicSchema[] = [];
-    for await (const { version, definition } of this.versions(name)) schemas.push({ version, definition });
+    for (const entry of allEntriesOf(await this.store.history(name))) {
+      const schema = await this.store.schema(name, entry);
+      if (schema)
+        schemas.push({ version: entry.version, registryId: entry.id, definition: schema.definition });
+    }
     return schemas;
+  }
+
+  async fingerprintOf(schema: Schema): Promise<string> {
+    return (await this.parser.parse(schema)).fingerprint;
   }
 
   async versionOf(name: TopicName, schema: Schema): Promise<number | undefined> {
@@ -148,8 +189,26 @@ export class SchemaRegistry {
   }
 
   /** Leaves no trace, for a topic that has been deleted with all its messages. */
-  erase(name: TopicName): Promise<void> {
-    return this.store.clear(name, { keepNumbering: false });
+  async erase(name: TopicName): Promise<void> {
+    await this.store.clear(name, { keepNumbering: false });
+    if (name.nonPersistent) return;
+    await this.store.clear(subjectIn(name, `${name.topic}-key`).holder, { keepNumbering: false });
+  }
+
+  /** A topic's own setting comes first, then what its history was given, and then what it inherits. */
+  private async ruleIn(
+    name: TopicName,
+    { compatibility }: History,
+    settings: TopicSettings,
+  ): Promise<Compatibility> {
+    if (compatibility === undefined) return settings['schema.compatibility'];
+    try {
+      const topic = isTopicsOwn(name) ? await this.catalog.topic(name) : undefined;
+      return topic?.settings['schema.compatibility'] ?? compatibility;
+    } catch (error) {
+      if (hasCode(error, 'TOPIC_NOT_FOUND')) return compatibility;
+      throw error;
+    }
   }
 
   /** `allow` is asked only about a schema that is new to the topic, and again after each lost race. */
@@ -157,18 +216,19 @@ export class SchemaRegistry {
     name: TopicName,
     schema: Schema,
     allow: (parsed: ParsedSchema, history: History) => Promise<void>,
+    uses?: number[],
   ): Promise<number> {
     const parsed = await this.parser.parse(schema);
     for (;;) {
       const history = await this.store.history(name);
       const known = entryOf(parsed, history);
       if (known) return known.version;
-      if (history.entries.length >= MAX_SCHEMA_VERSIONS) {
-        const problem = `${topicOf(name)} has ${MAX_SCHEMA_VERSIONS} schema versions`;
+      if (allEntriesOf(history).length >= MAX_SCHEMA_VERSIONS) {
+        const problem = `${describeHolder(name)} has ${MAX_SCHEMA_VERSIONS} schema versions`;
         throw new BrokerError('NOT_ALLOWED', `${problem}, which is the limit`);
       }
       await allow(parsed, history);
-      if (await this.append(name, history, schema, parsed)) return history.nextVersion;
+      if (await this.append(name, history, schema, parsed, uses)) return history.nextVersion;
     }
   }
 
@@ -177,8 +237,9 @@ export class SchemaRegistry {
     history: StoredHistory,
     schema: Schema,
     { fingerprint }: ParsedSchema,
+    uses?: number[],
   ): Promise<boolean> {
-    const entry = { version: history.nextVersion, fingerprint, createdAt: this.clock.now() };
+    const entry = { version: history.nextVersion, fingerprint, createdAt: this.clock.now(), uses };
     return this.store.append(name, history, { entry, schema }, await this.catalog.guardNamespace(name));
   }
 
@@ -187,6 +248,7 @@ export class SchemaRegistry {
     schema: ParsedSchema,
     history: History,
     compatibility: Compatibility,
+    countedFrom = 0,
   ): Promise<void> {
     if (compatibility !== 'always-incompatible') {
       await this.check(
@@ -194,9 +256,12 @@ export class SchemaRegistry {
         { schema, label: 'the new schema' },
         history,
         RULE_FOR_NEW_VERSION[compatibility],
+        countedFrom,
       );
     } else if (history.entries.length > 0) {
-      throw incompatible(`${topicOf(name)} takes no new schema, as schema.compatibility is ${compatibility}`);
+      throw incompatible(
+        `${describeHolder(name)} takes no new schema, as schema.compatibility is ${compatibility}`,
+      );
     }
   }
 
@@ -205,12 +270,16 @@ export class SchemaRegistry {
     candidate: LabelledSchema,
     history: History,
     rule: Rule,
+    countedFrom = 0,
   ): Promise<void> {
     for (const entry of concernedBy(rule, history.entries)) {
       if (entry.fingerprint === candidate.schema.fingerprint) continue;
       const schema = await this.store.schema(name, entry);
       if (!schema) continue;
-      const stored = { schema: await this.parser.parse(schema), label: `version ${entry.version}` };
+      const stored = {
+        schema: await this.parser.parse(schema),
+        label: `version ${entry.version + countedFrom}`,
+      };
       if (rule.reads) await this.parser.checkReads(candidate, stored);
       if (rule.isRead) await this.parser.checkReads(stored, candidate);
     }
@@ -219,12 +288,15 @@ export class SchemaRegistry {
   private async checkUntyped(name: TopicName): Promise<void> {
     const latest = await this.find(name, undefined);
     if (!latest || latest.definition.format === 'bytes') return;
-    throw incompatible(`a producer on ${topicOf(name)} needs a schema, as schema.required is set`);
+    throw incompatible(`a producer on ${describeHolder(name)} needs a schema, as schema.required is set`);
   }
 
   private async find(name: TopicName, version: number | undefined): Promise<SchemaVersion | undefined> {
-    const { entries } = await this.store.history(name);
-    const entry = version === undefined ? entries.at(-1) : entries.find((each) => each.version === version);
+    const history = await this.store.history(name);
+    const entry =
+      version === undefined
+        ? history.entries.at(-1)
+        : allEntriesOf(history).find((each) => each.version === version);
     return entry && this.read(name, entry);
   }
 
@@ -238,12 +310,10 @@ function entryOf({ fingerprint }: ParsedSchema, { entries }: History): HistoryEn
   return entries.find((entry) => entry.fingerprint === fingerprint);
 }
 
-function topicOf(name: TopicName): string {
-  return formatTopicName({ ...name, partition: undefined });
-}
-
 function notUploaded(name: TopicName): BrokerError {
-  return incompatible(`${topicOf(name)} lacks this schema and schema.auto.update is off; upload it first`);
+  return incompatible(
+    `${describeHolder(name)} lacks this schema and schema.auto.update is off; upload it first`,
+  );
 }
 
 function incompatible(problem: string): BrokerError {

@@ -106,6 +106,32 @@ describe('a restore of an old backup', () => {
       for (const held of await heldBy(rig)) expect(held).toEqual(expect.arrayContaining(written));
     }));
 
+  test('keeps the ids of schemas, and gives out none a second time', () =>
+    withRig({}, async (rig) => {
+      const orders = parseTopicName('orders');
+      const idsOf = async () =>
+        (await rig.broker.schemas.forTable(orders)).map(({ registryId }) => registryId);
+      await rig.broker.schemas.upload(orders, schemaOf(['a']));
+      const backup = await rig.backUp();
+      await rig.broker.schemas.upload(orders, schemaOf(['a', 'b']));
+      await rig.write('orders', 5);
+      await rig.broker.schemas.upload(orders, schemaOf(['a', 'lost']));
+      expect(await idsOf()).toEqual([1, 2, 3]);
+
+      await rig.wipeAndRestore(backup);
+
+      const holderOf = async (id) => (await rig.broker.schemas.store.holderOf(orders, id))?.topic;
+      expect([await holderOf(1), await holderOf(2), await holderOf(3)]).toEqual([
+        'orders',
+        'orders',
+        undefined,
+      ]);
+      await rig.broker.schemas.upload(orders, schemaOf(['a', 'c']));
+      const [first, second, next] = await idsOf();
+      expect([first, second]).toEqual([1, 2]);
+      expect(next).toBeGreaterThan(100_000);
+    }));
+
   test("raises the epoch of a partition's exclusive producer", () =>
     withRig({}, async (rig) => {
       await rig.write('t', 1);

@@ -1,5 +1,5 @@
 import { type KafkaServerOptions, MemoryBudget, serveKafka, servePulsar } from '@varve/broker';
-import { addApiRoutes, addIcebergRoutes, addPulsarRoutes } from '@varve/broker/http';
+import { addApiRoutes, addIcebergRoutes, addPulsarRoutes, addRegistryRoutes } from '@varve/broker/http';
 import type { Address, Teardown } from '@varve/runtime';
 import { guardClients } from '../access/guard-clients.ts';
 import type { BrokerConfig, StandaloneConfig } from '../config/broker-options.ts';
@@ -44,6 +44,7 @@ export async function serveClients(
         addPulsarRoutes(app, broker);
         addApiRoutes(app, broker);
         addIcebergRoutes(app, broker);
+        addRegistryRoutes(app, broker);
         addOperatorRoutes(app, runtime, parts);
       },
     }),
