@@ -55,7 +55,7 @@ broker:
     requests: { cpu: 250m, memory: 512Mi }
     limits: { memory: 1Gi }
   # backfill-rate, diskless-flush-bytes, diskless-flush-time, max-message-bytes, max-role-connections, metrics-topics,
-  # session-timeout or zone, as `varve broker` takes them.
+  # session-timeout, table-sources or zone, as `varve broker` takes them.
   options: {}
   # Names of existing Secrets, whose keys become variables.
   envFromSecrets: []

@@ -8,6 +8,8 @@ import {
   type DisklessReading,
   type DisklessTuning,
   LogCache,
+  type SourceOptions,
+  SourceTables,
   type TableOptions,
   Tables,
 } from '@varve/log';
@@ -72,6 +74,8 @@ export interface ObjectOptions {
 }
 
 export interface BrokerOptions {
+  /** With none, no topic can follow a table. */
+  readonly sources?: SourceOptions | undefined;
   readonly clusterName: string;
   /** For every topic to inherit. They must agree with the cluster's, if it has any. A read-only broker needs none. */
   readonly settings: SettingOverrides;
@@ -164,6 +168,7 @@ export class Broker {
       bucket: this.bucket,
       diskless: this.diskless,
       tables: this.tables,
+      sources: options.sources && new SourceTables(runtime.clock, options.sources),
       schemas: this.schemas,
       catalog: this.catalog,
       topicLists: this.topicLists,

@@ -26,6 +26,8 @@ const CANDIDATES = [
     'compact,delete',
     'a,b=c',
     '$(HOME)',
+    'stop',
+    's3://lake/tables',
   ],
 ];
 
@@ -45,7 +47,9 @@ test.each([
   }
 });
 
-test('the chart takes every setting but the quorums', () => {
-  const settings = Object.keys(overridesSchema.shape).filter((key) => !key.startsWith('ledger.'));
+test('the chart takes every setting but the quorums, and those that are about one table', () => {
+  const settings = Object.keys(overridesSchema.shape).filter(
+    (key) => !/^(ledger\.|table\.source(\.after)?$)/.test(key),
+  );
   expect(Object.keys(properties.settings.properties).sort()).toEqual(settings.sort());
 });

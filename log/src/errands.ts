@@ -2,6 +2,7 @@ import type { Clock } from '@varve/runtime';
 import { Compaction } from './compaction/compaction.ts';
 import type { CompactionHost } from './compaction/scene.ts';
 import { haveTurn } from './errand.ts';
+import { Follower, type FollowerHost } from './source-table/follower.ts';
 import type { TieringHost } from './tiering/scene.ts';
 import { Tiering } from './tiering/tiering.ts';
 
@@ -10,12 +11,14 @@ const NEVER = Number.POSITIVE_INFINITY;
 export interface ErrandHosts {
   tiering(): TieringHost;
   compaction(): CompactionHost;
+  follower(): FollowerHost;
 }
 
 /** A partition's slow work in the background. Most have none, so each kind exists only once there is some of it to do. */
 export class Errands {
   tiering: Tiering | undefined;
   compaction: Compaction | undefined;
+  follower: Follower | undefined;
   private isStopped = false;
 
   constructor(private readonly hosts: ErrandHosts) {}
@@ -38,10 +41,16 @@ export class Errands {
     return this.compaction;
   }
 
+  startFollower(): void {
+    this.follower ??= new Follower(this.hosts.follower());
+    if (this.isStopped) this.follower.errand.stop();
+  }
+
   /** The segments or the settings have changed. */
   wake(): void {
     this.tiering?.wake();
     this.compaction?.wake();
+    this.follower?.errand.wake();
   }
 
   appended(): void {
@@ -53,6 +62,7 @@ export class Errands {
     return haveTurn(clock, [
       ...(this.tiering?.errands ?? []),
       ...(this.compaction ? [this.compaction.errand] : []),
+      ...(this.follower ? [this.follower.errand] : []),
     ]);
   }
 
@@ -60,10 +70,14 @@ export class Errands {
     this.isStopped = true;
     this.tiering?.stop();
     this.compaction?.stop();
+    this.follower?.errand.stop();
   }
 
   /** When the next instance will have something to do. */
   async dueAt(): Promise<number> {
-    return Math.min((await this.tiering?.dueAt()) ?? NEVER, (await this.compaction?.dueAt()) ?? NEVER);
+    let dueAt = NEVER;
+    for (const work of [this.tiering, this.compaction, this.follower?.errand])
+      dueAt = Math.min(dueAt, (await work?.dueAt()) ?? NEVER);
+    return dueAt;
   }
 }

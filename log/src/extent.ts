@@ -15,9 +15,9 @@ export class Extent {
 
   /** Gives up early on a measure from an offset that only objects hold, since their store can hang for minutes. */
   async promptly<T>(offset: number, measure: Promise<T>): Promise<T> {
-    const { tier, startOffset } = this.log.index.head;
+    const { tier, startOffset, source } = this.log.index.head;
     const mayBeRemote = this.log.compacted.list.segments.some(objectCopyOf) && offset < startOffset;
-    if (!mayBeRemote && offset >= (tier?.localOffset ?? 0)) return measure;
+    if (!source && !mayBeRemote && offset >= (tier?.localOffset ?? 0)) return measure;
     const measured = await within(
       this.clock,
       OBJECT_PATIENCE_MS,

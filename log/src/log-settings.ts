@@ -23,6 +23,18 @@ export interface LogSettings {
   readonly compaction: CompactionSettings;
   /** Set if its segments' objects are to be Parquet files of a table. */
   readonly table?: TableSettings | undefined;
+  /** Set, for all of its life, if its records are the rows of another engine's table. It is then neither tiered nor compacted. */
+  readonly source?: SourceSettings | undefined;
+}
+
+export interface SourceSettings {
+  /** Of the table's folder, or of the table in a REST catalog. */
+  readonly url: string;
+  readonly pollMs: number;
+  /** Whether snapshots that delete or overwrite are passed over. Otherwise following stops at one. */
+  readonly skipsChanges: boolean;
+  /** The id of a snapshot to go on after. */
+  readonly after?: string | undefined;
 }
 
 export interface TableSettings {

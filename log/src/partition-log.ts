@@ -10,6 +10,7 @@ import type { ReadableSegment } from './reading/copy-reader.ts';
 import { segmentOfRecovered } from './segments/ledger-segment.ts';
 import type { Segment } from './segments/segment.ts';
 import type { SegmentIndex } from './segments/segment-index.ts';
+import type { SourceMarks } from './source-table/source-records.ts';
 import { Appender, type AppenderEvents, type AppendReceiver } from './writing/appender.ts';
 
 /** After this an owner goes by what it has heard of the commit log. */
@@ -77,8 +78,15 @@ export class PartitionLog extends IndexedLog implements AppendableLog {
   append(entry: NewEntry, receiver: AppendReceiver): void {
     invariant(!this.terminated, 'a terminated log takes no more');
     invariant(!this.tail, 'no ledger is written while the commit log has the end');
+    invariant(!this.appender.settings.source, 'only its table adds to a log that follows one');
     checkEntry(entry);
     this.appender.append(entry, receiver);
+  }
+
+  async advanceInSource(marks: SourceMarks, segment: Segment | undefined): Promise<void> {
+    await this.index.advanceInSource(marks, segment);
+    this.appender.endOffset = this.index.head.endOffset;
+    if (segment) this.grown([]);
   }
 
   /** Other brokers write to a diskless partition, so even its owner can be behind (C5). */

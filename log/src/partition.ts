@@ -64,6 +64,11 @@ export class Partition {
   private readonly errands = new Errands({
     tiering: () => this.tieringHost(),
     compaction: () => this.compactionHost(),
+    follower: () => ({
+      ...this.errandHost(),
+      log: this.ownedLog,
+      segmentsChanged: () => this.segmentsChanged(),
+    }),
   });
   private released: Released = { startOffset: 0, localOffset: 0, compactedOffset: 0 };
   private isReserved = false;
@@ -170,11 +175,12 @@ export class Partition {
     return { ...progress, offloadedBytes: progress.offloadedBytes + rawBytes - index.head.bytes };
   }
 
-  /** Why its segments are not getting to the object store, off the bookies, or into its table. */
+  /** Why its segments are not getting to the object store, off the bookies, into its table, or out of the one that it follows. */
   get tieringFailure(): Error | undefined {
     return (
       this.stewardship?.failure ??
       this.errands.tiering?.failure ??
+      this.errands.follower?.failure ??
       this.home.context.tables?.keeper.failureOf(this.key)
     );
   }
@@ -294,8 +300,9 @@ export class Partition {
   }
 
   private startErrands(): void {
-    const { tiered, compaction } = this.ownedLog.appender.settings;
+    const { tiered, compaction, source } = this.ownedLog.appender.settings;
     const { tier, compacted } = this.ownedLog.index.head;
+    if (source) this.errands.startFollower();
     // Tiering takes the uploads that it finds at its start for dead, so it must start before any filing.
     if (this.startStewardship() || tiered || tier) this.errands.startTiering();
     if (compaction.byPolicy || compaction.thresholdBytes < NEVER || compacted) this.errands.startCompaction();

@@ -86,6 +86,7 @@ export class MachineRig {
       records,
       ledgers,
       bucket,
+      sources: this.sourcesFor?.(runtime),
       compactor: new Compactor(undefined, this.compactorTuning),
     };
     await this.takeOver();

@@ -14,6 +14,7 @@ export * from './key-value-store.ts';
 export * from './logger.ts';
 export * from './looks-like-tls.ts';
 export * from './network.ts';
+export * from './objects/foreign-files.ts';
 export * from './objects/object-store.ts';
 export * from './objects/object-writer.ts';
 export * from './objects/retrying-store.ts';

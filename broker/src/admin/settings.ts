@@ -18,6 +18,7 @@ import { planChores } from '../ownership/chore-records.ts';
 import { type AdminContext, commitPlan, type RecordPlace, readLatest } from './admin-context.ts';
 import { unlessGone } from './partitions.ts';
 import { namespacePlace, tenantPlace, topicPlace } from './places.ts';
+import { checkSource } from './source-settings.ts';
 
 const QUORUM_SETTINGS = ['ledger.ensemble', 'ledger.write.quorum', 'ledger.ack.quorum'] as const;
 const LAG_SETTINGS = ['min.compaction.lag.ms', 'max.compaction.lag.ms'] as const;
@@ -52,7 +53,7 @@ export class Settings {
 
   /** What a topic would have after the changes, or if it were created with them. It refuses as they would. */
   async preview(name: TopicName, changes: SettingChanges): Promise<SettingsView> {
-    const before = (await unlessGone(this.context.catalog.topic(name)))?.settings ?? {};
+    const before = (await unlessGone(this.context.catalog.topic(name)))?.settings;
     const above = await this.context.catalog.levelsAbove(name);
     return viewOf(above, 'topic', this.checkedMerge(above, 'topic', before, changes));
   }
@@ -75,12 +76,14 @@ export class Settings {
   private checkedMerge(
     above: Partial<Levels>,
     level: Level,
-    before: SettingOverrides,
+    existing: SettingOverrides | undefined,
     changes: SettingChanges,
   ): SettingOverrides {
+    const before = existing ?? {};
     const merged = Object.entries({ ...before, ...changes }).filter(([, setting]) => setting != null);
     const settings = parseSettings(Object.fromEntries(merged));
     checkLevel(level, settings);
+    checkSource(this.context, level, settings, existing);
     if (settings['storage.class'] !== before['storage.class']) checkClass(this.context, settings);
     if (QUORUM_SETTINGS.some((name) => settings[name] !== before[name]))
       checkQuorums(this.context, above, level, settings);
@@ -136,6 +139,7 @@ export function checkSettings(
   own: SettingOverrides,
 ): void {
   checkLevel(level, own);
+  checkSource(context, level, own);
   checkClass(context, own);
   checkQuorums(context, above, level, own);
   if (LAG_SETTINGS.some((name) => own[name] !== undefined)) checkLags(above, level, own);

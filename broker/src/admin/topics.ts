@@ -18,6 +18,7 @@ import { dismissKeepers } from './letter-topics.ts';
 import { onEach, onEachPartition, onlyPartition, partitionsFor, partitionsNamed } from './partitions.ts';
 import { topicPlace } from './places.ts';
 import { checkSettings } from './settings.ts';
+import { beginFollowing, checkSourcePartitions } from './source-settings.ts';
 
 export const KEY_ORDER_WARNING =
   'Producers will now send most keys to other partitions than before, so a message can be consumed ahead of an ' +
@@ -61,7 +62,9 @@ export class Topics {
   /** @param partitions zero for a plain topic */
   async create(name: TopicName, partitions: number, settings: SettingOverrides = {}): Promise<void> {
     checkSettings(this.context, await this.context.catalog.levelsAbove(name), 'topic', settings);
+    checkSourcePartitions(name, settings, partitions);
     await this.context.catalog.createTopic(name, partitions, settings);
+    if (settings['table.source']) await beginFollowing(this.context, name);
   }
 
   /**
@@ -72,6 +75,7 @@ export class Topics {
     checkPartitionCount(partitions);
     const before = await this.edit(name, (topic) => {
       checkMayGrow(name, topic, partitions);
+      checkSourcePartitions(name, topic.settings, partitions);
       return { ...topic, reserved: Math.max(partitions, topic.reserved ?? 0) };
     });
     const growth = new Growth(this.context, name, before.partitions, partitions);

@@ -1,6 +1,12 @@
 import type { DeadLetterPolicy, TopicRecord } from './catalog-records.ts';
 import type { TopicName } from './names.ts';
-import { DEFAULT_SETTINGS, inherit, type SettingOverrides, type TopicSettings } from './topic-settings.ts';
+import {
+  DEFAULT_SETTINGS,
+  FIXED_WHILE_FOLLOWING,
+  inherit,
+  type SettingOverrides,
+  type TopicSettings,
+} from './topic-settings.ts';
 
 /** Later ones win. */
 export const LEVELS = ['cluster', 'tenant', 'namespace', 'topic'] as const;
@@ -19,7 +25,8 @@ export interface PartitionInfo {
 }
 
 export function settingsFrom(levels: Partial<Levels>): TopicSettings {
-  return inherit(DEFAULT_SETTINGS, ...LEVELS.map((level) => levels[level] ?? {}));
+  const fixed = levels.topic?.['table.source'] ? FIXED_WHILE_FOLLOWING : {};
+  return inherit(DEFAULT_SETTINGS, ...LEVELS.map((level) => levels[level] ?? {}), fixed);
 }
 
 export function describePartition(

@@ -1,5 +1,11 @@
 import { DEFAULT_QUORUMS, MAX_ENSEMBLE, type Quorums } from '@varve/bookie';
-import type { CompactionSettings, LogSettings, TableSettings } from '@varve/log';
+import {
+  type CompactionSettings,
+  type LogSettings,
+  plainLocation,
+  type SourceSettings,
+  type TableSettings,
+} from '@varve/log';
 import { GiB, KiB, MiB } from '@varve/runtime';
 import { z } from 'zod';
 import { durationMs, fraction, onOff, sizeBytes, wholeNumber } from './quantities.ts';
@@ -45,6 +51,18 @@ const settingsSchema = z.strictObject({
   'table.freshness.ms': durationMs({ min: 2 * SHORTEST_SEGMENT_MS }),
   'table.snapshot.retention.ms': durationMs({ min: 1000 }),
   'table.delta.enable': onOff,
+  'table.source': z
+    .string('give it as text')
+    .refine(
+      (given) => given === '' || (given.includes(':') && plainLocation(given) !== undefined),
+      "write it as s3://BUCKET/FOLDER, file:///DIR or a table's URL in a REST catalog",
+    ),
+  'table.source.poll.ms': durationMs({ min: 100 }),
+  'table.source.changes': oneOf('stop', 'skip'),
+  // As a number it would lose digits.
+  'table.source.after': z
+    .string("give a snapshot's id as text")
+    .regex(/^(-?\d{1,19})?$/, "use a snapshot's id"),
   'max.message.bytes': positiveLimit(sizeBytes),
   'segment.ms': durationMs({ min: SHORTEST_SEGMENT_MS }),
   'segment.bytes': sizeBytes({ min: KiB, max: 16 * GiB }),
@@ -113,6 +131,10 @@ export const DEFAULT_SETTINGS: TopicSettings = {
   'table.freshness.ms': 5 * 60_000,
   'table.snapshot.retention.ms': HOUR_MS,
   'table.delta.enable': false,
+  'table.source': '',
+  'table.source.poll.ms': 10_000,
+  'table.source.changes': 'stop',
+  'table.source.after': '',
   'max.message.bytes': UNLIMITED,
   'segment.ms': WEEK_MS,
   'segment.bytes': 256 * MiB,
@@ -166,6 +188,10 @@ export const UPKEEP_SETTINGS: readonly SettingName[] = [
   'table.freshness.ms',
   'table.snapshot.retention.ms',
   'table.delta.enable',
+  'table.source',
+  'table.source.poll.ms',
+  'table.source.changes',
+  'table.source.after',
   'message.ttl.ms',
   'backlog.bytes',
   'backlog.bytes.policy',
@@ -175,6 +201,18 @@ export const UPKEEP_SETTINGS: readonly SettingName[] = [
 
 /** They limit a tenant as a whole, so no level below it can set them. */
 export const TENANT_SETTINGS: readonly SettingName[] = ['tenant.storage.bytes', 'tenant.max.connections'];
+
+/** They are about one table, so no level above a topic can set them. */
+export const TOPIC_SETTINGS: readonly SettingName[] = ['table.source', 'table.source.after'];
+
+/** A topic that follows a table stores no records, so it has these whatever it would inherit. */
+export const FIXED_WHILE_FOLLOWING: SettingOverrides = {
+  'storage.class': 'ledger',
+  'cleanup.policy': 'delete',
+  'compaction.threshold.bytes': UNLIMITED,
+  'table.enable': false,
+  deduplication: false,
+};
 
 /** Later levels win. */
 export function inherit(base: TopicSettings, ...levels: SettingOverrides[]): TopicSettings {
@@ -212,6 +250,10 @@ export function hasTable(settings: TopicSettings): boolean {
   return settings['table.enable'] && settings['storage.class'] !== 'ledger';
 }
 
+export function followsTable(settings: TopicSettings): boolean {
+  return settings['table.source'] !== '';
+}
+
 /** Whether any broker takes its producers. Only the owner knows whether a quota or a cap stops them. */
 export function takesGuests(settings: TopicSettings): boolean {
   const stopsProducers = (quota: 'backlog.bytes' | 'backlog.ms'): boolean =>
@@ -240,6 +282,15 @@ function tableSettingsOf(settings: TopicSettings): TableSettings {
     freshnessMs: settings['table.freshness.ms'],
     snapshotMs: settings['table.snapshot.retention.ms'],
     delta: settings['table.delta.enable'],
+  };
+}
+
+function sourceSettingsOf(settings: TopicSettings): SourceSettings {
+  return {
+    url: settings['table.source'],
+    pollMs: settings['table.source.poll.ms'],
+    skipsChanges: settings['table.source.changes'] === 'skip',
+    after: settings['table.source.after'] || undefined,
   };
 }
 
@@ -276,5 +327,6 @@ export function logSettingsOf(settings: TopicSettings): LogSettings {
     deduplicates: settings.deduplication,
     compaction,
     table,
+    source: followsTable(settings) ? sourceSettingsOf(settings) : undefined,
   };
 }

@@ -2,6 +2,7 @@ import { type LogEntry, noObjectStore, type Partition, survives } from '@varve/l
 import { MiB } from '@varve/runtime';
 import { BrokerError } from '../broker-error.ts';
 import { formatTopicName } from '../catalog/names.ts';
+import { followsTable } from '../catalog/topic-settings.ts';
 import { PulsarView } from '../messages/pulsar-view.ts';
 import { EARLIEST, offsetOf } from '../subscriptions/position.ts';
 import type { Subscription } from '../subscriptions/subscription.ts';
@@ -52,12 +53,14 @@ const HANDLERS = {
 
   async offload(partition, { position }): Promise<void> {
     const storage = storageOf(partition);
+    checkStoresRecords(partition);
     if (!partition.context.bucket) throw new BrokerError('NOT_ALLOWED', noObjectStore().message);
     await storage.requestOffload(await offsetOf(new PulsarView(partition), position));
   },
 
   async compact(partition): Promise<void> {
     const storage = storageOf(partition);
+    checkStoresRecords(partition);
     if (partition.info.settings['retention.paused'])
       throw new BrokerError('NOT_ALLOWED', 'nothing is compacted while retention.paused is set');
     await storage.requestCompaction();
@@ -201,4 +204,9 @@ async function gather(
     if (entry.kind !== 'removed' && ++count === maxEntries) break;
   }
   return packed;
+}
+
+function checkStoresRecords({ info }: ServedPartition): void {
+  if (followsTable(info.settings))
+    throw new BrokerError('NOT_ALLOWED', "the topic's records stay in the table that it follows");
 }

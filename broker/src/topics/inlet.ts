@@ -5,7 +5,7 @@ import { invariant } from '@varve/runtime';
 import { BrokerError, type BrokerErrorCode } from '../broker-error.ts';
 import { formatTopicName } from '../catalog/names.ts';
 import type { PartitionInfo } from '../catalog/partition-info.ts';
-import { isDiskless, quorumsOf, takesGuests } from '../catalog/topic-settings.ts';
+import { followsTable, isDiskless, quorumsOf, takesGuests } from '../catalog/topic-settings.ts';
 import { BacklogGuard } from '../limits/backlog-guard.ts';
 import type { BrokerListing } from '../peers/broker-records.ts';
 import type { PartitionScene } from './partition-scene.ts';
@@ -125,6 +125,11 @@ export class Inlet {
 
   private closure(): BrokerError | undefined {
     const title = formatTopicName(this.info.name);
+    if (followsTable(this.info.settings))
+      return new BrokerError(
+        'NOT_ALLOWED',
+        `${title} follows a table, and takes no messages; append to the table`,
+      );
     if (this.storage.log.terminated) {
       return new BrokerError('TOPIC_TERMINATED', `${title} has been terminated, and takes no more messages`);
     }

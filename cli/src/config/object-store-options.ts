@@ -1,8 +1,9 @@
 import { fileURLToPath } from 'node:url';
 import { durationMs, sizeBytes } from '@varve/broker';
+import { plainLocation } from '@varve/log';
 import { KiB, MiB } from '@varve/runtime';
 import { z } from 'zod';
-import { option, text } from './options.ts';
+import { directory, option, text } from './options.ts';
 
 const S3_URL = /^s3:\/\/([a-z0-9][a-z0-9._-]{1,220}[a-z0-9])(?:\/+(.*?))?\/*$/i;
 const FOLDER_PART = /^[^\p{Cc}/\\?#]+$/u;
@@ -19,6 +20,16 @@ export const objectStoreUrl = (): z.ZodType<StoreAddress> =>
     if (address) return address;
     const message =
       'write it as s3://BUCKET/PREFIX or file:///DIR, and give any endpoint and keys as AWS_* variables';
+    context.addIssue({ code: 'custom', message });
+    return z.NEVER;
+  });
+
+/** With commas between. A bare scheme would allow everything, and is refused. */
+const sourcePrefixes = (): z.ZodType<string[]> =>
+  text().transform((given, context) => {
+    const prefixes = given.split(',').map((prefix) => plainLocation(prefix.trim()) ?? '');
+    if (prefixes.every((prefix) => /:\/\/./.test(prefix))) return prefixes;
+    const message = 'write each as s3://BUCKET/PREFIX, file:///DIR or https://HOST/PATH, with commas between';
     context.addIssue({ code: 'custom', message });
     return z.NEVER;
   });
@@ -44,6 +55,16 @@ export const objectStoreOptions = {
     'size',
     'how much of them is uploaded without waiting for that (default: 4MiB)',
     sizeBytes({ min: KiB, max: 16 * MiB }).optional(),
+  ),
+  'table-sources': option(
+    'urls',
+    'the prefixes under which topics may follow Iceberg tables, with commas between (default: none)',
+    sourcePrefixes().optional(),
+  ),
+  'table-catalog-token-file': option(
+    'file',
+    'holds a bearer token for the REST catalogs among --table-sources',
+    directory().optional(),
   ),
 };
 

@@ -177,6 +177,8 @@ export const frontEndOptions = {
   set: option(
     'key=value',
     'a default for every topic, such as retention.ms=1d; repeatable',
-    overridesSchema.prefault({}),
+    overridesSchema
+      .refine((given) => !given['table.source'] && !given['table.source.after'], 'name a table on its topic')
+      .prefault({}),
   ),
 };

@@ -15,6 +15,7 @@ import { openCompactor } from './compaction.ts';
 import { serveClients } from './front-ends.ts';
 import { offerKafkaProxy } from './kafka-proxy.ts';
 import { advertised, listenOn, type RunningRole } from './role.ts';
+import { openSourceTables } from './source-tables.ts';
 import { openTiering } from './tiering.ts';
 
 const CLUSTER_NAME = 'varve';
@@ -49,6 +50,7 @@ export async function startBroker(
     maxMessageBytes: config['max-message-bytes'],
     cacheSizes: brokerCaches(DEFAULT_CACHE_SIZES, config.memory),
     objects,
+    sources: openSourceTables(config, teardown),
     compactor: openCompactor(config.memory, teardown),
     observer: observeBroker(metrics),
   });

@@ -16,6 +16,7 @@ import { openTransport } from '../transport/transport.ts';
 import { openCompactor } from './compaction.ts';
 import { serveClients } from './front-ends.ts';
 import { advertised, listenOn, type RunningRole } from './role.ts';
+import { openSourceTables } from './source-tables.ts';
 import { openTiering } from './tiering.ts';
 
 const NAME = 'standalone';
@@ -71,6 +72,7 @@ export async function startStandalone(
     maxMessageBytes: config['max-message-bytes'],
     cacheSizes: brokerCaches(DEFAULT_CACHE_SIZES, config.memory),
     objects,
+    sources: openSourceTables(config, teardown),
     compactor: openCompactor(config.memory, teardown),
     observer: observeBroker(metrics),
   });

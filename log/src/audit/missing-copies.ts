@@ -7,9 +7,10 @@ import { SegmentObject } from '../objects/segment-object.ts';
 import { noObjectStore } from '../objects/store-marker.ts';
 import type { Losses } from '../segments/index-records.ts';
 import { LedgerSegment } from '../segments/ledger-segment.ts';
-import { bytesOf, type LedgerCopy, type ObjectCopy, type Segment } from '../segments/segment.ts';
+import { bytesOf, type LedgerCopy, nameOfCopy, type ObjectCopy, type Segment } from '../segments/segment.ts';
 import { SegmentIndex } from '../segments/segment-index.ts';
 import { type ListedSegment, listOf, segmentsOfBoth } from '../segments/segment-list.ts';
+import { SourceSegment } from '../source-table/source-segment.ts';
 import { missingSlices } from './shared-objects.ts';
 
 /** One look takes seconds. */
@@ -80,16 +81,14 @@ class Auditor {
     if (outsideGaps(gaps, segment).length === 0) return [];
     const faults = new Map<string, Fault>();
     for (const copy of segment.copies) {
-      const fault = await (copy.kind === 'ledger'
-        ? this.faultOfLedger(segment, copy, lostBlocks)
-        : this.faultOfObject(copy));
-      if (fault) faults.set(identityOf(copy), fault);
+      const fault = await this.faultOf(segment, copy, lostBlocks);
+      if (fault) faults.set(nameOfCopy(copy), fault);
     }
     if (faults.size === 0) return [];
     const now = await listOf(await SegmentIndex.load(this.context, this.key), { isCompacted }).segmentAt(
       firstOffset,
     );
-    const listed = (now?.copies ?? []).map(identityOf);
+    const listed = (now?.copies ?? []).map(nameOfCopy);
     const hasSoundCopy = listed.some((identity) => !faults.has(identity));
     const lasting = listed.flatMap((identity) => faults.get(identity) ?? []);
     return lasting.map((fault) => ({ ...fault, firstOffset, endOffset, hasSoundCopy }));
@@ -112,6 +111,17 @@ class Auditor {
       });
     }
     return missing;
+  }
+
+  private async faultOf(
+    segment: Segment,
+    copy: Segment['copies'][number],
+    lostBlocks: Losses['lostBlocks'],
+  ): Promise<Fault | undefined> {
+    if (copy.kind === 'ledger') return this.faultOfLedger(segment, copy, lostBlocks);
+    if (copy.kind === 'object') return this.faultOfObject(copy);
+    const problem = await new SourceSegment(this.context, this.index.head, segment, copy).fault(this.verify);
+    return problem === undefined ? undefined : { kind: 'object', name: copy.url, problem };
   }
 
   /** Repair keeps count of a ledger's copies. This asks only whether any bookie gives its first block and its last. */
@@ -142,8 +152,4 @@ class Auditor {
       return { kind: 'object', name: objectUrl(bucket.store, copy.key), problem: toError(error).message };
     }
   }
-}
-
-function identityOf(copy: LedgerCopy | ObjectCopy): string {
-  return copy.kind === 'ledger' ? String(copy.ledgerId) : copy.key;
 }

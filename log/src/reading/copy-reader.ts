@@ -9,8 +9,9 @@ import { SegmentObject, type StretchDecoder } from '../objects/segment-object.ts
 import { noObjectStore } from '../objects/store-marker.ts';
 import { type BlockRun, LedgerSegment, type Reached } from '../segments/ledger-segment.ts';
 import { ObjectSegment } from '../segments/object-segment.ts';
-import { ledgerCopyOf, objectCopyOf, type Segment } from '../segments/segment.ts';
+import { ledgerCopyOf, objectCopyOf, type Segment, sourceCopyOf } from '../segments/segment.ts';
 import type { SegmentList } from '../segments/segment-list.ts';
+import { SourceSegment } from '../source-table/source-segment.ts';
 
 export interface ReadableSegment {
   readonly segment: Segment;
@@ -23,6 +24,8 @@ export interface ReadableSegment {
 export interface ReadOptions {
   /** A block of the ledger that is not past the first one wanted. */
   readonly hint?: number | undefined;
+  /** The first offset wanted, for a copy that has no index to search. By default, its segment's. */
+  readonly offset?: number;
   /** Entries that are made again from Parquet are then compressed as they were sent. */
   readonly isForRewriting?: boolean;
   /** Told where the blocks will end, if that is known before they come. */
@@ -37,8 +40,10 @@ export class CopyReader {
   ) {}
 
   /** A window of blocks from the first that has `reached`, or none if all of those are lost. */
-  readFrom(source: ReadableSegment, reached: Reached, options: ReadOptions = {}): Promise<BlockRun> {
+  async readFrom(source: ReadableSegment, reached: Reached, options: ReadOptions = {}): Promise<BlockRun> {
     if (source.slices) return source.slices.readFrom(reached, this.context.cache.objectWindowBytes);
+    const followed = this.followedFile(source.segment);
+    if (followed) return { blocks: await followed.readFrom(options.offset ?? 0) };
     return this.fromEither(
       source,
       (ledger) => ledger.readFrom(reached, this.context.cache.windowBytes, options.hint),
@@ -47,8 +52,10 @@ export class CopyReader {
   }
 
   /** The first block that has `reached`, which the last must have. Nothing if all are lost. */
-  firstBlock(source: ReadableSegment, reached: (block: Block) => boolean): Promise<Block | undefined> {
+  async firstBlock(source: ReadableSegment, reached: (block: Block) => boolean): Promise<Block | undefined> {
     if (source.slices) return source.slices.firstBlock(reached);
+    const followed = this.followedFile(source.segment);
+    if (followed) return followed.firstBlock(reached);
     const search = async (object: SegmentObject): Promise<Block | undefined> =>
       (await this.open(source.segment, object)).firstBlock(reached);
     return this.fromEither(
@@ -56,6 +63,11 @@ export class CopyReader {
       (ledger) => ledger.firstBlock(reached),
       (object) => this.context.cache.objectReads(() => search(object)),
     );
+  }
+
+  private followedFile(segment: Segment): SourceSegment | undefined {
+    const copy = sourceCopyOf(segment);
+    return copy && new SourceSegment(this.context, this.index.head, segment, copy);
   }
 
   private async fromEither<T>(

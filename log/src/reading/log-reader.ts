@@ -168,7 +168,7 @@ export class LogReader {
     const resumeAt = followsOn && !this.index.head.lostBlocks?.length ? previous.nextBlockId : undefined;
     const hint = offset <= source.segment.firstOffset ? 0 : resumeAt;
     const reached = (block: Pick<Block, 'endOffset'>): boolean => block.endOffset > offset;
-    const { blocks, nextBlockId } = await this.copies.readFrom(source, reached, { hint, willEndAt });
+    const { blocks, nextBlockId } = await this.copies.readFrom(source, reached, { hint, offset, willEndAt });
     if (blocks.length === 0) throw new RangeError(`offset ${offset} has been skipped`);
     const entries = blocks.flatMap((block) => block.entries).filter(({ endOffset }) => endOffset > offset);
     const window: Window = {

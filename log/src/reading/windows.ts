@@ -36,6 +36,7 @@ async function* inTurn(context: LogContext, list: SegmentList, span: Span): Asyn
     const isAhead = ({ endOffset }: Pick<Span, 'endOffset'>): boolean => endOffset > from;
     const run = await reader.readFrom({ segment }, isAhead, {
       isForRewriting: true,
+      offset: from,
       hint: from === segment.firstOffset ? 0 : hint,
     });
     const last = run.blocks.at(-1);

@@ -13,9 +13,11 @@ import {
   pagePath,
   pageRecord,
 } from '../segments/index-records.ts';
-import { bytesOf, ledgerCopyOf, objectCopyOf, type Segment } from '../segments/segment.ts';
+import { bytesOf, ledgerCopyOf, objectCopyOf, type Segment, sourceCopyOf } from '../segments/segment.ts';
 import { SegmentIndex } from '../segments/segment-index.ts';
 import { type ListedSegment, listOf, segmentsOfBoth } from '../segments/segment-list.ts';
+import type { SourceCopy } from '../source-table/source-records.ts';
+import { SourceSegment } from '../source-table/source-segment.ts';
 import {
   chainOf,
   type Hole,
@@ -153,6 +155,8 @@ export class PartitionDamage {
   /** Readers turn to the object for what the bookies do not give, so only what both lack is lost. */
   private async examineClosed(listed: ListedSegment): Promise<void> {
     const { segment } = listed;
+    const followed = sourceCopyOf(segment);
+    if (followed) return this.examineFollowed(listed, followed);
     const [ledger, object] = [ledgerCopyOf(segment), objectCopyOf(segment)];
     const remains = ledger && (await this.remainsOf(ledger.ledgerId));
     if (ledger && !remains && !object) return;
@@ -170,6 +174,13 @@ export class PartitionDamage {
       spans.map((span) => ({ ...span, isOpenEnded: false, silent: remains?.silent ?? [] })),
       listed,
     );
+  }
+
+  /** A file of a followed table is lost as a whole. */
+  private async examineFollowed(listed: ListedSegment, copy: SourceCopy): Promise<void> {
+    const { firstOffset, endOffset } = listed.segment;
+    const fault = await new SourceSegment(this.context, this.examinedHead, listed.segment, copy).fault(true);
+    if (fault !== undefined) this.note([{ firstOffset, endOffset, isOpenEnded: false, silent: [] }], listed);
   }
 
   private note(holes: readonly Hole[], site: HoleSite): void {

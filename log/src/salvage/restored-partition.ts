@@ -5,7 +5,7 @@ import { addEncodedOffsets, encodeOffsets } from '../cursors/offset-set-format.t
 import type { Span } from '../entry.ts';
 import { mergeGaps, outsideGaps, overlapOf, pastGaps } from '../gaps.ts';
 import type { Head } from '../segments/index-records.ts';
-import { ledgerCopyOf, objectCopyOf, type Segment } from '../segments/segment.ts';
+import { ledgerCopyOf, objectCopyOf, type Segment, sourceCopyOf } from '../segments/segment.ts';
 import type { StateTable } from '../state/state-table.ts';
 import { type Trace, traceIn } from '../state/trace.ts';
 import { chainOf, endingAt, type Hole, holesBetween, holesIn, type Link } from './chain.ts';
@@ -50,7 +50,9 @@ export async function restorePartition(evidence: PartitionEvidence): Promise<Res
   const unfiled = evidence.ledgers.filter(({ ledgerId, isDeleted }) => ledgerId > lastFiledId && !isDeleted);
   const chain = await chainOf(unfiled);
   const newer = chain.links.filter(({ segment }) => segment.firstOffset >= head.endOffset);
-  const all = piecesOf([...filedLinks(evidence), ...newer], evidence.stored.segments);
+  // Only the backup knows of a followed table's files.
+  const elsewhere = [...evidence.filed.filter(sourceCopyOf), ...evidence.stored.segments];
+  const all = piecesOf([...filedLinks(evidence), ...newer], elsewhere);
 
   const trimmed = startOf(evidence, all, trace);
   const startOffset = trace ? trimmed : pastReplaced(trimmed, all, evidence.compactedEnd);

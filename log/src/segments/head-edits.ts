@@ -7,7 +7,7 @@ import {
   type Page,
   type Tier,
 } from './index-records.ts';
-import { bytesOf, ledgerCopyOf, objectCopyOf, type Segment } from './segment.ts';
+import { bytesOf, ledgerCopyOf, nameOfCopy, objectCopyOf, type Segment } from './segment.ts';
 
 export const SEGMENTS_PER_PAGE = 32;
 
@@ -59,9 +59,9 @@ export function withReplacement(
 }
 
 export function copiesLeftOut(former: readonly Segment[], { copies: kept }: Segment): Segment['copies'] {
-  const nameOf = (copy: Segment['copies'][number]): string | number =>
-    copy.kind === 'ledger' ? copy.ledgerId : copy.key;
-  return former.flatMap(({ copies }) => copies).filter((copy) => !kept.map(nameOf).includes(nameOf(copy)));
+  return former
+    .flatMap(({ copies }) => copies)
+    .filter((copy) => !kept.map(nameOfCopy).includes(nameOfCopy(copy)));
 }
 
 /** Whether its table may have to gain or lose files. Whatever gives a raw segment a Parquet file also makes new marks. */

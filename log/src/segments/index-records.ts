@@ -1,6 +1,7 @@
 import { encodeName, type RecordType } from '@varve/metadata';
 import { crc32c } from '@varve/runtime';
 import { z } from 'zod';
+import { sourceMarksSchema } from '../source-table/source-records.ts';
 import { bytesOf, NO_TIMESTAMP, segmentSchema } from './segment.ts';
 
 const PARTITION_FOLDERS = 4096;
@@ -115,6 +116,7 @@ const headSchema = z.object({
   tier: tierSchema.optional(),
   compacted: compactedSchema.optional(),
   table: tableMarksSchema.optional(),
+  source: sourceMarksSchema.optional(),
 });
 
 /** A partition's record. Its size does not grow with the partition's history. */

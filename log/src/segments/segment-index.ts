@@ -18,7 +18,15 @@ import {
   withReplacement,
   withSegment,
 } from './head-edits.ts';
-import { EMPTY_HEAD, type Head, headPath, headRecord, pagePath, pageRecord } from './index-records.ts';
+import {
+  EMPTY_HEAD,
+  type Head,
+  headPath,
+  headRecord,
+  isOpenEnded,
+  pagePath,
+  pageRecord,
+} from './index-records.ts';
 import { partitionLabel } from './ledger-labels.ts';
 import type { Segment } from './segment.ts';
 import type { SegmentList } from './segment-list.ts';
@@ -156,6 +164,20 @@ export class SegmentIndex implements SegmentList {
     return this.inTurn(async () => {
       const head = readyForRewritten(edit(this.committed), segment, absorbed);
       if (head) await this.file(head, segment, discardsOf(absorbed.flatMap(({ copies }) => copies)));
+    });
+  }
+
+  /** Moves on in a followed table, in one commit with the segment that this adds. Nothing, once the log is terminated. */
+  advanceInSource(source: Head['source'], segment: Segment | undefined): Promise<void> {
+    return this.inTurn(async () => {
+      const head = { ...this.committed, source };
+      if (head.terminated) return;
+      if (!segment) return this.commit(head, []);
+      invariant(
+        segment.firstOffset === head.endOffset && !isOpenEnded(head),
+        'only its table adds to the log',
+      );
+      return this.file(head, segment);
     });
   }
 

@@ -1,11 +1,11 @@
-import { type Compacted, type Losses, NOT_COMPACTED } from './index-records.ts';
+import { type Compacted, type Head, type Losses, NOT_COMPACTED } from './index-records.ts';
 import type { Segment } from './segment.ts';
 
 const NEVER = Number.POSITIVE_INFINITY;
 
 /** What a reader needs of either of a partition's lists. */
 export interface SegmentList {
-  readonly head: Losses;
+  readonly head: Losses & Pick<Head, 'source'>;
   /** The first closed segment that ends after `offset`. */
   segmentAt(offset: number): Promise<Segment | undefined>;
   /** The first closed segment with a record at or after `timestamp`. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type SourceCopy, sourceCopySchema } from '../source-table/source-records.ts';
 
 /** A block's ledger entry id, its end offset, and the segment's greatest timestamp through it. */
 const pointSchema = z.tuple([z.int(), z.int(), z.int()]);
@@ -36,7 +37,9 @@ export const segmentSchema = z.object({
   firstAppendTime: z.int().optional(),
   lastAppendTime: z.int(),
   /** At most one of each kind. */
-  copies: z.array(z.discriminatedUnion('kind', [ledgerCopySchema, objectCopySchema])).min(1),
+  copies: z
+    .array(z.discriminatedUnion('kind', [ledgerCopySchema, objectCopySchema, sourceCopySchema]))
+    .min(1),
 });
 /** A run of entries, never empty, and the places that hold it. */
 export type Segment = z.infer<typeof segmentSchema>;
@@ -50,6 +53,16 @@ export function ledgerCopyOf({ copies }: Segment): LedgerCopy | undefined {
 
 export function objectCopyOf({ copies }: Segment): ObjectCopy | undefined {
   return copies.find((copy) => copy.kind === 'object');
+}
+
+export function sourceCopyOf({ copies }: Segment): SourceCopy | undefined {
+  return copies.find((copy) => copy.kind === 'source');
+}
+
+/** Tells a copy from any other. */
+export function nameOfCopy(copy: Segment['copies'][number]): string {
+  if (copy.kind === 'ledger') return String(copy.ledgerId);
+  return copy.kind === 'object' ? copy.key : copy.url;
 }
 
 export function bytesOf(segments: readonly Pick<Segment, 'bytes'>[]): number {

@@ -21,6 +21,8 @@ export interface TierProgress {
 
 /** @param rawBytes the head's, and those of the raw segments that it does not list yet */
 export function progressOf(head: Head, rawBytes = head.bytes): TierProgress {
+  // A followed table's files are on neither bookies nor the cluster's store.
+  if (head.source) return NOTHING_STORED;
   const tier = head.tier ?? EMPTY_TIER;
   const compacted = head.compacted?.segments ?? [];
   const [local, uncopied] = [compacted.filter(ledgerCopyOf), compacted.filter((each) => !objectCopyOf(each))];

@@ -37,6 +37,8 @@ export interface S3Options {
   readonly folder: string;
   /** How long a request with no content may take. */
   readonly patienceMs?: number;
+  /** For a bucket that others write, whose keys need not be such as ours. */
+  readonly takesAnyKey?: boolean;
   /** In place of what the environment says. */
   readonly client?: S3ClientConfig;
 }
@@ -54,9 +56,11 @@ export class S3Store implements ObjectStore {
   private readonly root: string;
   private readonly patienceMs: number;
   private readonly underWay = new Set<AbortController>();
+  private readonly takesAnyKey: boolean;
   private closed = false;
 
-  constructor({ bucket, folder, patienceMs = PATIENCE_MS, client = {} }: S3Options) {
+  constructor({ bucket, folder, patienceMs = PATIENCE_MS, takesAnyKey = false, client = {} }: S3Options) {
+    this.takesAnyKey = takesAnyKey;
     this.client = createS3Client(client);
     this.bucket = bucket;
     this.root = folder && `${folder}/`;
@@ -142,7 +146,7 @@ export class S3Store implements ObjectStore {
   }
 
   private placeOf(key: string): { Bucket: string; Key: string } {
-    checkKey(key);
+    if (!this.takesAnyKey) checkKey(key);
     return { Bucket: this.bucket, Key: this.root + key };
   }
 
