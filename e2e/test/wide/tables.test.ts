@@ -3,3 +3,4 @@ import './tables/crashes.ts';
 import './tables/engines.ts';
 import './tables/registry.ts';
 import './tables/replay.ts';
+import './tables/following.ts';
