@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { auditCopies, FollowedLog, LogCache, PartitionDamage, SOURCE_JOB } from '../../src/index.ts';
-import { reload, until } from '../tiered-rig.ts';
+import { restorePartition } from '../../src/salvage/restored-partition.ts';
+import { StateTable } from '../../src/state/state-table.ts';
+import { reload, segmentsOf, until } from '../tiered-rig.ts';
 import { AVRO_CODECS, numbersOf, range, rowsOf, SOURCE, TABLE, withLake } from './lake.ts';
 
 // The simulation does not wait for a module to load.
@@ -235,4 +237,28 @@ test('a terminated topic follows no more', () =>
     lake.commit([1]);
     await rig.pass(POLL_MS);
     expect(partition.log.endOffset).toBe(3);
+  }));
+
+test('a hint that names a metadata file keeps a later one from being read', () =>
+  withLake(async (rig, lake) => {
+    const partition = await begun(rig, lake);
+    const hint = (name) => lake.files.set(`${TABLE}/metadata/version-hint.text`, Buffer.from(name));
+    hint('00001-a');
+    lake.commit([2]);
+    await rig.pass(POLL_MS);
+    expect(partition.log.endOffset).toBe(3);
+    hint('00002-a.metadata.json\n');
+    await rig.pass(POLL_MS);
+    expect(partition.log.endOffset).toBe(5);
+  }));
+
+test("a restore keeps the backup's segments, of which neither bookies nor the store know", () =>
+  withLake(async (rig, lake) => {
+    const partition = await begun(rig, lake);
+    const filed = await segmentsOf(partition);
+    const { pieces, endOffset } = await restorePartition({
+      ...{ key: 'p', head: partition.log.index.head, filed, hasBackup: true, state: new StateTable() },
+      ...{ ledgers: [], stored: { segments: [], gaps: [] }, compactedEnd: 0, absent: [], offsetMargin: 10 },
+    });
+    expect([pieces, endOffset]).toEqual([[{ segment: filed[0] }], 3]);
   }));
