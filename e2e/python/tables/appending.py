@@ -15,7 +15,9 @@ from pyiceberg.table import Table
 from tables.engines import s3_properties
 
 FOLDER = tempfile.TemporaryDirectory()
-CATALOG = SqlCatalog("lake", uri=f"sqlite:///{FOLDER.name}/catalog.db", warehouse=FOLDER.name, **s3_properties())
+CATALOG = SqlCatalog(
+    "lake", uri=f"sqlite:///{FOLDER.name}/catalog.db", warehouse=FOLDER.name, **s3_properties()
+)
 CATALOG.create_namespace("lake")
 
 EVENTS = pyarrow.schema([("n", pyarrow.int64()), ("region", pyarrow.string())])
@@ -36,7 +38,11 @@ EVERY_TYPE = {
     "id": (pyarrow.uuid(), uuid.UUID("f79c3e09-677c-4bbd-a479-3f349cb785e7").bytes, None),
     "blob": (pyarrow.binary(), b"\x00\xff", b""),
     "items": (pyarrow.list_(ITEM), [{"sku": "a", "sizes": [1, None]}, None, {"sku": None, "sizes": []}], []),
-    "labels": (pyarrow.map_(pyarrow.string(), pyarrow.list_(pyarrow.int32())), [("__proto__", [1]), ("b", None)], []),
+    "labels": (
+        pyarrow.map_(pyarrow.string(), pyarrow.list_(pyarrow.int32())),
+        [("__proto__", [1]), ("b", None)],
+        [],
+    ),
     "ranks": (pyarrow.map_(pyarrow.int32(), pyarrow.string()), [(1, "x"), (2, None)], []),
     "item": (ITEM, {"sku": "b", "sizes": [7, 8]}, {"sku": None, "sizes": None}),
 }
@@ -73,11 +79,13 @@ def sizes(name: str) -> dict[str, int]:
     """Of the data files of all its snapshots, as their store has them."""
     table = table_named(name)
     plans = [table.scan(snapshot_id=snapshot.snapshot_id).plan_files() for snapshot in table.snapshots()]
-    return {task.file.file_path: len(table.io.new_input(task.file.file_path)) for plan in plans for task in plan}
+    return {
+        task.file.file_path: len(table.io.new_input(task.file.file_path)) for plan in plans for task in plan
+    }
 
 
 def every_type(name: str, location: str, codecs: list[str]) -> None:
-    """Three rows for each codec, the last all null. Then three from a file with no field ids, and a change of schema."""
+    """Three rows for each codec, the last all null. Then a file with no field ids, and a new schema."""
     columns = {column: pyarrow.array([*values, None], kind) for column, (kind, *values) in EVERY_TYPE.items()}
     rows = pyarrow.table(columns)
     table = CATALOG.create_table(f"lake.{name}", rows.schema, location=location)
