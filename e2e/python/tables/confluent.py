@@ -65,18 +65,20 @@ def consume(servers: str, registry: dict, topic: str, kind: str, schema: dict, c
     consumer.assign([TopicPartition(topic, 0, 0)])
     records = consumer.consume(count, TIMEOUT_SECONDS)
     consumer.close()
-    return [deserialize(record.value(), SerializationContext(topic, MessageField.VALUE)) for record in records]
+    return [
+        deserialize(record.value(), SerializationContext(topic, MessageField.VALUE)) for record in records
+    ]
 
 
 def round_trip(registry: dict, topic: str, kind: str, schema: dict, value: object) -> object:
-    """With no Kafka between them. Each has a client of its own, so the deserializer has to fetch the schema."""
+    """With no Kafka between them. Each has its own client, so the deserializer must fetch the schema."""
     context = SerializationContext(topic, MessageField.VALUE)
     encoded = serializer_of(SchemaRegistryClient(registry), kind, schema)(value, context)
     return deserializer_of(SchemaRegistryClient(registry), kind, schema)(encoded, context)
 
 
 def encode_as_registered(registry: dict, subject: str, message: str, value: dict) -> str:
-    """Has Google's library load the descriptor that the registry gives, and encode a value by it, in hexadecimal."""
+    """Encodes a value, in hexadecimal, by the registry's descriptor as Google's library loads it."""
     registered = SchemaRegistryClient(registry).get_latest_version(subject, fmt="serialized")
     file = descriptor_pb2.FileDescriptorProto.FromString(base64.b64decode(registered.schema.schema_str))
     built = message_class({"files": [json_format.MessageToDict(file)], "message": message})

@@ -30,7 +30,12 @@ def rows_of(table: pyarrow.Table) -> list[dict]:
 
 
 def pyiceberg(
-    url: str, table: str, where: str = "true", snapshot: int | None = None, columns: list | None = None, **access: str
+    url: str,
+    table: str,
+    where: str = "true",
+    snapshot: int | None = None,
+    columns: list | None = None,
+    **access: str,
 ) -> list[dict]:
     loaded = catalog_at(url, **access).load_table(("default", table))
     scan = loaded.scan(row_filter=where, selected_fields=columns or ["*"], snapshot_id=snapshot)
