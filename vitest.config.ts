@@ -9,7 +9,7 @@ const DEEP_TESTS = [
   'log/test/{compaction-model,reading-objects,tiering}.test.ts',
   'broker/test/recovery/{compacted,objects}.test.ts',
   'broker/test/tables/*.test.ts',
-  'log/test/table/replay.test.ts',
+  'log/test/table/{replay,sizes}.test.ts',
   'broker/test/serving/{full-storage,random-dispatch,sharing}.test.ts',
 ];
 

@@ -24,8 +24,16 @@ export const TABLE_REMOVALS: readonly Removal[] = [
     rule: 'O8',
     what: 'a row group is trusted without being compared',
     file: 'log/src/table/parquet/stretch-writer.ts',
-    text: 'if (mended.length === 0) return stretch;',
-    instead: 'return stretch;',
+    text: 'return isSame(content.value, rows.records[row]?.value ?? null) ? content : undefined;',
+    instead: 'return content;',
     tests: ['log/test/table/columns'],
+  },
+  {
+    rule: 'O8',
+    what: 'a batch is trusted without being compared',
+    file: 'log/src/table/parquet/stretch-writer.ts',
+    text: 'if (isExact) return encoded;',
+    instead: 'return encoded;',
+    tests: ['log/test/table/replay'],
   },
 ];

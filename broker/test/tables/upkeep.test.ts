@@ -5,6 +5,8 @@ import { configure, statsOf } from '../serving/cluster-rig.ts';
 import { SNAPSHOT_MS, T, withTable } from './rig.ts';
 
 const MINUTE_MS = 60_000;
+const missingOf = async ({ broker }) =>
+  (await broker.admin.storage.audit(T, { fromOffset: 0, verify: false })).missing;
 
 test.each(['tiered', 'diskless'])(
   'a record of a %s topic is in the table within its freshness, and then has no other copy',
@@ -121,6 +123,24 @@ test('while the store is down the cause shows, and a lost manifest has the table
     await table.expectTidy();
   }));
 
+test.each([
+  ['a manifest', /-m\d+\.avro$/],
+  ["a version of Delta's log", /_delta_log\/0+\.json$/],
+])('the loss of %s shows in an audit, and the next change mends it', (_, pattern) =>
+  withTable({ 'table.delta.enable': true }, async (rig, table) => {
+    for (const rowCount of [1, 2]) await rig.write('t', 1).then(() => table.reaches(rowCount));
+    await table.expectTidy();
+    const [key] = table.keys(pattern);
+    rig.bucket.objects.delete(key);
+    expect(await missingOf(rig)).toMatchObject([{ name: expect.stringContaining(key), hasSoundCopy: true }]);
+    await rig.write('t', 1);
+    await rig.pass(5000);
+    await table.reaches(3);
+    expect(await missingOf(rig)).toEqual([]);
+    await table.expectTidy();
+  }),
+);
+
 test("Delta's log is begun on request, kept short by checkpoints, and deleted when it is turned off", () =>
   withTable({}, async (rig, table) => {
     const versions = () => table.keys(/_delta_log/).map((key) => key.replace(/.*\/0*(?=\d)/, ''));
@@ -136,6 +156,18 @@ test("Delta's log is begun on request, kept short by checkpoints, and deleted wh
     await configure(rig.broker, 't', { 'table.delta.enable': false });
     await table.expectTidy();
     expect(versions()).toEqual([]);
+  }));
+
+test("a query that runs while its topic is deleted finds every partition's files", () =>
+  withTable({}, async (rig, table) => {
+    await rig.broker.admin.topics.create(T, 4);
+    for (const partition of range(0, 4)) await rig.write(`t-partition-${partition}`, 5);
+    const keys = (await table.reaches(20)).map(({ key }) => key);
+    await rig.broker.admin.topics.delete(T, { force: true });
+    await rig.pass(SNAPSHOT_MS - 2000);
+    expect(table.keys(/\.parquet$/)).toEqual(expect.arrayContaining(keys));
+    await rig.pass(SNAPSHOT_MS + 10_000);
+    expect(table.keys(/segments/)).toEqual([]);
   }));
 
 test('deleting the topic leaves nothing of the table', () =>

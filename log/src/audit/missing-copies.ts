@@ -12,6 +12,7 @@ import { SegmentIndex } from '../segments/segment-index.ts';
 import { type ListedSegment, listOf, segmentsOfBoth } from '../segments/segment-list.ts';
 import { SourceSegment } from '../source-table/source-segment.ts';
 import { missingSlices } from './shared-objects.ts';
+import { missingTableFiles } from './table-files.ts';
 
 /** One look takes seconds. */
 const SEGMENTS_PER_LOOK = 256;
@@ -24,7 +25,7 @@ export interface MissingCopy {
   /** The ledger's id, or the object's URL. */
   readonly name: string;
   readonly firstOffset: number;
-  /** Nothing for a ledger that is open. */
+  /** Nothing for a ledger that is open, or a file of a table's metadata. */
   readonly endOffset: number | undefined;
   readonly problem: string;
   readonly hasSoundCopy: boolean;
@@ -58,7 +59,8 @@ export async function auditCopies(
   const auditor = new Auditor(context, key, index, options.verify);
   const missing = await pLimit(SEGMENTS_AT_ONCE).map(listed, (each) => auditor.missingOf(each));
   if (nextOffset === undefined) missing.push(await auditor.missingOpenLedgers());
-  const { openingId, endOffset } = index.head;
+  const { openingId, endOffset, table } = index.head;
+  if (nextOffset === undefined && table) missing.push(await missingTableFiles(context, key));
   if (nextOffset === undefined && openingId !== undefined) {
     const slices = await missingSlices(context, openingId, options.verify);
     missing.push(slices.filter(({ firstOffset }) => firstOffset >= endOffset));

@@ -36,6 +36,11 @@ export function withTableRestored(image: Image, partitionKey: string, head: Head
   if (!image.get(layoutRecord, layoutPath(placeInTable(partitionKey).topicId)))
     return { ...head, table: undefined };
   const id = `restored-${placeInTable(partitionKey).partition}`;
-  image.put(noticeRecord, noticePath(partitionKey, id), { partitionKey, retiredKeys: [], freshnessMs: 0 });
+  image.put(noticeRecord, noticePath(partitionKey, id), {
+    partitionKey,
+    retiredKeys: [],
+    freshnessMs: 0,
+    snapshotMs: 0,
+  });
   return { ...head, table: { settings: head.table?.settings, convertedOffset: 0, mergedOffset: 0 } };
 }

@@ -316,8 +316,13 @@ export class SegmentIndex implements SegmentList {
   }
 
   private tableNews(head: Head): TableNews {
-    const freshnessMs = head.table?.settings?.freshnessMs ?? 0;
-    return { partitionKey: this.partitionKey, freshnessMs, isChanged: changesTable(this.committed, head) };
+    const { freshnessMs = 0, snapshotMs = 0 } = head.table?.settings ?? {};
+    return {
+      partitionKey: this.partitionKey,
+      freshnessMs,
+      snapshotMs,
+      isChanged: changesTable(this.committed, head),
+    };
   }
 
   private replaceHead(head: Head): Change {

@@ -1,3 +1,4 @@
+import { DAY_MS } from '@varve/protocol/table/terms';
 import { MiB } from '@varve/runtime';
 import { firstAppendTimeOf } from '../compaction/groups.ts';
 import type { LogSettings } from '../log-settings.ts';
@@ -9,7 +10,6 @@ const MAX_MERGED_BYTES = 64 * MiB;
 const SEVERAL = 6;
 /** A segment is deleted whole, so none may hold much of what retention keeps. */
 const SHARE_OF_RETENTION = 1 / 8;
-const DAY_MS = 86_400_000;
 
 /** Whether nothing but a merge is still to happen to it. */
 export function isSettled(segment: Segment): boolean {

@@ -3,6 +3,7 @@ import { isObjectFault, listAll, type Workers } from '@varve/runtime';
 import { doomedKeys } from '../objects/deletion-records.ts';
 import { Draft } from './draft.ts';
 import { Manifests, manifestKeyCache } from './iceberg/manifests.ts';
+import { lostFilesOf } from './lost-files.ts';
 import { MAX_KEYS_PER_ROUND, type News, readNews, readNotices } from './news.ts';
 import { publish } from './publishing.ts';
 import { type KeeperContext, KeptState } from './state-keeping.ts';
@@ -21,6 +22,15 @@ import { emptyState, TablePlace, type TableState } from './table-state.ts';
 const PATIENCE_MS = 10_000;
 const SOON_MS = 500;
 const DELTA_VERSION = /_delta_log\/(\d{20})\./;
+const PUBLISHED_ANEW = "a file of a table's metadata is lost, so the table is published anew";
+
+/** A table as a round finds it. */
+interface Standing {
+  readonly kept: KeptState;
+  readonly place: TablePlace;
+  readonly layout: Versioned<TableLayout>;
+  readonly isWhole: boolean;
+}
 
 /**
  * Brings a table up to its partitions' indexes. A round reads the state, then the notices, and then the indexes, and each
@@ -54,10 +64,11 @@ export class Rounds {
     const waitMs = this.waitMsAfter(kept.current, notices);
     if (waitMs > 0) return waitMs;
 
-    await kept.copyStaged();
+    const isWhole = await this.isWhole(place, kept.current, topicId);
+    if (isWhole) await kept.copyStaged();
     const news = await readNews(this.context, new Set(notices.map(({ partitionKey }) => partitionKey)));
     const layout = await records.get(layoutRecord, layoutPath(topicId));
-    if (layout) await this.publish(kept, place, layout, news, notices[0] as Notice);
+    if (layout) await this.publish({ kept, place, layout, isWhole }, news, notices[0] as Notice);
     await kept.copyStaged();
     await kept.dismiss(
       new Map(
@@ -85,11 +96,17 @@ export class Rounds {
     return waitMs <= pauseMs + SOON_MS ? waitMs : 0;
   }
 
-  /** If its manifests are lost, or name another store, the table is made anew from the indexes. */
+  /** Whether there is a table, in this store, that lacks none of its metadata files. */
+  private async isWhole(place: TablePlace, state: TableState | undefined, topicId: number): Promise<boolean> {
+    if (state?.location !== place.location) return false;
+    const [lost] = await lostFilesOf(this.context.bucket.store, place, state);
+    if (lost) this.context.runtime.logger.error({ err: lost.error, topicId }, PUBLISHED_ANEW);
+    return !lost;
+  }
+
+  /** A table that is not whole, or has a damaged manifest, is made anew from the indexes. */
   private async publish(
-    kept: KeptState,
-    place: TablePlace,
-    layout: Versioned<TableLayout>,
+    { kept, place, layout, isWhole }: Standing,
     news: News,
     { partitionKey }: Notice,
   ): Promise<void> {
@@ -114,13 +131,10 @@ export class Rounds {
     };
     const { current } = kept;
     try {
-      if (current?.location === place.location) return await publishOver(current, news);
+      if (current && isWhole) return await publishOver(current, news);
     } catch (err) {
       if (!isObjectFault(err) || !manifests.hasFailed) throw err;
-      runtime.logger.error(
-        { err, partitionKey },
-        "a table's manifest is lost, so the table is published anew",
-      );
+      runtime.logger.error({ err, partitionKey }, PUBLISHED_ANEW);
     }
     const siblings = Array.from({ length: current?.partitionCount ?? 0 }, (_, partition) =>
       siblingKey(partitionKey, partition),

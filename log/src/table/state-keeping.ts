@@ -82,7 +82,7 @@ export class KeptState {
     const changes = this.dismissal(notices, current?.garbage ?? []);
     if (current) await this.commit({ ...current, garbage: [] }, changes);
     else await this.context.records.commit(changes);
-    this.context.bucket.collector.expect(this.deletableAt);
+    this.context.bucket.collector.expect(this.deletableAt(notices));
   }
 
   /** For a topic that is being deleted. Its data files follow with their partitions' notices. */
@@ -98,12 +98,13 @@ export class KeptState {
       ...(layoutVersion === undefined ? [] : [change.delete(layout, layoutVersion)]),
       ...this.dismissal(notices, current ? place.keysIn(current) : []),
     ]);
-    bucket.collector.expect(this.deletableAt);
+    bucket.collector.expect(this.deletableAt(notices));
   }
 
   /** A query that begins on the last moment of any snapshot still has the whole of the retention to run in. */
-  private get deletableAt(): number {
-    const { snapshots = [], snapshotMs = 0 } = this.current ?? {};
+  private deletableAt(notices: ReadonlyMap<string, Notice>): number {
+    const noticedMs = Math.max(0, ...[...notices.values()].map((notice) => notice.snapshotMs));
+    const { snapshots = [], snapshotMs = noticedMs } = this.current ?? {};
     const expiries = snapshots.map(({ expiresAt = 0 }) => expiresAt);
     return Math.ceil(Math.max(this.context.runtime.clock.now(), ...expiries) + snapshotMs);
   }
@@ -111,7 +112,9 @@ export class KeptState {
   private dismissal(notices: ReadonlyMap<string, Notice>, garbage: readonly string[]): Change[] {
     const keys = [...garbage, ...[...notices.values()].flatMap(({ retiredKeys }) => retiredKeys)];
     const deletion =
-      keys.length > 0 ? [planLaterDeletion(this.context.runtime.random, keys, this.deletableAt)] : [];
+      keys.length > 0
+        ? [planLaterDeletion(this.context.runtime.random, keys, this.deletableAt(notices))]
+        : [];
     return [...[...notices.keys()].map((path) => change.delete(path, 0)), ...deletion];
   }
 

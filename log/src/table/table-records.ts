@@ -48,6 +48,8 @@ const noticeSchema = z.object({
   /** Parquet files that the partition has let go of. A snapshot may still have them. */
   retiredKeys: z.array(z.string()).readonly(),
   freshnessMs: z.int(),
+  /** For when the table's own record has gone. */
+  snapshotMs: z.int(),
   /** The topic is being deleted. */
   isErased: z.boolean().optional(),
 });

@@ -130,17 +130,16 @@ export class TablePlace {
     return commits.length > 0 ? [this.deltaKey(firstVersion, 'checkpoint.parquet'), ...commits] : [];
   }
 
-  /** All that the state accounts for, but for data files. */
-  keysIn({ snapshots, manifests, metadataKey, delta, writing, garbage }: TableState): string[] {
+  /** All that the table needs now, but for data files. A version of Delta's log may still be where it was staged. */
+  storedKeysIn({ snapshots, manifests, metadataKey, delta }: TableState): string[] {
     const current = [metadataKey, snapshots.at(-1)?.listKey].filter((key) => key !== undefined);
-    const staged = delta.staged.map(({ from }) => from);
-    return [
-      ...current,
-      ...manifests.map(({ key }) => key),
-      ...this.deltaKeys(delta),
-      ...staged,
-      ...writing,
-      ...garbage,
-    ];
+    const log = this.deltaKeys(delta).map((key) => delta.staged.find(({ to }) => to === key)?.from ?? key);
+    return [...current, ...manifests.map(({ key }) => key), ...log];
+  }
+
+  /** All that the state accounts for, but for data files. */
+  keysIn(state: TableState): string[] {
+    const { delta, writing, garbage } = state;
+    return [...this.storedKeysIn(state), ...delta.staged.map(({ to }) => to), ...writing, ...garbage];
   }
 }

@@ -18,7 +18,7 @@ export interface TableWorkers {
 }
 
 export interface TableTuning {
-  /** Of a row group's entries, uncompressed. A reader is given a whole one at a time. */
+  /** Of a stretch's entries, uncompressed. A reader is given a whole one at a time. */
   readonly groupBytes: number;
 }
 

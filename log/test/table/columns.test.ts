@@ -1,38 +1,9 @@
-import { create, createFileRegistry, fromJson, toBinary } from '@bufbuild/protobuf';
-import {
-  FileDescriptorProtoSchema,
-  FileDescriptorSetSchema,
-  file_google_protobuf_timestamp,
-} from '@bufbuild/protobuf/wkt';
-import avsc from 'avsc';
+import { fromJson, toBinary } from '@bufbuild/protobuf';
+import { parquetMetadata } from 'hyparquet';
 import { describe, expect, test } from 'vitest';
-import { kafkaEntry, pulsarEntry, seenIn } from './batches.ts';
+import { kafkaEntry, pulsarEntry } from './batches.ts';
 import { convert } from './one-file.ts';
-
-const record = (name, fields) => ({
-  type: 'record',
-  name,
-  fields: Object.entries(fields).map(([field, type]) => ({
-    name: field,
-    ...(type.aliases ? type : { type }),
-  })),
-});
-const avro = (fields, format = 'avro') => ({ format, text: JSON.stringify(record('T', fields)) });
-const encoded = ({ text }, value) => avsc.Type.forSchema(JSON.parse(text)).toBuffer(value);
-const outlineOf = (columns) => columns.slice(8).map(({ id, name, kind }) => `${id} ${name} ${kind}`);
-
-/** Each value is `[version, bytes]`. They must all be replayed as they were. */
-async function rowsOf(definitions, values) {
-  const entries = values.map(([version, value]) =>
-    pulsarEntry([{ payload: Buffer.from(value) }], { version }),
-  );
-  const converted = await convert(await Promise.all(entries), definitions);
-  expect(await Promise.all((await converted.replayed()).map(seenIn))).toEqual(
-    await Promise.all(converted.entries.map(seenIn)),
-  );
-  const rows = (await converted.rows()).map(({ value, ...row }) => ({ ...row, isRaw: value !== null }));
-  return { rows, columns: converted.columns };
-}
+import { avro, encoded, outlineOf, protobufOf, record, rowsOf } from './schemas.ts';
 
 describe('a schema that changes', () => {
   test('adds, widens and renames columns, keeps those that it drops, and gives another type another column', async () => {
@@ -75,6 +46,48 @@ describe('a schema that changes', () => {
     ]);
   });
 
+  test('leaves a renamed column to its new name, when the old one comes back beside it', async () => {
+    const definitions = [
+      avro({ price: 'int' }),
+      avro({ cost: { type: 'int', aliases: ['price'] } }),
+      avro({ price: 'int', cost: 'int' }),
+    ];
+    const { rows, columns } = await rowsOf(definitions, [
+      [0, [2]],
+      [1, [4]],
+      [2, [6, 8]],
+    ]);
+    expect(outlineOf(columns)).toEqual(['12 cost int', '13 price_2 int']);
+    expect(rows.map(({ price, price_2 }) => [price, price_2])).toEqual([
+      [1, null],
+      [2, null],
+      [4, 3],
+    ]);
+  });
+
+  test('still decodes JSON that names no schema by an older one, if that suits it better', async () => {
+    const definitions = [
+      avro({ id: 'int', gone: 'int' }, 'json-as-avro'),
+      avro({ id: 'int', added: 'int' }, 'json-as-avro'),
+    ];
+    const texts = ['{"id":1,"gone":2}', '{"gone":2,"id":1}', '{"id":1,"added":3}', '{"id":"x"}'];
+    const { rows } = await rowsOf(
+      definitions,
+      texts.map((text) => [undefined, text]),
+    );
+    expect(rows).toMatchObject([
+      { gone: 2, isRaw: false },
+      { gone: 2, isRaw: true },
+      { added: 3, isRaw: false },
+      { undecoded: 'does not fit its schema' },
+    ]);
+  });
+
+  test('leaves the partition field its name', async () => {
+    const { columns } = await rowsOf([avro({ timestamp_day: 'int' })], [[0, [2]]]);
+    expect(outlineOf(columns)).toEqual(['12 value_timestamp_day int']);
+  });
+
   test("never takes a name of the table's own, nor one that differs only in case", async () => {
     const definition = avro({ timestamp: 'int', Key: 'int', a: 'int', A: 'int', ['__proto__']: 'int' });
     const { rows, columns } = await rowsOf([definition], [[0, [2, 4, 6, 8, 10]]]);
@@ -104,6 +117,27 @@ describe('Avro', () => {
     const definition = avro({ id: 'long', next: ['null', 'T'] });
     const { rows } = await rowsOf([definition], [[0, Buffer.from('feffffffffffffffff01020400', 'hex')]]);
     expect(rows).toMatchObject([{ id: 2n ** 63n - 1n, next: Uint8Array.of(4, 0), isRaw: false }]);
+  });
+
+  test.for(['int', { type: 'int', logicalType: 'date' }])(
+    'an %j of over 32 bits costs only its own row its columns',
+    async (type) => {
+      const values = [[2], [0x80, 0x80, 0x80, 0x80, 0x40], [4]].map((bytes) => [0, bytes]);
+      const { rows } = await rowsOf([avro({ n: type })], values);
+      expect(rows.map(({ n, undecoded }) => [n !== null, undecoded])).toEqual([
+        [true, null],
+        [false, 'does not fit its schema'],
+        [true, null],
+      ]);
+    },
+  );
+
+  test('a chunk that has NaN has no bounds in the footer', async () => {
+    const definition = avro({ some: 'double', none: 'double' });
+    const payloads = [1, Number.NaN].map((some) => ({ payload: encoded(definition, { some, none: 5 }) }));
+    const { file } = await convert([await pulsarEntry(payloads, { version: 0 })], [definition]);
+    const chunks = parquetMetadata(new Uint8Array(file).buffer).row_groups[0].columns.slice(-2);
+    expect(chunks.map(({ meta_data }) => meta_data.statistics.max_value)).toEqual([undefined, 5]);
   });
 
   test('keeps raw what does not fit, however many items it claims, and both of what is not canonical', async () => {
@@ -158,6 +192,13 @@ describe('JSON', () => {
     expect(rows).toMatchObject(Array(3).fill({ id: 1n, score: 2, undecoded: null, isRaw: true }));
   });
 
+  test('of no one type has its numbers as they were written', async () => {
+    const texts = ['1e400', '0.12345678901234567890123'];
+    const values = texts.map((text) => [0, `{"any":${text}}`]);
+    const { rows } = await rowsOf([avro({ any: ['string', 'double'] }, 'json-as-avro')], values);
+    expect(rows).toMatchObject(texts.map((any) => ({ any, isRaw: false })));
+  });
+
   test('rounds no long and no decimal', async () => {
     const texts = [
       '{"id":9007199254740993,"price":12345678901234567890.10}',
@@ -185,8 +226,10 @@ test("Protobuf's fields are columns, from Pulsar and within Confluent's frame", 
     ...more,
   });
   const repeated = { label: 'LABEL_REPEATED' };
-  const file = fromJson(FileDescriptorProtoSchema, {
-    ...{ name: 'a.proto', syntax: 'proto3', dependency: ['google/protobuf/timestamp.proto'] },
+  const { definition, type } = protobufOf({
+    name: 'a.proto',
+    syntax: 'proto3',
+    dependency: ['google/protobuf/timestamp.proto'],
     enumType: [
       {
         name: 'Colour',
@@ -217,13 +260,6 @@ test("Protobuf's fields are columns, from Pulsar and within Confluent's frame", 
       },
     ],
   });
-  const set = create(FileDescriptorSetSchema, { file: [file_google_protobuf_timestamp.proto, file] });
-  const fileDescriptorSet = Buffer.from(toBinary(FileDescriptorSetSchema, set)).toString('base64');
-  const definition = {
-    format: 'protobuf-descriptors',
-    text: JSON.stringify({ fileDescriptorSet, rootMessageTypeName: 'T' }),
-  };
-  const type = createFileRegistry(set).getMessage('T');
   const json = {
     id: '7',
     colour: 'BLUE',

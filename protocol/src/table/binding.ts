@@ -1,3 +1,4 @@
+import { type Allowance, leafCountOf } from './allowance.ts';
 import { type Column, cellKeyOf, type Typed } from './columns.ts';
 import { columnsFor } from './evolution.ts';
 import type { Form } from './form.ts';
@@ -9,7 +10,7 @@ import { fromTwosComplement } from './twos-complement.ts';
  * physical types, and a map as `{ key_value }`.
  */
 interface Binding {
-  toCell(value: unknown): unknown;
+  toCell(value: unknown, allowance: Allowance): unknown;
   fromCell(cell: unknown): unknown;
 }
 
@@ -40,9 +41,9 @@ export class RowBinding {
   }
 
   /** In the order of `keys`. */
-  cellsOf(value: unknown): unknown[] {
+  cellsOf(value: unknown, allowance: Allowance): unknown[] {
     const parts = this.form.open(value as never) as unknown[];
-    return this.fields.map((field, index) => field.toCell(parts[index]));
+    return this.fields.map((field, index) => field.toCell(parts[index], allowance));
   }
 
   /** @param columns in the order of `keys` */
@@ -68,7 +69,8 @@ function bind(form: Form, column: Column): Binding {
   const { toCell, fromCell } = bindOpened(form, column);
   const { open, close } = form;
   return {
-    toCell: (value) => (value === null || value === undefined ? null : toCell(open(value as never))),
+    toCell: (value, allowance) =>
+      value === null || value === undefined ? null : toCell(open(value as never), allowance),
     fromCell: (cell) => (cell === null || cell === undefined ? null : close(fromCell(cell) as never)),
   };
 }
@@ -76,8 +78,8 @@ function bind(form: Form, column: Column): Binding {
 function bindOpened(form: Form, column: Column): Binding {
   const partAt = (at: number): Binding => bind(form.children?.[at] as Form, column.children?.[at] as Column);
   if (form.kind === 'struct') return bindStruct(fieldsOf(form, column.children ?? []));
-  if (form.kind === 'list') return bindList(partAt(0));
-  if (form.kind === 'map') return bindMap(partAt(0), partAt(1));
+  if (form.kind === 'list') return counted(bindList(partAt(0)), column);
+  if (form.kind === 'map') return counted(bindMap(partAt(0), partAt(1)), column);
   if (form.kind === 'int' && column.kind === 'long')
     return { toCell: (int) => BigInt(int as number), fromCell: Number };
   return { toCell: (cell) => cell, fromCell: form.kind === 'decimal' ? unscaledOf : (cell): unknown => cell };
@@ -85,11 +87,11 @@ function bindOpened(form: Form, column: Column): Binding {
 
 function bindStruct(fields: readonly Field[]): Binding {
   return {
-    toCell(parts): Cells {
+    toCell(parts, allowance): Cells {
       const cells: Cells = {};
       for (let index = 0; index < fields.length; index++) {
         const field = fields[index] as Field;
-        cells[field.key] = field.toCell((parts as unknown[])[index]);
+        cells[field.key] = field.toCell((parts as unknown[])[index], allowance);
       }
       return cells;
     },
@@ -97,17 +99,31 @@ function bindStruct(fields: readonly Field[]): Binding {
   };
 }
 
+function counted({ toCell, fromCell }: Binding, { children = [] }: Column): Binding {
+  const cellsPerElement = leafCountOf(children);
+  return {
+    toCell(elements, allowance): unknown {
+      allowance.spend((elements as unknown[]).length * cellsPerElement);
+      return toCell(elements, allowance);
+    },
+    fromCell,
+  };
+}
+
 function bindList({ toCell, fromCell }: Binding): Binding {
   return {
-    toCell: (elements) => (elements as unknown[]).map(toCell),
+    toCell: (elements, allowance) => (elements as unknown[]).map((element) => toCell(element, allowance)),
     fromCell: (cells) => (cells as unknown[]).map(fromCell),
   };
 }
 
 function bindMap(keys: Binding, values: Binding): Binding {
   return {
-    toCell: (pairs) =>
-      (pairs as Pair[]).map(([key, value]) => ({ key: keys.toCell(key), value: values.toCell(value) })),
+    toCell: (pairs, allowance) =>
+      (pairs as Pair[]).map(([key, value]) => ({
+        key: keys.toCell(key, allowance),
+        value: values.toCell(value, allowance),
+      })),
     fromCell: (cell) => entriesOf(cell).map(({ key, value }) => [keys.fromCell(key), values.fromCell(value)]),
   };
 }

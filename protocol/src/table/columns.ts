@@ -69,6 +69,10 @@ export const OWN_COLUMNS = {
   undecoded: own(8, 'undecoded', 'string'),
 } as const;
 
+/** What tables are partitioned by. Iceberg lets no column share its name. */
+export const DAY_COLUMN = 'timestamp_day';
+export const DAY_MS = 86_400_000;
+
 export const FIRST_COLUMNS: Columns = { columns: Object.values(OWN_COLUMNS), lastId: 11 };
 
 /** What a column's cells go by in a struct's cell. No name of a user's is ever a property. */

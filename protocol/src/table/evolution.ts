@@ -1,4 +1,4 @@
-import { type Column, type Columns, type Kind, MAX_COLUMNS, type Shape } from './columns.ts';
+import { type Column, type Columns, DAY_COLUMN, type Kind, MAX_COLUMNS, type Shape } from './columns.ts';
 
 const WIDER: Partial<Record<Kind, Kind>> = { int: 'long', float: 'double' };
 
@@ -15,8 +15,13 @@ export function evolved({ columns, lastId }: Columns, fields: readonly Shape[]):
 /** Each field's column, if it has one. Stored files are read by this rule, so it must never change. */
 export function columnsFor(fields: readonly Shape[], columns: readonly Column[]): (Column | undefined)[] {
   const free = new Set(columns);
+  const present = new Set(fields.map(({ name }) => name));
   const take = (field: Shape, names: readonly string[]): Column | undefined => {
-    const isKnown = ({ fields }: Column): boolean => fields.some((name) => names.includes(name));
+    // A column that has been renamed belongs to the newest of its names that this schema has.
+    const isKnown = (column: Column): boolean => {
+      const newest = column.fields.findLast((name) => names.includes(name) || present.has(name));
+      return newest !== undefined && names.includes(newest);
+    };
     const column = [...free].find((each) => isKnown(each) && canShare(each, field));
     if (column) free.delete(column);
     return column;
@@ -77,7 +82,9 @@ function widened(column: Column, shape: Shape, ids: Ids): Column {
 function freeName(wanted: string, others: readonly Column[]): string {
   const hasName = (column: Column, name: string): boolean =>
     [column.name, column.storedName].some((each) => each.toLowerCase() === name.toLowerCase());
-  const isReserved = others.some((column) => column.fields.length === 0 && hasName(column, wanted));
+  const own = others.filter(({ fields }) => fields.length === 0);
+  const isDay = own.length > 0 && wanted.toLowerCase() === DAY_COLUMN;
+  const isReserved = isDay || own.some((column) => hasName(column, wanted));
   const base = isReserved || wanted === '' ? `value_${wanted}` : wanted;
   for (let number = 1; ; number++) {
     const name = number === 1 ? base : `${base}_${number}`;

@@ -66,6 +66,11 @@ export function unfit(problem: string): FormatError {
   return new FormatError('MALFORMED', problem);
 }
 
+export function intOf(value: unknown): number {
+  if (typeof value === 'number' && (value | 0) === value) return value | 0;
+  throw unfit('a value is no integer of 32 bits');
+}
+
 export function checkedLong(value: bigint): bigint {
   if (BigInt.asIntN(64, value) !== value) throw unfit('a number has over 64 bits');
   return value;

@@ -1,8 +1,7 @@
 /** Of big-endian bytes, as Avro, Parquet and Iceberg all keep decimals. */
 export function fromTwosComplement(bytes: Uint8Array): bigint {
-  let value = 0n;
-  for (const byte of bytes) value = (value << 8n) | BigInt(byte);
-  return BigInt.asIntN(8 * bytes.length, value);
+  const digits = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('hex');
+  return BigInt.asIntN(8 * bytes.length, BigInt(`0x0${digits}`));
 }
 
 /** @param length by default, the least that holds it */

@@ -1,11 +1,9 @@
-import { type Column, OWN_COLUMNS } from '@varve/protocol/table/terms';
+import { type Column, DAY_MS, OWN_COLUMNS } from '@varve/protocol/table/terms';
 import type { Span } from '../../entry.ts';
 import { mergeGaps } from '../../gaps.ts';
 import type { ColumnStatistics, TableFile } from '../table-file.ts';
 import type { Counts } from '../table-state.ts';
 import type { ByColumn, DataFile } from './manifest-format.ts';
-
-const DAY_MS = 86_400_000;
 
 export function dataFileOf(url: string, bytes: number, { rowCount, statistics }: TableFile): DataFile {
   const each = <Value>(pick: (column: ColumnStatistics) => Value | undefined): ByColumn<Value> =>

@@ -1,9 +1,9 @@
-import { type Column, OWN_COLUMNS } from '@varve/protocol/table/terms';
+import { type Column, DAY_COLUMN, OWN_COLUMNS } from '@varve/protocol/table/terms';
 import type { TableLayout } from '../table-file.ts';
 import type { Snapshot, TablePlace, TableState } from '../table-state.ts';
 
 export const DAY_FIELD = {
-  name: 'timestamp_day',
+  name: DAY_COLUMN,
   transform: 'day',
   'source-id': OWN_COLUMNS.timestamp.id,
   'field-id': 1000,

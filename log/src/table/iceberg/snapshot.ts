@@ -47,16 +47,16 @@ export async function withSnapshot(
   }));
   const manifests = [...kept, ...addManifests(draft, [...carried, ...fresh], id, sequence)];
   const removed = filesOf(carried, STATUS.deleted);
-  const counts = { added: countsOf(added), deleted: countsOf(removed) };
   const snapshot: Snapshot = {
-    ...{
-      id,
-      parentId: parent?.id,
-      sequence,
-      at: Math.max(now, (parent?.at ?? 0) + 1),
-      revision: layout.revision,
-    },
-    ...{ listKey: draft.keyFor('list.avro'), operation: operationOf(added, removed), ...counts },
+    id,
+    parentId: parent?.id,
+    sequence,
+    at: Math.max(now, (parent?.at ?? 0) + 1),
+    revision: layout.revision,
+    listKey: draft.keyFor('list.avro'),
+    operation: operationOf(added, removed),
+    added: countsOf(added),
+    deleted: countsOf(removed),
     total: sumOf(manifests.flatMap((manifest) => [manifest.added, manifest.existing])),
   };
   draft.add(snapshot.listKey, encodeManifestList(place, manifests, snapshot));
@@ -113,7 +113,10 @@ function addManifests(
       const live = some.filter(({ status }) => status !== STATUS.deleted);
       draft.add(key, file);
       manifests.push({
-        ...{ key, bytes: file.length, snapshotId, sequence },
+        key,
+        bytes: file.length,
+        snapshotId,
+        sequence,
         days: isByDay ? [Math.min(...days), Math.max(...days)] : undefined,
         leastSequence: Math.min(sequence, ...live.map((entry) => entry.sequence_number)),
         added: countsOf(filesOf(some, STATUS.added)),

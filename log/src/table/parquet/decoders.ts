@@ -1,5 +1,6 @@
 import { parseSchema, type SchemaDefinition } from '@varve/protocol/schema';
 import {
+  Allowance,
   type Column,
   type Columns,
   evolved,
@@ -11,10 +12,13 @@ import {
   type ValueFormat,
   valueFormatOf,
 } from '@varve/protocol/table';
+import { hasCode } from '@varve/runtime';
+import { comesBack } from './comes-back.ts';
 import type { TopicSchema } from './plan.ts';
 
 /** For one file. Values that name messages at random must not each cost the parsing of a schema. */
 const MAX_FRAMES = 2000;
+const MAX_JSON_SCHEMAS_TRIED = 16;
 const JSON_OPENINGS = Buffer.from('{[ \n\u00ef', 'latin1');
 
 /** A schema, and what comes before the encoding of each value. */
@@ -26,7 +30,15 @@ export interface Framing {
   readonly message?: readonly number[] | undefined;
 }
 
-export type Undecoded = 'no schema' | 'unsupported schema' | 'does not fit its schema';
+export type Undecoded = 'no schema' | 'unsupported schema' | 'does not fit its schema' | 'too large';
+
+export interface Decoded {
+  /** In the order of the decoder's `keys`. */
+  readonly cells: unknown[];
+  /** How many cells its lists and maps have. */
+  readonly repeatedCount: number;
+  readonly style: number;
+}
 
 export function columnsAfter(columns: Columns, { definition }: TopicSchema): Columns {
   const schema = unlessRefused(() => parseSchema(definition));
@@ -71,15 +83,25 @@ export class Decoder {
     return format && binding && new Decoder(framing, format, binding);
   }
 
-  /** Nothing if it does not fit. The cells are in the order of `keys`. */
-  decode(value: Buffer): { cells: unknown[]; style: number } | undefined {
+  decode(value: Buffer): Decoded | Undecoded {
     const { format, prefix } = this;
     const bytes = prefix.length > 0 ? value.subarray(prefix.length) : value;
+    const allowance = new Allowance();
     try {
-      return { cells: this.binding.cellsOf(format.decode(bytes)), style: format.styleOf?.(bytes) ?? 0 };
-    } catch {
-      return undefined;
+      const cells = this.binding.cellsOf(format.decode(bytes), allowance);
+      return { cells, repeatedCount: allowance.spent, style: format.styleOf?.(bytes) ?? 0 };
+    } catch (error) {
+      return hasCode(error, 'TOO_LARGE') ? 'too large' : 'does not fit its schema';
     }
+  }
+
+  /** Infinite if its cells make the value again exactly, or else how many of them it fills. Negative if it does not fit. */
+  fitnessFor(value: Buffer): number {
+    const decoded = this.decode(value);
+    if (typeof decoded === 'string') return -1;
+    const columns = decoded.cells.map((cell) => [cell]);
+    if (comesBack(() => this.encode(columns, 0, decoded.style), value)) return Number.POSITIVE_INFINITY;
+    return decoded.cells.filter((cell) => cell !== null).length;
   }
 
   /** @param columns in the order of `keys` */
@@ -93,6 +115,8 @@ export class Decoder {
 export class Decoders {
   private readonly byVersion: ReadonlyMap<number, TopicSchema>;
   private readonly byRegistryId: ReadonlyMap<number | undefined, TopicSchema>;
+  /** Newest first. */
+  private readonly forJson: readonly TopicSchema[];
   private readonly bare = new Map<TopicSchema, Decoder | Undecoded>();
   /** By `Frame.key`. */
   private readonly framed = new Map<Frame['key'], Decoder | Undecoded>();
@@ -103,6 +127,8 @@ export class Decoders {
   ) {
     this.byVersion = new Map(schemas.map((schema) => [schema.version, schema]));
     this.byRegistryId = new Map(schemas.map((schema) => [schema.registryId, schema]));
+    const forJson = schemas.filter(({ definition }) => definition.format.startsWith('json'));
+    this.forJson = forJson.slice(-MAX_JSON_SCHEMAS_TRIED).reverse();
   }
 
   /** Nothing on a topic that has no schema, or whose schema is plain bytes. */
@@ -114,8 +140,23 @@ export class Decoders {
     if ((schema ?? latest).definition.format === 'bytes') return undefined;
     if (schema) return id === undefined ? this.bareDecoder(schema) : this.framedDecoder(schema, value);
     // Only JSON says enough of itself to be tried with no word from its producer.
-    const isJson = latest.definition.format.startsWith('json') && JSON_OPENINGS.includes(value[0] ?? 0);
-    return isJson && schemaVersion === undefined ? this.bareDecoder(latest) : 'no schema';
+    const isJson = schemaVersion === undefined && JSON_OPENINGS.includes(value[0] ?? 0);
+    return isJson ? this.fittestFor(value) : 'no schema';
+  }
+
+  /** Not simply the latest, or rewriting a file would empty the columns of fields that have since been removed. */
+  private fittestFor(value: Buffer): Decoder | Undecoded {
+    const [latest] = this.forJson;
+    if (!latest) return 'no schema';
+    let best = { decoder: this.bareDecoder(latest), fitness: -1 };
+    if (this.forJson.length === 1) return best.decoder;
+    for (const schema of this.forJson) {
+      const decoder = this.bareDecoder(schema);
+      const fitness = typeof decoder === 'string' ? -1 : decoder.fitnessFor(value);
+      if (fitness === Number.POSITIVE_INFINITY) return decoder;
+      if (fitness > best.fitness) best = { decoder, fitness };
+    }
+    return best.decoder;
   }
 
   private bareDecoder(schema: TopicSchema): Decoder | Undecoded {

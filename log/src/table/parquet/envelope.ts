@@ -4,7 +4,7 @@ import { unknownVersion } from '@varve/runtime';
 import type { Framing } from './decoders.ts';
 import type { ChunkPlace, StoredGroup } from './row-group.ts';
 
-// A stretch of a Parquet file is a row group, an envelope that query engines pass over, and the sizes of the row group and of
+// A stretch of a Parquet file is row groups, an envelope that query engines pass over, and the sizes of the row groups and of
 // the envelope, compressed and not. The envelope is a version, and then sections, each after its size.
 const VERSION = 1;
 const SIZE_BYTES = 4;
@@ -20,9 +20,6 @@ export const KEPT = {
   verbatim: 2,
 } as const;
 
-/** A row's way is this if its value is in the `value` column. Any other, less one, is a framing and a style. */
-export const RAW = 0;
-
 /** What a row group's cells are read by. */
 export interface Legend {
   readonly columns: readonly Column[];
@@ -31,33 +28,40 @@ export interface Legend {
   readonly hasHeaders: boolean;
 }
 
-/** All that makes a row group's rows into entries again. */
-export interface Envelope {
+/** A row group, with all that makes its rows into records again. */
+export interface KeyedGroup extends StoredGroup {
   /** As JSON. */
   readonly legend: string;
   /** A varint for each row. */
   readonly ways: Buffer;
-  /** Each has for its payload how it is kept, how many rows it has, where it was in its segment, and its recipe. */
-  readonly entries: Buffer;
 }
 
-export function encodeStretch(
-  { bytes, rowCount, chunks }: StoredGroup,
-  envelope: Envelope,
-  zstd: Codec,
-): Buffer {
-  const texts = [JSON.stringify({ rowCount, chunks }), envelope.legend].map((text) => Buffer.from(text));
-  const sections = [...texts, envelope.ways, envelope.entries].flatMap((section) => [
-    sizesOf(section),
-    section,
-  ]);
+export interface StretchParts {
+  /** There is usually one. An entry's rows may lie in several. */
+  readonly groups: readonly KeyedGroup[];
+  readonly remnants: Buffer;
+}
+
+interface Placing {
+  readonly byteCount: number;
+  readonly rowCount: number;
+  readonly chunks: readonly ChunkPlace[];
+}
+
+export function encodeStretch({ groups, remnants }: StretchParts, zstd: Codec): Buffer {
+  const keys = groups.flatMap(({ bytes, rowCount, chunks, legend, ways }) => {
+    const placing: Placing = { byteCount: bytes.length, rowCount, chunks };
+    return [Buffer.from(JSON.stringify(placing)), Buffer.from(legend), ways];
+  });
+  const sections = [remnants, ...keys].flatMap((section) => [sizesOf(section), section]);
   const plain = Buffer.concat([Buffer.of(VERSION), ...sections]);
   const compressed = zstd.compress(plain);
+  const bytes = Buffer.concat(groups.map((group) => group.bytes));
   return Buffer.concat([bytes, compressed, sizesOf(bytes, compressed, plain)]);
 }
 
 /** It goes by the end of the stretch, since a file's first begins with Parquet's magic number. */
-export function decodeStretch(stretch: Buffer, zstd: Codec): { group: StoredGroup; envelope: Envelope } {
+export function decodeStretch(stretch: Buffer, zstd: Codec): StretchParts {
   const trailerAt = stretch.length - TRAILER_BYTES;
   const sizeAt = (index: number): number => stretch.readUInt32BE(trailerAt + index * SIZE_BYTES);
   const envelopeAt = trailerAt - sizeAt(1);
@@ -69,11 +73,15 @@ export function decodeStretch(stretch: Buffer, zstd: Codec): { group: StoredGrou
     end = start + plain.readUInt32BE(end);
     return plain.subarray(start, end);
   };
-  const placing: { rowCount: number; chunks: ChunkPlace[] } = JSON.parse(section().toString());
-  return {
-    group: { ...placing, bytes: stretch.subarray(envelopeAt - sizeAt(0), envelopeAt) },
-    envelope: { legend: section().toString(), ways: section(), entries: section() },
-  };
+  const remnants = section();
+  const groups: KeyedGroup[] = [];
+  for (let at = envelopeAt - sizeAt(0); end < plain.length; ) {
+    const { byteCount, ...placing }: Placing = JSON.parse(section().toString());
+    const bytes = stretch.subarray(at, at + byteCount);
+    groups.push({ ...placing, bytes, legend: section().toString(), ways: section() });
+    at += byteCount;
+  }
+  return { groups, remnants };
 }
 
 function sizesOf(...parts: Buffer[]): Buffer {

@@ -1,4 +1,5 @@
 import { loadCodec } from '@varve/protocol/compression';
+import { leafCountOf } from '@varve/protocol/table';
 import type { RowGroup } from 'hyparquet';
 import { NO_TIMESTAMP } from '../../segments/segment.ts';
 import type { ColumnStatistics } from '../table-file.ts';
@@ -41,12 +42,12 @@ export class FileWriter {
 
   async add(parcel: Parcel): Promise<WrittenStretch[]> {
     const { truncatedOffset, groupBytes, columns } = this.plan;
+    const weightOfRow = WEIGHT_OF_CELL * leafCountOf(columns);
     const written: WrittenStretch[] = [];
     for (const entry of entriesIn(parcel)) {
       const opened = await openEntry(entry, truncatedOffset);
       this.waiting.push(opened);
-      this.weight +=
-        WEIGHT_OF_ENTRY + opened.plain.length + WEIGHT_OF_CELL * columns.length * opened.records.length;
+      this.weight += WEIGHT_OF_ENTRY + opened.plain.length + weightOfRow * opened.records.length;
       this.greatestTimestamp = Math.max(this.greatestTimestamp, entry.timestamp);
       if (this.weight >= groupBytes) written.push(...(await this.flush()));
     }
@@ -75,7 +76,8 @@ export class FileWriter {
     const stretch = await this.stretches.write(waiting);
     const bytes = this.bytes === 0 ? Buffer.concat([PARQUET_MAGIC, stretch.bytes]) : stretch.bytes;
     this.bytes += bytes.length;
-    if (stretch.group) this.groups.push(detached(movedBy(stretch.group, this.bytes - stretch.bytes.length)));
+    for (const group of stretch.groups)
+      this.groups.push(detached(movedBy(group, this.bytes - stretch.bytes.length)));
     return [{ bytes, endOffset: last.entry.endOffset, greatestTimestamp }];
   }
 }

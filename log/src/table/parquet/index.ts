@@ -1,4 +1,4 @@
 export { encodeCheckpoint } from '../delta/checkpoint.ts';
 export { columnsAfter } from './decoders.ts';
 export { FileWriter } from './file-writer.ts';
-export { replay } from './stretch-reader.ts';
+export { replay } from './replay.ts';

@@ -18,6 +18,6 @@ export interface FilePlan {
   readonly schemas: readonly TopicSchema[];
   /** No offset below this gets a row. */
   readonly truncatedOffset: number;
-  /** A row group ends once its entries have this much, uncompressed. */
+  /** A stretch ends once its entries have this much, uncompressed. */
   readonly groupBytes: number;
 }

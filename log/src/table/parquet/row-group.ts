@@ -7,6 +7,7 @@ import {
   type FileMetaData,
   parquetRead,
   type RowGroup,
+  type Statistics,
 } from 'hyparquet';
 import { ByteWriter, type ColumnSource, ParquetWriter } from 'hyparquet-writer';
 import type { Leaf, ParquetSchema } from './parquet-schema.ts';
@@ -20,6 +21,8 @@ export type Cells = ReadonlyMap<string, ArrayLike<unknown>>;
 
 /** Where a chunk starts in its row group's bytes, and its size. */
 export type ChunkPlace = [at: number, bytes: number];
+
+export type ChunkStatistics = Statistics & { readonly nan_count?: bigint };
 
 export interface WrittenGroup {
   readonly bytes: Buffer;
@@ -88,7 +91,6 @@ export async function readRowGroup(
   zstd: Codec,
 ): Promise<Cells> {
   const cells = new Map<string, ArrayLike<unknown>>();
-  if (rowCount === 0) return cells;
   const columns = schema.leaves.map((leaf, index) => chunkOf(leaf, chunks[index] as ChunkPlace));
   const group = { columns, num_rows: BigInt(rowCount), total_byte_size: BigInt(bytes.length) };
   const metadata: FileMetaData = {
@@ -126,13 +128,22 @@ function chunkOf({ element, path }: Leaf, [at, bytes]: ChunkPlace): ColumnChunk 
   return { file_offset: BigInt(at), meta_data: meta_data as ColumnMetaData };
 }
 
+/** Bounds leave NaN out. Engines that take it for the greatest number would skip a chunk that has it. */
+function boundedSoundly(chunk: ColumnMetaData): ColumnMetaData {
+  const { nan_count, null_count = 0n }: ChunkStatistics = chunk.statistics ?? {};
+  return nan_count ? { ...chunk, statistics: { null_count } } : chunk;
+}
+
 /** All that follows the row groups in a Parquet file. */
 export function encodeFooter(groups: readonly RowGroup[], { elements, leaves }: ParquetSchema): Buffer {
   const writer = new ByteWriter();
   const parquet = new ParquetWriter({ writer, schema: elements, createdBy: 'Varve' });
   const named = (chunk: ColumnChunk, index: number): ColumnChunk => ({
     ...chunk,
-    meta_data: { ...(chunk.meta_data as ColumnMetaData), path_in_schema: (leaves[index] as Leaf).path },
+    meta_data: {
+      ...boundedSoundly(chunk.meta_data as ColumnMetaData),
+      path_in_schema: (leaves[index] as Leaf).path,
+    },
   });
   parquet.row_groups = groups.map((group) => ({ ...group, columns: group.columns.map(named) }));
   parquet.num_rows = groups.reduce((sum, group) => sum + group.num_rows, 0n);

@@ -1,13 +1,13 @@
 import { type Kind, toTwosComplement } from '@varve/protocol/table/terms';
-import type { RowGroup, Statistics } from 'hyparquet';
+import type { RowGroup } from 'hyparquet';
 import type { ColumnStatistics } from '../table-file.ts';
 import type { Leaf, ParquetSchema } from './parquet-schema.ts';
+import type { ChunkStatistics } from './row-group.ts';
 
 /** Manifests hold two bounds for every column of every file. */
 const LONGEST_BOUND_BYTES = 64;
 
 type Bound = boolean | number | bigint | string | Uint8Array;
-type ChunkStatistics = Statistics & { readonly nan_count?: bigint };
 
 /** Sums up a file's row groups, for its entry in a manifest. */
 export function statisticsOf(groups: readonly RowGroup[], { leaves }: ParquetSchema): ColumnStatistics[] {

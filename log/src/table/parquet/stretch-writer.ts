@@ -1,24 +1,38 @@
 import type { Codec } from '@varve/protocol/compression';
-import { HARMLESS_BYTES, Sink } from '@varve/protocol/table';
+import { type Content, MAX_VALUE_CELLS, Sink } from '@varve/protocol/table';
 import { invariant } from '@varve/runtime';
 import type { RowGroup } from 'hyparquet';
-import { encodeEntries } from '../../block.ts';
+import { comesBack, isSame } from './comes-back.ts';
 import { Decoders } from './decoders.ts';
-import { encodeStretch, KEPT, type Legend, RAW } from './envelope.ts';
+import { encodeStretch, KEPT, type KeyedGroup, type Legend } from './envelope.ts';
+import { GroupReader } from './group-reader.ts';
 import type { OpenedEntry } from './opened-entry.ts';
 import { type ParquetSchema, parquetSchemaOf } from './parquet-schema.ts';
 import type { FilePlan } from './plan.ts';
-import { chunkPlacesOf, writeRowGroup } from './row-group.ts';
-import { comesBack, Rows } from './rows.ts';
-import { type Remnant, StretchReader } from './stretch-reader.ts';
+import { decodeRemnants, encodeRemnants, payloadOf } from './remnants.ts';
+import { chunkPlacesOf, movedBy, writeRowGroup } from './row-group.ts';
+import { Rows } from './rows.ts';
+import { RAW } from './ways.ts';
 
 const LONGEST_WAY_BYTES = 5;
-const LONGEST_HEAD_BYTES = 32;
+/** A cell takes about 100 bytes while it is written and read back. Most stretches have far fewer than this. */
+const GROUP_CELLS = MAX_VALUE_CELLS;
+const REFUSING: Pick<Decoders, 'for'> = { for: () => 'unsupported schema' };
 
 export interface EncodedStretch {
   readonly bytes: Buffer;
-  /** Nothing if it has no rows. */
-  readonly group: RowGroup | undefined;
+  /** Their positions count from the start of `bytes`. */
+  readonly groups: RowGroup[];
+}
+
+interface EncodedGroup extends KeyedGroup {
+  readonly metadata: RowGroup;
+}
+
+/** A row group, and what reading it gives. */
+interface CheckedGroup {
+  readonly group: EncodedGroup;
+  readonly contents: readonly Content[];
 }
 
 /**
@@ -26,7 +40,7 @@ export interface EncodedStretch {
  * differs is then kept raw as well, and failing that its whole entry is, so no fault in a decoder can change a record.
  */
 export class StretchWriter {
-  readonly schema: ParquetSchema;
+  private readonly schema: ParquetSchema;
   private readonly decoders: Decoders;
 
   constructor(
@@ -38,81 +52,98 @@ export class StretchWriter {
   }
 
   async write(entries: readonly OpenedEntry[]): Promise<EncodedStretch> {
-    const { columns, partition } = this.plan;
+    const checked: CheckedGroup[] = [];
+    for (const rows of this.rowsOf(entries)) checked.push(await this.groupOf(rows));
+    const groups = checked.map(({ group }) => group);
+    const contents = ([] as Content[]).concat(...checked.map((each) => each.contents));
+    const bytes = encodeStretch({ groups, remnants: exactRemnants(entries, contents) }, this.zstd);
+    return { bytes, groups: inARow(groups) };
+  }
+
+  private *rowsOf(entries: readonly OpenedEntry[]): Generator<Rows> {
+    let rows = new Rows(this.plan, this.decoders);
+    for (const opened of entries)
+      for (const record of opened.records) {
+        rows.add(opened, record);
+        if (rows.cellCount < GROUP_CELLS) continue;
+        yield rows;
+        rows = new Rows(this.plan, this.decoders);
+      }
+    if (rows.ways.length > 0) yield rows;
+  }
+
+  private async groupOf(rows: Rows): Promise<CheckedGroup> {
     try {
-      return await this.exactly(entries, new Rows(columns, partition, entries, this.decoders));
+      return await this.exactly(rows);
     } catch {
-      // The library has refused some typed cell, which must not stall the topic.
-      return this.exactly(entries, new Rows(columns, partition, entries, undefined));
+      // The library has refused some typed cell, which must not stall the topic. Each row says that it has none.
+      const untyped = new Rows(this.plan, REFUSING);
+      for (const [row, record] of rows.records.entries())
+        untyped.add(rows.entries[row] as OpenedEntry, record);
+      return this.exactly(untyped);
     }
   }
 
-  private async exactly(entries: readonly OpenedEntry[], rows: Rows): Promise<EncodedStretch> {
+  private async exactly(rows: Rows): Promise<CheckedGroup> {
     for (;;) {
-      const stretch = this.encode(entries, rows);
-      const reader = await StretchReader.open(stretch.bytes, this.zstd);
-      const mended = entries.filter((opened, index) =>
-        mend(opened, reader.remnants[index] as Remnant, reader, rows),
-      );
-      if (mended.length === 0) return stretch;
+      const group = this.encode(rows);
+      const reader = await GroupReader.open(group, this.zstd);
+      const contents: Content[] = [];
+      for (let row = 0; row < group.rowCount; row++) {
+        const content = rows.ways[row] === RAW ? reader.contentAt(row) : ifExact(reader, rows, row);
+        if (content) contents.push(content);
+        else rows.keepRaw(row);
+      }
+      if (contents.length === group.rowCount) return { group, contents };
     }
   }
 
-  private encode(entries: readonly OpenedEntry[], rows: Rows): EncodedStretch {
+  private encode(rows: Rows): EncodedGroup {
     const { columns } = this.plan;
-    const rowCount = rows.ways.length;
-    const written = rowCount > 0 ? writeRowGroup(columns, this.schema, rows.cells, this.zstd) : undefined;
-    const group = {
-      bytes: written?.bytes ?? Buffer.alloc(0),
-      rowCount,
-      chunks: written ? chunkPlacesOf(written.metadata) : [],
-    };
+    const { bytes, metadata } = writeRowGroup(columns, this.schema, rows.cells, this.zstd);
     const legend: Legend = {
       columns,
       framings: [...rows.used.keys()].map(({ framing }) => framing),
       hasHeaders: rows.hasHeaders,
     };
+    const rowCount = rows.ways.length;
     const ways = new Sink(rowCount * LONGEST_WAY_BYTES);
     for (const way of rows.ways) ways.unsigned(way);
-    const remnants = entries.map((opened, index) => ({
-      ...opened.entry,
-      payload: remnantOf(opened, entries[index - 1]),
-    }));
-    const envelope = { legend: JSON.stringify(legend), ways: ways.written, entries: encodeEntries(remnants) };
-    return { bytes: encodeStretch(group, envelope, this.zstd), group: written?.metadata };
+    const chunks = chunkPlacesOf(metadata);
+    return { bytes, metadata, rowCount, chunks, legend: JSON.stringify(legend), ways: ways.written };
   }
 }
 
-/** False if the entry has come back exactly. Otherwise more of it is kept raw than was. */
-function mend(opened: OpenedEntry, remnant: Remnant, reader: StretchReader, rows: Rows): boolean {
-  const isVerbatim = opened.kept === KEPT.verbatim;
-  if (comesBack(() => reader.payloadOf(remnant), isVerbatim ? opened.entry.payload : opened.plain))
-    return false;
-  invariant(!isVerbatim, 'an envelope gives back what it was given');
-  let isMended = false;
-  for (const [index, { value }] of opened.records.entries()) {
-    const row = remnant.firstRow + index;
-    if (rows.ways[row] === RAW || comesBack(() => reader.valueAt(row), value)) continue;
-    rows.keepRaw(row, value);
-    isMended = true;
+function ifExact(reader: GroupReader, rows: Rows, row: number): Content | undefined {
+  try {
+    const content = reader.contentAt(row);
+    return isSame(content.value, rows.records[row]?.value ?? null) ? content : undefined;
+  } catch {
+    return undefined;
   }
-  if (!isMended) opened.kept = KEPT.verbatim;
-  return true;
 }
 
-function remnantOf(
-  { entry, kept, records, plain, ...opened }: OpenedEntry,
-  previous: OpenedEntry | undefined,
-): Buffer {
-  const [recipe, compression] =
-    kept === KEPT.verbatim ? [entry.payload, 'none'] : [opened.recipe, opened.compression];
-  const sink = new Sink(LONGEST_HEAD_BYTES + recipe.length);
-  sink.byte(kept);
-  sink.unsigned(records.length);
-  sink.signedLong(entry.bytesBefore - (previous?.entry.bytesBefore ?? 0));
-  sink.unsigned(compression.length);
-  sink.text(compression);
-  sink.unsigned(plain.length > HARMLESS_BYTES ? entry.payload.length : 0);
-  sink.all(recipe);
-  return sink.written;
+/** An entry that does not come back from its recipe and its rows is kept whole. */
+function exactRemnants(entries: readonly OpenedEntry[], contents: readonly Content[]): Buffer {
+  for (;;) {
+    const encoded = encodeRemnants(entries);
+    let isExact = true;
+    for (const [index, remnant] of decodeRemnants(encoded).entries()) {
+      const opened = entries[index] as OpenedEntry;
+      const isVerbatim = opened.kept === KEPT.verbatim;
+      if (comesBack(() => payloadOf(remnant, contents), isVerbatim ? opened.entry.payload : opened.plain))
+        continue;
+      invariant(!isVerbatim, 'an envelope gives back what it was given');
+      [opened.kept, isExact] = [KEPT.verbatim, false];
+    }
+    if (isExact) return encoded;
+  }
+}
+
+function inARow(groups: readonly EncodedGroup[]): RowGroup[] {
+  let end = 0;
+  return groups.map(({ bytes, metadata }) => {
+    end += bytes.length;
+    return movedBy(metadata, end - bytes.length);
+  });
 }

@@ -1,9 +1,12 @@
 import avsc from 'avsc';
 import type { AvroNode, AvroTree, NamedNode } from '../../schema/avro/tree.ts';
+import { MAX_VALUE_CELLS, tooManyCells } from '../allowance.ts';
 import { unfit } from '../form.ts';
 
 /** Items of no size are legal, but no real value has many. */
 const MAX_EMPTY_ITEMS = 1024;
+/** A field may take no bytes. Each item is reckoned to have all those of its schema, so this is far above the limit on cells. */
+const MAX_DECODED_FIELDS = 16 * MAX_VALUE_CELLS;
 /** avsc's own way gives each value memory of its own, which costs more than encoding it does. */
 const scratch = Buffer.allocUnsafeSlow(4096);
 
@@ -23,10 +26,11 @@ const BIG_LONG = avsc.types.LongType.__with({
 /** avsc believes an array's count, and reads on past the end of its input. This is told of each item, and stops it. */
 class ItemCounter extends avsc.types.LogicalType {
   static left = 0;
+  static isLimitedByCells = false;
 
   protected override _fromValue(item: unknown): unknown {
-    if (--ItemCounter.left < 0) throw unfit('an array has more items than bytes');
-    return (item as { item: unknown }).item;
+    if (--ItemCounter.left >= 0) return (item as { item: unknown }).item;
+    throw ItemCounter.isLimitedByCells ? tooManyCells() : unfit('an array has more items than bytes');
   }
 
   protected override _toValue(item: unknown): unknown {
@@ -47,15 +51,20 @@ export class AvroTypes {
   private registry: Record<string, avsc.Type> = {};
   private root: avsc.Type;
   private hasBigLongs = false;
+  private fieldCount = 0;
+  private readonly mostItems: number;
 
   constructor(private readonly tree: AvroTree) {
     this.schema = this.outline(tree.root) as avsc.Schema;
     this.root = this.compile();
+    this.mostItems = Math.min(MAX_VALUE_CELLS, MAX_DECODED_FIELDS / this.fieldCount);
   }
 
   /** @param node by default the root */
   decode(bytes: Buffer, node?: NamedNode): unknown {
-    ItemCounter.left = bytes.length + MAX_EMPTY_ITEMS;
+    const possibleItems = bytes.length + MAX_EMPTY_ITEMS;
+    ItemCounter.isLimitedByCells = possibleItems > this.mostItems;
+    ItemCounter.left = Math.min(possibleItems, this.mostItems);
     try {
       return this.typeOf(node).fromBuffer(bytes);
     } catch (error) {
@@ -152,6 +161,7 @@ export class AvroTypes {
   }
 
   private recordOf(types: readonly unknown[], name = `Anonymous${this.anonymousCount++}`): object {
+    this.fieldCount += types.length;
     return { type: 'record', name, fields: types.map((type, index) => ({ name: `f${index}`, type })) };
   }
 

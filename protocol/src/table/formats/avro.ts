@@ -10,6 +10,7 @@ import {
   branch,
   decimalForm,
   type Form,
+  intOf,
   leaf,
   named,
   rootOf,
@@ -42,7 +43,7 @@ class AvroForms {
   of(node: AvroNode): Form {
     const type = this.types.resolve(node);
     const logical = logicalTypeOf(type);
-    if (logical?.kind === 'date') return leaf('date');
+    if (logical?.kind === 'date') return leaf('date', intOf);
     if (logical && logical.kind !== 'decimal')
       return overLong(timestampForm(logical.kind, logical.microsPerUnit));
     if (logical) {
@@ -69,6 +70,9 @@ class AvroForms {
       case 'bytes':
       case 'fixed':
         return leaf('binary', undefined, asBuffer);
+      case 'int':
+        // avsc reads an int as it does a long.
+        return leaf('int', intOf);
       case 'long':
         return overLong(leaf('long'));
       case 'null':

@@ -1,11 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import { isSafeNumber, LosslessNumber, parse, stringify } from 'lossless-json';
 import { isObject, type JsonObject } from '../../schema/json.ts';
+import { DAY_MS } from '../columns.ts';
 import {
   branch,
   checkedLong,
   decimalForm,
   type Form,
+  intOf,
   leaf,
   named,
   rootOf,
@@ -17,14 +19,18 @@ import { JsonStyle } from './json-style.ts';
 
 /** Fewer digits than this are never rounded. */
 const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
+/** Nor is a fraction of fewer, unless it has an exponent. */
+const LONG_FRACTION = /\d[\d.]{15}|[:,[]\s*-?[\d.]{1,16}[eE]/;
 const DECIMAL = /^(-?\d+)(?:\.(\d+))?$/;
 const DATE_TIME = /^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(?:\.\d{1,3}(\d{0,3})\d*)?(?:[Zz]|[+-]\d\d:\d\d)$/;
-const DAY_MS = 86_400_000;
+/** No column holds a number that needs more, and making a bigint of a longer one is slow. */
+const MAX_NUMBER_LENGTH = 200;
 
 /** The forms of JSON's values, for any language of schemas to build on. Closing one gives its text. */
 export class JsonForms {
   private readonly style = new JsonStyle();
   private hasDecimals = false;
+  private keepsText = false;
 
   format(root: Form): ValueFormat {
     const { style } = this;
@@ -103,6 +109,7 @@ export class JsonForms {
 
   /** For what has no one type. Its column holds JSON. */
   any(): Form {
+    this.keepsText = true;
     return leaf('string', (value) => stringify(value));
   }
 
@@ -154,9 +161,10 @@ export class JsonForms {
   private parse(bytes: Buffer): unknown {
     if (!isUtf8(bytes)) throw unfit('it is not UTF-8');
     const text = bytes.toString().replace(/^\uFEFF/, '');
-    if (!this.hasDecimals && !LONG_NUMBER.test(text)) return JSON.parse(text);
+    const mayRound = LONG_NUMBER.test(text) || (this.keepsText && LONG_FRACTION.test(text));
+    if (!this.hasDecimals && !mayRound) return JSON.parse(text);
     return parse(text, null, (digits) =>
-      isSafeNumber(digits) && !/\d{16}/.test(digits) ? Number(digits) : new LosslessNumber(digits),
+      !/\d{16}/.test(digits) && isSafeNumber(digits) ? Number(digits) : new LosslessNumber(digits),
     );
   }
 }
@@ -171,19 +179,20 @@ function objectOf(value: unknown): JsonObject {
   throw unfit('a value is no object');
 }
 
-function intOf(value: unknown): number {
-  if (typeof value === 'number' && (value | 0) === value) return value | 0;
-  throw unfit('a value is no integer of 32 bits');
+function shortText(number: unknown): string {
+  const text = String(number);
+  if (text.length > MAX_NUMBER_LENGTH) throw unfit(`a number has over ${MAX_NUMBER_LENGTH} characters`);
+  return text;
 }
 
 function longOf(value: unknown): bigint {
-  if (value instanceof LosslessNumber) return checkedLong(BigInt(value.value));
+  if (value instanceof LosslessNumber) return checkedLong(BigInt(shortText(value)));
   if (Number.isSafeInteger(value)) return BigInt(value as number);
   throw unfit('a value is no integer');
 }
 
 function unscaledOf(value: unknown, scale: number): bigint {
-  const [, whole, fraction = ''] = DECIMAL.exec(String(value)) ?? [];
+  const [, whole, fraction = ''] = DECIMAL.exec(shortText(value)) ?? [];
   const digits = fraction.replace(/0+$/, '');
   if (whole === undefined || digits.length > scale) throw unfit(`a value is no decimal of scale ${scale}`);
   return BigInt(whole + digits.padEnd(scale, '0'));

@@ -20,6 +20,7 @@ import {
   Unfolding,
   type ValueFormat,
 } from '../form.ts';
+import { checkDecodedSize } from './protobuf-size.ts';
 
 const MICROS_PER_SECOND = 1_000_000n;
 const UINT64_DIGITS = 20;
@@ -27,7 +28,10 @@ const UINT64_DIGITS = 20;
 export function protobufFormat(root: DescMessage): ValueFormat {
   return {
     form: rootOf(messageForm(root, new Unfolding())),
-    decode: (bytes) => decode(root, bytes),
+    decode(bytes): ReflectMessage {
+      checkDecodedSize(root, bytes);
+      return decode(root, bytes);
+    },
     encode: (closed) => asBuffer(encode(closed() as ReflectMessage)),
   };
 }
