@@ -41,7 +41,12 @@ test.each([
   ['several small ones, and no large one', [40_000, ...Array(8).fill(1024)], 1024, 8],
   ['a few that make a large one', [15_000, 15_000], 15_000, 2],
 ])('a new segment takes in %s', (_, sizesKiB, newKiB, count) => {
-  const recent = sizesKiB.map((size, at) => ({ firstOffset: at, bytes: size * KiB, lastAppendTime: 0 }));
+  const recent = sizesKiB.map((size, at) => ({
+    firstOffset: at,
+    bytes: size * KiB,
+    lastAppendTime: 0,
+    copies: [],
+  }));
   const head = { recent, endOffset: recent.length, tier: { localOffset: recent.length } };
   expect(absorbable(head, [{ startByte: 0, endByte: newKiB * KiB, appendTime: 0 }], KEEP_ALL)).toHaveLength(
     count,
