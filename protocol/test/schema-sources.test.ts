@@ -63,6 +63,16 @@ it.each([
   }
 });
 
+it.each([
+  ["Kafka Connect's", '{ params: [{ key: "a", value: "}" }, { key: \'b\' }] /* } */ }'],
+  ["a validator's", '{ in: [], [some.extension] { a: 1 } }'],
+  ['a huge one', `{ ${'a: 1 '.repeat(100_000)} }`],
+])("passes over an option's value in braces: %s", (_, value) => {
+  const plain = proto('message A { string a = 1; string b = 2; }');
+  const given = proto(`message A { string a = 1 [(meta) = ${value}]; string b = 2/* = { */; }`);
+  expect(fingerprintOf(given)).toBe(fingerprintOf(plain));
+});
+
 it('takes or refuses each damaged descriptor, and never fails otherwise', () => {
   const whole = Buffer.from(sourceFor(ORDER, undefined, true), 'base64');
   const outcomes = new Set();
@@ -120,6 +130,9 @@ it.each([
   ['edition = "2023";', 'editions are supported only'],
   ['message A { optional group G = 1 {} }', 'group "G"'],
   ['message A {'.repeat(31), 'nested more than 30'],
+  [`option a = "${'\\"'.repeat(200_000)}`, 'a " that is never closed'],
+  ['option a = { b: {} ;', 'value that is never closed'],
+  ['option a = {\n}; /*\n*/ nonsense', 'line 3'],
   ['option a = 1;'.repeat(5001), 'more than 5000 statements'],
 ])('refuses bad .proto text %#', (text, problem) => {
   expect(() => parseSchema(define('PROTOBUF', text))).toThrow(problem);

@@ -15,12 +15,14 @@ import {
 import protobuf from 'protobufjs';
 import { MAX_NAME_LENGTH, MAX_PROTO_DEPTH, MAX_PROTO_STATEMENTS } from '../limits.ts';
 import { malformed, show, tooLarge } from '../schema-error.ts';
+import { trimmedProto } from './proto-trimming.ts';
 
 const COUNTED = new Set([';', '{', ',']);
 const SCALARS = new Set(Object.keys(protobuf.types.basic));
 
 /** Its fields name their types as the text does. Services, extensions and most options are left out. */
-export function parseProto(text: string): FileDescriptorProto {
+export function parseProto(given: string): FileDescriptorProto {
+  const text = trimmedProto(given);
   const { syntax, publicImports } = survey(text);
   const parsed = protobuf.parse(text, new protobuf.Root(), { keepCase: true });
   const scope = parsed.package ? parsed.root.define(parsed.package) : parsed.root;
