@@ -68,6 +68,7 @@ it.each([
   [{ $ref: '#/constructor' }, 'is no JSON pointer'],
   [{ $ref: '#/%' }, 'badly escaped'],
   [{ $ref: 'elsewhere.json' }, 'is no JSON pointer'],
+  [{ $id: 'a'.repeat(1025) }, '$id has more than 1024'],
   [{ anyOf: Array.from({ length: 10_001 }, () => ({})) }, 'more than 10000 subschemas'],
 ])('refuses bad schema %#', (json, problem) => {
   expect(() => parse(json)).toThrow(problem);

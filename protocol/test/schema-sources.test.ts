@@ -1,3 +1,5 @@
+import { create, toBinary } from '@bufbuild/protobuf';
+import { FileDescriptorProtoSchema } from '@bufbuild/protobuf/wkt';
 import { expect, it } from 'vitest';
 import { parseSchema, readingObstacle } from '../src/schema/index.ts';
 import { selfContained, sourceFor } from '../src/schema/registry/index.ts';
@@ -89,6 +91,22 @@ it('takes or refuses each damaged descriptor, and never fails otherwise', () => 
   expect(outcomes).toEqual(new Set(['string', 'MALFORMED']));
 });
 
+it('looks up many names from deep in a package without delay', () => {
+  const field = Array.from({ length: 5000 }, (_, at) => ({
+    name: `f${at}`,
+    number: at + 1,
+    typeName: 'google.protobuf.Any',
+  }));
+  const file = create(FileDescriptorProtoSchema, {
+    package: `${'a.'.repeat(490)}a`,
+    dependency: ['google/protobuf/any.proto'],
+    messageType: [{ name: 'A', field }],
+  });
+  const before = process.cpuUsage();
+  define('PROTOBUF', Buffer.from(toBinary(FileDescriptorProtoSchema, file)).toString('base64'));
+  expect(process.cpuUsage(before).user / 1000).toBeLessThan(3000);
+});
+
 it('finds the message that a frame names, and gives columns to the likely ones', () => {
   const schema = parseSchema(ORDER);
   const fieldsAt = (...indexBytes) => {
@@ -157,5 +175,6 @@ it("defines each of Avro's referenced types once, where it is first used", () =>
     fingerprintOf(avro(orderOf(unit, record('base.Weight', { unit: 'Unit' })))),
   );
   expect(() => parseSchema(avro(orderOf('base.Gone', 'base.Weight'), { weight }))).toThrow('unknown type');
+  expect(() => avro(record(`${'a'.repeat(1024)}.R`, {}), { weight })).toThrow('more than 1024 characters');
   expect(() => avro('int', { order: ORDER })).toThrow('is not of the type AVRO');
 });

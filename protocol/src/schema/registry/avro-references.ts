@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, parseJson } from '../json.ts';
-import { MAX_JSON_DEPTH } from '../limits.ts';
-import { tooLarge } from '../schema-error.ts';
+import { MAX_JSON_DEPTH, MAX_NAME_LENGTH } from '../limits.ts';
+import { show, tooLarge } from '../schema-error.ts';
 
 const NAMED_KINDS: readonly unknown[] = ['record', 'error', 'enum', 'fixed'];
 
@@ -50,6 +50,9 @@ class Inliner {
   private definition(json: JsonObject, around: string, depth: number): unknown {
     if (typeof json.name !== 'string') return json;
     const name = fullName(json.name, typeof json.namespace === 'string' ? json.namespace : around);
+    // Each type within repeats the namespace.
+    if (name.length > MAX_NAME_LENGTH)
+      throw tooLarge(`the full name of ${show(json.name)} has more than ${MAX_NAME_LENGTH} characters`);
     // Two references may both hold a third's types.
     if (this.defined.has(name) && this.offered.has(name)) return name;
     const namespace = name.slice(0, Math.max(0, name.lastIndexOf('.')));

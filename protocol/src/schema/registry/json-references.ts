@@ -1,5 +1,7 @@
 import { isObject, parseJson } from '../json.ts';
 import { asSchema, type JsonSchema, subschemasOf } from '../json-schema/document.ts';
+import { MAX_NAME_LENGTH } from '../limits.ts';
+import { tooLarge } from '../schema-error.ts';
 
 /** Stands in for the address of a schema that has none, so that relative names can be compared. */
 const NO_ADDRESS = 'schema:/';
@@ -8,7 +10,10 @@ const NO_ADDRESS = 'schema:/';
 export function bundleJsonSchema(source: string, references: ReadonlyMap<string, string>): string {
   const root = asSchema(parseJson(source));
   if (!isObject(root)) return source;
-  const base = absolute(typeof root.$id === 'string' ? root.$id.replace(/#$/, '') : '', NO_ADDRESS);
+  const id = typeof root.$id === 'string' ? root.$id.replace(/#$/, '') : '';
+  // It is parsed again for each `$ref`.
+  if (id.length > MAX_NAME_LENGTH) throw tooLarge(`its $id has more than ${MAX_NAME_LENGTH} characters`);
+  const base = absolute(id, NO_ADDRESS);
   const pointers = new Map([[base, '#']]);
   const bundled: Record<string, JsonSchema> = {};
   for (const [index, [name, text]] of [...references].entries()) {

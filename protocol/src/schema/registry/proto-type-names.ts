@@ -1,5 +1,6 @@
 import {
   type DescriptorProto,
+  type EnumDescriptorProto,
   type FieldDescriptorProto,
   type FileDescriptorProto,
   FieldDescriptorProto_Type as Type,
@@ -7,48 +8,76 @@ import {
 import { checkDeclarations } from '../protobuf/descriptors.ts';
 import { malformed, show } from '../schema-error.ts';
 
+/** A package or a type. They form a tree, so that no name has to be built for each scope that a lookup tries. */
+class Scope {
+  /** A package has none. */
+  kind: Type | undefined;
+  private readonly members = new Map<string, Scope>();
+
+  constructor(
+    readonly fullName: string,
+    readonly outer?: Scope,
+  ) {}
+
+  /** It is made if need be. */
+  member(name: string): Scope {
+    const member = this.members.get(name) ?? new Scope(`${this.fullName}.${name}`, this);
+    this.members.set(name, member);
+    return member;
+  }
+
+  find(path: readonly string[]): Scope | undefined {
+    let found: Scope | undefined = this;
+    for (let at = 0; found && at < path.length; at++) found = found.members.get(path[at] as string);
+    return found;
+  }
+}
+
 /** Gives each field of the file that names a type its full name and its kind. The innermost scope is tried first. */
 export function resolveTypeNames(file: FileDescriptorProto, imports: readonly FileDescriptorProto[]): void {
   const files = [...imports, file];
   checkDeclarations(files);
-  const kinds = new Map<string, Type>();
-  for (const each of files) {
-    for (const { name } of each.enumType) kinds.set(`${scopeOf(each)}.${name}`, Type.ENUM);
-    for (const [fullName, message] of messagesOf(each.messageType, scopeOf(each))) {
-      kinds.set(fullName, Type.MESSAGE);
-      for (const { name } of message.enumType) kinds.set(`${fullName}.${name}`, Type.ENUM);
+  const root = new Scope('');
+  for (const each of files) declare(packageOf(each, root), each.messageType, each.enumType);
+
+  const resolveIn = (outer: Scope, messages: readonly DescriptorProto[]): void => {
+    for (const message of messages) {
+      const scope = outer.member(message.name);
+      for (const field of message.field) {
+        if (field.typeName !== '' && field.type !== Type.GROUP) resolve(field, scope, root);
+      }
+      resolveIn(scope, message.nestedType);
     }
-  }
-  for (const [fullName, message] of messagesOf(file.messageType, scopeOf(file))) {
-    for (const field of message.field) {
-      if (field.typeName !== '' && field.type !== Type.GROUP) resolve(field, fullName, kinds);
-    }
+  };
+  resolveIn(packageOf(file, root), file.messageType);
+}
+
+function packageOf(file: FileDescriptorProto, root: Scope): Scope {
+  const parts = file.package === '' ? [] : file.package.split('.');
+  return parts.reduce((scope, part) => scope.member(part), root);
+}
+
+function declare(
+  outer: Scope,
+  messages: readonly DescriptorProto[],
+  enums: readonly EnumDescriptorProto[],
+): void {
+  for (const { name } of enums) outer.member(name).kind = Type.ENUM;
+  for (const { name, nestedType, enumType } of messages) {
+    const scope = outer.member(name);
+    scope.kind = Type.MESSAGE;
+    declare(scope, nestedType, enumType);
   }
 }
 
-function resolve(field: FieldDescriptorProto, scope: string, kinds: ReadonlyMap<string, Type>): void {
+function resolve(field: FieldDescriptorProto, innermost: Scope, root: Scope): void {
   const isFull = field.typeName.startsWith('.');
-  for (const parts = isFull ? [''] : scope.split('.'); parts.length > 0; parts.pop()) {
-    const typeName = isFull ? field.typeName : `${parts.join('.')}.${field.typeName}`;
-    const type = kinds.get(typeName);
-    if (type === undefined) continue;
-    Object.assign(field, { typeName, type });
+  const path = field.typeName.slice(isFull ? 1 : 0).split('.');
+  for (let scope: Scope | undefined = isFull ? root : innermost; scope; scope = scope.outer) {
+    const found = scope.find(path);
+    if (found?.kind === undefined) continue;
+    Object.assign(field, { typeName: found.fullName, type: found.kind });
     return;
   }
   throw malformed(`its field ${show(field.name)} has the unknown type ${show(field.typeName)}`);
-}
-
-function scopeOf(file: FileDescriptorProto): string {
-  return file.package === '' ? '' : `.${file.package}`;
-}
-
-function* messagesOf(
-  messages: readonly DescriptorProto[],
-  scope: string,
-): Generator<[string, DescriptorProto]> {
-  for (const message of messages) {
-    const fullName = `${scope}.${message.name}`;
-    yield [fullName, message];
-    yield* messagesOf(message.nestedType, fullName);
-  }
 }
