@@ -53,6 +53,10 @@ it.each([
   expect(obstacle(narrow, wide)).toContain(problem);
 });
 
+it('meets no bound with one that is not a number', () => {
+  expect(obstacle({ minimum: 0 }, { minimum: { valueOf: 1, toString: 1 } })).toContain('can break minimum');
+});
+
 it('lets an optional property join an open object, and null be spelt either way', () => {
   const before = object({ a: { type: ['string', 'null'] } });
   const after = object({ a: { anyOf: [STRING, NULL] }, b: INTEGER });

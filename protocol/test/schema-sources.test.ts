@@ -144,6 +144,8 @@ it.each([
   ['AAAA/w==', 'neither .proto text nor'],
   ['message A { optional B b = 1; }', 'unknown type "B"'],
   ['message A { optional int32 a = 1; optional int32 b = 1; }', 'duplicate id'],
+  ['message A { optional int32 a = 999999999999; }', 'number of "a" is not from 1 to'],
+  ['enum E { A = 2147483648; }', 'number of "A" is not from'],
   ['import "gone.proto";', 'imports "gone.proto", which is not among'],
   ['edition = "2023";', 'editions are supported only'],
   ['message A { optional group G = 1 {} }', 'group "G"'],

@@ -80,13 +80,22 @@ function unmetKeyword(reader: JsonObject, writer: JsonObject): string | undefine
   for (const [type, { lower, upper, exact }] of Object.entries(BY_TYPE)) {
     if (!canBe(writer, type)) continue;
     unmet.push(
-      ...lower.filter((keyword) => differs(keyword) && !(Number(writer[keyword]) >= Number(reader[keyword]))),
-      ...upper.filter((keyword) => differs(keyword) && !(Number(writer[keyword]) <= Number(reader[keyword]))),
+      ...lower.filter(
+        (keyword) => differs(keyword) && !(boundOf(writer[keyword]) >= boundOf(reader[keyword])),
+      ),
+      ...upper.filter(
+        (keyword) => differs(keyword) && !(boundOf(writer[keyword]) <= boundOf(reader[keyword])),
+      ),
       ...exact.filter(differs),
     );
   }
   const [keyword] = unmet;
   return keyword && `break ${keyword} ${show(reader[keyword])}`;
+}
+
+/** Draft 4 has booleans for some. Nothing else compares with any bound. */
+function boundOf(value: unknown): number {
+  return typeof value === 'number' || typeof value === 'boolean' ? Number(value) : Number.NaN;
 }
 
 function valuesOf(schema: JsonObject): unknown[] | undefined {

@@ -18,6 +18,8 @@ import { malformed, show, tooLarge } from '../schema-error.ts';
 import { trimmedProto } from './proto-trimming.ts';
 
 const COUNTED = new Set([';', '{', ',']);
+const FIELD_NUMBERS = { least: 1, most: 2 ** 29 - 1 };
+const ENUM_NUMBERS = { least: -(2 ** 31), most: 2 ** 31 - 1 };
 const SCALARS = new Set(Object.keys(protobuf.types.basic));
 
 /** Its fields name their types as the text does. Services, extensions and most options are left out. */
@@ -70,7 +72,10 @@ function enumsIn(scope: protobuf.NamespaceBase): EnumDescriptorProto[] {
   return enums.map(({ name, values, options }) =>
     create(EnumDescriptorProtoSchema, {
       name,
-      value: Object.entries(values).map(([symbol, number]) => ({ name: symbol, number })),
+      value: Object.entries(values).map(([symbol, number]) => ({
+        name: symbol,
+        number: checkedNumber(symbol, number, ENUM_NUMBERS),
+      })),
       ...(options?.allow_alias === true && { options: { allowAlias: true } }),
     }),
   );
@@ -97,7 +102,8 @@ function messageOf(type: protobuf.Type): DescriptorProto {
 }
 
 function fieldOf(given: protobuf.Field, oneofs: readonly protobuf.OneOf[]): FieldDescriptorProto {
-  const field = plainField(given.name, given.id, given.map ? entryNameOf(given.name) : given.type);
+  const number = checkedNumber(given.name, given.id, FIELD_NUMBERS);
+  const field = plainField(given.name, number, given.map ? entryNameOf(given.name) : given.type);
   if (given.map || given.repeated) field.label = Label.REPEATED;
   if ('rule' in given && given.rule === 'required') field.label = Label.REQUIRED;
   if (given.partOf) field.oneofIndex = oneofs.indexOf(given.partOf);
@@ -121,6 +127,11 @@ function plainField(name: string, number: number, type: string): FieldDescriptor
     ? { type: Type[type.toUpperCase() as keyof typeof Type] }
     : { typeName: type };
   return create(FieldDescriptorProtoSchema, { name, number, label: Label.OPTIONAL, ...typed });
+}
+
+function checkedNumber(name: string, number: number, { least, most }: typeof FIELD_NUMBERS): number {
+  if (number >= least && number <= most) return number;
+  throw malformed(`the number of ${show(name)} is not from ${least} to ${most}`);
 }
 
 function entryNameOf(field: string): string {
