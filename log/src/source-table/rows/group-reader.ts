@@ -52,8 +52,11 @@ export class GroupReader {
       const leaf = leaves[at] as Column;
       const { start, end } = rangeOf(metadata);
       const bytes = stored.subarray(start - place.start, end - place.start);
-      const { schemaPath, definition: maxDefinition } = leaf;
-      cursors.set(leaf, new LeafCursor({ bytes, metadata, schemaPath, maxDefinition, compressors }));
+      const { schemaPath, definition: maxDefinition, repetition: maxRepetition } = leaf;
+      cursors.set(
+        leaf,
+        new LeafCursor({ bytes, metadata, schemaPath, maxDefinition, maxRepetition, compressors }),
+      );
     }
     const cursorOf = (leaf: Column): LeafCursor => cursors.get(leaf) as LeafCursor;
     return new GroupReader(

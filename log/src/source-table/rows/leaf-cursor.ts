@@ -1,21 +1,5 @@
-import { MiB } from '@varve/runtime';
-import type { ColumnMetaData, Compressors, SchemaTree } from 'hyparquet';
 import { parquetHeader } from 'hyparquet/src/column.js';
-import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
-import { decompressPage, readDataPage, readDataPageV2 } from 'hyparquet/src/datapage.js';
-import { readPlain } from 'hyparquet/src/plain.js';
-
-const MAX_PAGE_BYTES = 64 * MiB;
-const MAX_PAGE_VALUES = 2 ** 24;
-
-export interface Chunk {
-  readonly bytes: Uint8Array;
-  readonly metadata: ColumnMetaData;
-  /** From the root of the file's schema to the column. */
-  readonly schemaPath: SchemaTree[];
-  readonly maxDefinition: number;
-  readonly compressors: Compressors;
-}
+import { type Chunk, decodePage } from './pages.ts';
 
 /**
  * Walks the values of one column chunk with one page decoded at a time. hyparquet's own readers would decode all of
@@ -68,38 +52,22 @@ export class LeafCursor {
   }
 
   private readPage(): void {
-    const { bytes, metadata, schemaPath, compressors } = this.chunk;
-    const { type, codec, path_in_schema: pathInSchema } = metadata;
+    const { bytes } = this.chunk;
     const header = parquetHeader(this.reader);
-    const {
-      data_page_header: first,
-      data_page_header_v2: second,
-      dictionary_page_header: dictionary,
-    } = header;
-    const count = (first ?? second ?? dictionary)?.num_values ?? 0;
     const start = this.reader.offset;
     this.reader.offset += header.compressed_page_size;
     if (!(this.reader.offset >= start && this.reader.offset <= bytes.length))
       throw new Error('a page is cut short');
-    if (header.uncompressed_page_size > MAX_PAGE_BYTES || count > MAX_PAGE_VALUES)
-      throw new Error(`a page is over the limit of ${MAX_PAGE_BYTES} bytes or ${MAX_PAGE_VALUES} values`);
-
-    const stored = bytes.subarray(start, this.reader.offset);
-    const plain = (): Uint8Array => decompressPage(stored, header.uncompressed_page_size, codec, compressors);
-    const { element } = schemaPath.at(-1) as SchemaTree;
-    if (dictionary) {
-      const { buffer, byteOffset, length } = plain();
-      const reader = { view: new DataView(buffer, byteOffset, length), offset: 0 };
-      this.dictionary = readPlain(reader, type, count, element.type_length);
+    const page = decodePage(this.chunk, header, bytes.subarray(start, this.reader.offset));
+    if ('dictionary' in page) {
+      this.dictionary = page.dictionary;
       return;
     }
-    const decoder = { pathInSchema, type, element, schemaPath, codec, compressors, parsers: DEFAULT_PARSERS };
-    const page = first ? readDataPage(plain(), first, decoder) : readDataPageV2(stored, header, decoder);
     this.values = page.dataPage;
     this.definitions = page.definitionLevels ?? [];
     this.repetitions = page.repetitionLevels;
-    this.isByDictionary = (first ?? second)?.encoding.endsWith('_DICTIONARY') === true;
-    this.slotCount = count;
+    this.isByDictionary = page.isByDictionary;
+    this.slotCount = page.slotCount;
     this.slot = 0;
     this.valueAt = 0;
   }
