@@ -28,6 +28,9 @@ export function nextMove(
       kind: 'pass',
       marks: { position: positionAfter(after, metadata, position), obeyedAfter: after },
     };
+  // So that the same snapshot can be named again, after a second rollback to it.
+  if (after === undefined && marks.obeyedAfter !== undefined)
+    return { kind: 'pass', marks: { position, obeyedAfter: undefined } };
 
   const current = lineage.at(-1);
   if (!position) return current && { kind: 'index', snapshot: current, isWhole: true, fileCount: 0 };
@@ -35,10 +38,11 @@ export function nextMove(
     throw lostTrack(
       `the table ${position.tableUuid} has been replaced by ${metadata['table-uuid']}`,
       current,
+      after,
     );
 
   const at = placeOf(position, metadata);
-  if (at === undefined) throw lostTrack(whyMissing(position, metadata, lineage), current);
+  if (at === undefined) throw lostTrack(whyMissing(position, metadata, lineage), current, after);
   const begun = lineage[at];
   if (position.progress && begun) return { kind: 'index', snapshot: begun, ...position.progress };
   const next = lineage[at + 1];
@@ -105,10 +109,9 @@ function whyMissing({ snapshotId }: Position, metadata: TableMetadata, lineage: 
   return `${subject} is gone from the table's history: it has expired, or was never committed`;
 }
 
-function lostTrack(problem: string, current: Snapshot | undefined): SourceError {
-  const remedy = 'set table.source.after to the snapshot to go on after';
-  return new SourceError(
-    problem,
-    current ? `${remedy}, such as the current one, ${current['snapshot-id']}` : remedy,
-  );
+function lostTrack(problem: string, current: Snapshot | undefined, after: string | undefined): SourceError {
+  const example = current ? `, such as the current one, ${current['snapshot-id']}` : '';
+  const again =
+    after === undefined ? '' : `; to name ${after} again, first unset it until this hint has gone`;
+  return new SourceError(problem, `set table.source.after to the snapshot to go on after${example}${again}`);
 }

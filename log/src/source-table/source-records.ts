@@ -47,7 +47,7 @@ export const sourceMarksSchema = z.object({
   position: positionSchema.optional(),
   /** The segments from each offset up to the next are read with those columns, whatever the table has by now. */
   schemas: z.array(z.object({ firstOffset: z.int().nonnegative(), fields: z.array(fieldSchema) })),
-  /** The last value of `table.source.after` that was acted on. Each acts once. */
+  /** The value of `table.source.after`, once it has been acted on. */
   obeyedAfter: z.string().optional(),
   /** Why following has stopped. It is here so that it outlasts an unload. */
   stop: z.string().optional(),

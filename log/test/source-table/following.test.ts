@@ -177,6 +177,26 @@ test('changes can be passed over by policy, and no setting leads back over rows 
     );
   }));
 
+test('the same snapshot can be named again after a second rollback to it', () =>
+  withLake(async (rig, lake) => {
+    const partition = await begun(rig, lake);
+    const base = lake.current;
+    const rollBack = async () => {
+      lake.commit([1]);
+      await rig.pass(POLL_MS);
+      Object.assign(lake, { current: base }).publish();
+      await rig.pass(POLL_MS);
+    };
+    await rollBack();
+    await resettle(rig, partition, { after: String(base.id) });
+    await rollBack();
+    expect(partition.tieringFailure.message).toContain(`to name ${base.id} again, first unset it`);
+    await resettle(rig, partition, {});
+    lake.commit([1]);
+    await resettle(rig, partition, { after: String(base.id) });
+    expect(await numbersOf(partition.log)).toEqual(range(0, 6));
+  }));
+
 test('of two metadata files of one version neither is read, until the next commit tells which counted', () =>
   withLake(async (rig, lake) => {
     const partition = await begun(rig, lake);
