@@ -103,12 +103,16 @@ export class Follower {
     }
   }
 
-  /** It files at least one file, however long the manifests took to read. */
+  /** The next step reads the manifests again, so this one files for at least as long as they took. */
   private async index({ snapshot, isWhole, fileCount }: Move & { kind: 'index' }, poll: Poll): Promise<void> {
     const { sources, metadata, worker } = poll;
     const fields = fieldsOf(metadata, isWhole ? undefined : snapshot['schema-id']);
     const wanted = { metadata, snapshot, fields, isWhole };
+    const { clock } = this.host.context.runtime;
+    const begunMs = clock.monotonic();
     const files = await filesOf(sources.files, worker, wanted);
+    const listedMs = clock.monotonic();
+    const hasPaidOff = (): boolean => clock.monotonic() - listedMs >= listedMs - begunMs;
     const reached = positionAt(metadata, snapshot);
     if (fileCount >= files.length) return this.commit({ position: reached });
 
@@ -118,7 +122,7 @@ export class Follower {
       const progress = number + 1 < files.length ? { fileCount: number + 1, isWhole } : undefined;
       const schemas = schemasWith(this.marks.schemas, fields, this.host.log.index.head);
       await this.commit({ position: { ...reached, progress }, schemas }, segment);
-      if (poll.isOver()) return;
+      if (this.host.log.terminated || (poll.isOver() && hasPaidOff())) return;
     }
   }
 

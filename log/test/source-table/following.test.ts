@@ -80,6 +80,19 @@ test('it goes on while the partition is unloaded, and after an outage of the sto
     expect(await numbersOf(reader)).toEqual(range(0, 5));
   }));
 
+test('manifests that take longer than a step to read are not read again for each file', () =>
+  withLake(async (rig, lake) => {
+    for (let count = 0; count < 30; count++) lake.commit([1]);
+    const read = lake.read.bind(lake);
+    lake.read = async (url, bytes) => {
+      await new Promise((resolve) => rig.context.runtime.clock.after(500, resolve));
+      return read(url, bytes);
+    };
+    const { log } = await rig.load();
+    await rig.pass(70_000);
+    expect(log.endOffset).toBe(30);
+  }));
+
 test('entries are the same wherever a read starts, and a row group is fetched once for a scan', () =>
   withLake(async (rig, lake) => {
     lake.commit([3000], { rowGroupSize: 1400 });
