@@ -1,16 +1,14 @@
 import { encodeRecordBatch, type KafkaRecord } from '@varve/protocol/kafka';
-import { invariant, KiB, MiB } from '@varve/runtime';
+import { invariant, KiB } from '@varve/runtime';
 import { type Column, leavesOf } from './column-tree.ts';
 import { chunksOf, type FileToRead, type GroupPlace, layoutOf, rangeOf } from './file-layout.ts';
 import { LeafCursor } from './leaf-cursor.ts';
 import { compressorsFor } from './page-codecs.ts';
-import { rowWriter, type Writer } from './row-writer.ts';
+import { checkRowSize, rowWriter, type Writer } from './row-writer.ts';
 
 // Pulsar's message ids follow from where batches end. So these two, and the JSON of a row, are a stored format.
 const BATCH_ROWS = 256;
 const BATCH_CHARACTERS = 64 * KiB;
-/** With the rest of its batch, it fits the frame that Pulsar's clients take. */
-const MAX_ROW_BYTES = 4 * MiB;
 
 export interface GroupToRead {
   readonly file: FileToRead;
@@ -99,8 +97,7 @@ export class GroupReader {
 
   private recordOf(row: string, offsetDelta: number): KafkaRecord {
     const value = Buffer.from(row);
-    if (value.length > MAX_ROW_BYTES)
-      throw new Error(`a row of ${value.length} bytes as JSON is over the limit of ${MAX_ROW_BYTES}`);
+    checkRowSize(value.length);
     return { offsetDelta, timestamp: this.group.timestamp, key: null, value, headers: [] };
   }
 }

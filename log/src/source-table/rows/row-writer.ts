@@ -1,7 +1,11 @@
+import { MiB } from '@varve/runtime';
 import type { Field } from '../source-records.ts';
 import { type Column, leavesOf } from './column-tree.ts';
 import type { LeafCursor } from './leaf-cursor.ts';
 import { primitiveWriter } from './primitives.ts';
+
+/** With the rest of its batch, it fits the frame that Pulsar's clients take. */
+const MAX_ROW_BYTES = 4 * MiB;
 
 /** Takes the next value from its columns, and returns its JSON. */
 export type Writer = () => string;
@@ -19,6 +23,10 @@ export function rowWriter(fields: readonly Field[], root: Column, source: RowSou
   if (!hasIds && !fields.some(({ aliases }) => aliases))
     throw new Error('its columns have no field ids, and the table has no name mapping');
   return new Binder(source, hasIds).members(fields, root).write;
+}
+
+export function checkRowSize(bytes: number): void {
+  if (bytes > MAX_ROW_BYTES) throw new Error(`a row as JSON is over the limit of ${MAX_ROW_BYTES} bytes`);
 }
 
 class Binder {
@@ -98,7 +106,11 @@ class Binder {
     return this.unlessAbsent(repeated, brackets, () => {
       const cursor = this.source.cursorOf(leaf);
       let text = item();
-      while (cursor.repetition === repeated.repetition) text += `,${item()}`;
+      while (cursor.repetition === repeated.repetition) {
+        text += `,${item()}`;
+        // A few bytes of a file can stand for any number of items.
+        checkRowSize(text.length);
+      }
       return `${brackets[0]}${text}${brackets[1]}`;
     });
   }
