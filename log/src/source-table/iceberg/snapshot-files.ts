@@ -43,10 +43,11 @@ export async function filesOf(
       part.transform === 'identity' ? columns.get(part['source-id']) : undefined,
     );
     const bytes = await files.readWhole(manifest.manifest_path);
-    for (const file of await soundly(
+    const inManifest = await soundly(
       manifest.manifest_path,
       worker.call('files', { bytes, manifest, identities }),
-    )) {
+    );
+    for (const file of oldestAdderFirst(inManifest)) {
       if (isWhole || (file.isAdded && file.snapshotId === id)) found.push(file);
     }
     if (found.length > MAX_FILES) throw refusal(snapshot, `has over ${MAX_FILES} files`);
@@ -59,6 +60,17 @@ export async function filesOf(
 function oldestFirst(manifests: readonly Manifest[]): readonly Manifest[] {
   const unnumbered = manifests.filter((manifest) => manifest.sequence_number === 0);
   return [...unnumbered.reverse(), ...manifests.filter((manifest) => manifest.sequence_number > 0)];
+}
+
+/** A manifest that was merged from several has their files in that order too. */
+function oldestAdderFirst(files: readonly ListedFile[]): ListedFile[] {
+  const byAdder = new Map<string | undefined, ListedFile[]>();
+  for (const file of files) {
+    const added = byAdder.get(file.snapshotId) ?? [];
+    added.push(file);
+    byAdder.set(file.snapshotId, added);
+  }
+  return [...byAdder.values()].reverse().flat();
 }
 
 /** All are checked before the first is indexed, so that a snapshot that is refused gives no records. */
