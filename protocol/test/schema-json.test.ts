@@ -53,6 +53,21 @@ it.each([
   expect(obstacle(narrow, wide)).toContain(problem);
 });
 
+it.each([
+  ['prefixItems', (schema) => [schema]],
+  ['items', (schema) => [schema]],
+  ['patternProperties', (schema) => ({ '^a': schema })],
+  ['not', (schema) => schema],
+])('compares what %s refers to', (keyword, holding) => {
+  const schemaWith = (leaf, title) => ({
+    title,
+    [keyword]: holding({ $ref: '#/$defs/pair' }),
+    $defs: { pair: object({ a: { $ref: '#/$defs/leaf' } }), leaf },
+  });
+  expect(obstacle(schemaWith(STRING, 'new'), schemaWith(STRING, 'old'))).toBeUndefined();
+  expect(obstacle(schemaWith(INTEGER), schemaWith(STRING))).toContain(`break what ${keyword} refers to`);
+});
+
 it('meets no bound with one that is not a number', () => {
   expect(obstacle({ minimum: 0 }, { minimum: { valueOf: 1, toString: 1 } })).toContain('can break minimum');
 });

@@ -11,6 +11,7 @@ import {
   requiredOf,
   typesOf,
 } from './document.ts';
+import { keywordWithOtherReferent } from './referents.ts';
 
 type Obstacle = string | undefined;
 
@@ -81,6 +82,9 @@ class Inclusion {
   private acrossReaders(reader: JsonObject, writer: JsonObject, path: string): Obstacle {
     const unmet = unmetConstraint(reader, writer);
     if (unmet) return this.refusal(path, unmet);
+    const { reading, writing, budget } = this;
+    const keyword = keywordWithOtherReferent(reader, writer, { reading, writing, budget });
+    if (keyword) return this.refusal(path, `break what ${keyword} refers to`);
     const fits = (one: JsonSchema): boolean => this.obstacle(one, writer, path) === undefined;
     if (alternativesOf(reader)?.some(fits) === false)
       return this.refusal(path, 'be outside every alternative');
