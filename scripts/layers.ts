@@ -21,6 +21,7 @@ const REAL_ADAPTERS = [
   'runtime/src/s3/',
   'metadata/src/zookeeper/',
   'client/',
+  'broker/src/connectors/real/',
   'broker/src/http/',
   'cli/',
   'e2e/',
@@ -33,7 +34,7 @@ const IMPORT = /(?:\bfrom\s+|\bimport\s*\(?\s*)'([^']+)'/g;
 const WORLD =
   /\b(Date\.now|new Date(?=\(\))|performance\.now|Math\.random|setTimeout|setInterval|setImmediate)\s*\(/g;
 const REAL_ENTRY_POINTS =
-  /^(node:(?!(buffer|zlib)$)|@varve\/runtime\/(real|grpc|s3)$|@varve\/metadata\/zookeeper$|@varve\/broker\/http$)/;
+  /^(node:(?!(buffer|zlib)$)|@varve\/runtime\/(real|grpc|s3)$|@varve\/metadata\/zookeeper$|@varve\/broker\/(http|far-sides)$)/;
 
 export interface Manifest {
   readonly exports?: Readonly<Record<string, string>>;

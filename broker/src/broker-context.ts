@@ -1,7 +1,9 @@
 import type { LogContext, LogEntry } from '@varve/log';
 import type { Catalog } from './catalog/catalog.ts';
+import type { TopicName } from './catalog/names.ts';
 import type { PartitionInfo } from './catalog/partition-info.ts';
 import type { TopicListWatches } from './catalog/topic-list-watch.ts';
+import type { TaskStatus } from './connectors/task.ts';
 import type { RateLimits } from './limits/rate-limits.ts';
 import type { StorageCaps } from './limits/storage-caps.ts';
 import type { Batches } from './messages/batches.ts';
@@ -43,4 +45,6 @@ export interface BrokerContext extends LogContext {
   readonly observer: BrokerObserver | undefined;
   /** Resolves when it is stored, whichever broker owns the dead-letter topic. */
   sendDeadLetter(letter: DeadLetter): Promise<void>;
+  /** Of a connector's task for a partition that this broker owns. */
+  taskStatusOf(connectorId: string, partition: TopicName): TaskStatus;
 }

@@ -28,6 +28,9 @@ import type { TopicName } from './catalog/names.ts';
 import { TopicListWatches } from './catalog/topic-list-watch.ts';
 import { type SettingOverrides, takesGuests } from './catalog/topic-settings.ts';
 import { Examiner } from './checkup/examiner.ts';
+import type { FarSides } from './connectors/far-side.ts';
+import { Supervisor } from './connectors/supervisor.ts';
+import { STARTING } from './connectors/task.ts';
 import { Coordinator } from './groups/coordinator.ts';
 import { RateLimits } from './limits/rate-limits.ts';
 import { Seats } from './limits/seats.ts';
@@ -93,6 +96,8 @@ export interface BrokerOptions {
   /** It owns and changes nothing, and serves readers of any topic straight from the bookies. */
   readonly readOnly?: boolean;
   readonly observer?: BrokerObserver;
+  /** The systems that connectors reach. With none, it runs no connector. */
+  readonly farSides?: (() => Promise<FarSides>) | undefined;
 }
 
 export interface Leadership {
@@ -112,6 +117,7 @@ export class Broker {
   readonly access: Access;
   readonly seats: Seats;
   readonly catalog: Catalog;
+  readonly connectors: Supervisor | undefined;
   readonly crossZone = new CrossZoneBytes();
   readonly examiner: Examiner;
   readonly groups: Coordinator;
@@ -157,7 +163,7 @@ export class Broker {
     this.topicLists = new TopicListWatches(runtime, records, this.catalog);
     this.totals = { published: new Meter(runtime.clock), delivered: new Meter(runtime.clock) };
     this.unmapped = new UnmappedReports(runtime);
-    const { objects } = options;
+    const { objects, farSides, maxMessageBytes = DEFAULT_MAX_MESSAGE_BYTES } = options;
     this.bucket = objects && new Bucket(runtime, records, objects.store, objects.tuning);
     this.diskless = this.bucket && new Diskless(runtime, records, this.bucket, objects?.diskless);
     const cache = new LogCache(options.cacheSizes);
@@ -178,10 +184,11 @@ export class Broker {
       caps: this.caps,
       batches: new Batches(),
       kafkaBatches: new KafkaBatches(this.unmapped),
-      pulsarEntries: new PulsarEntries(this.unmapped, options.maxMessageBytes ?? DEFAULT_MAX_MESSAGE_BYTES),
+      pulsarEntries: new PulsarEntries(this.unmapped, maxMessageBytes),
       totals: this.totals,
       observer: options.observer,
       sendDeadLetter: (letter) => this.administration.deadLetters.send(letter),
+      taskStatusOf: (connectorId, partition) => this.connectors?.statusOf(connectorId, partition) ?? STARTING,
     };
     this.ownership = new Ownership(context, this.id, options.rpc);
     this.filer = this.diskless && new Filer(context, this.diskless, () => this.ownership.tenures);
@@ -199,7 +206,10 @@ export class Broker {
       access: this.access,
       owners: this.owners,
     });
-    this.examiner = new Examiner(this.administration.context, this.ownership, this, this.readOnly);
+    const { context: adminContext, deadLetters } = this.administration;
+    this.connectors =
+      farSides && new Supervisor({ ...adminContext, deadLetters, maxMessageBytes, farSides }, this.ownership);
+    this.examiner = new Examiner(adminContext, this.ownership, this, this.readOnly);
     this.unloader = new Unloader(context, (bundle, destinationId) => {
       this.checkWritable('move topics');
       return this.ownership.move(bundle, destinationId);
@@ -289,7 +299,8 @@ export class Broker {
     this.clusterId = await clusterIdOf(this.records, this.runtime.random);
     if (!readOnly) await this.ownership.join();
     if (!readOnly)
-      for (const work of [this.bucket?.collector, this.diskless, this.tables?.keeper]) work?.start();
+      for (const work of [this.bucket?.collector, this.diskless, this.tables?.keeper, this.connectors])
+        work?.start();
     this.crossZone.zone = listing.zone;
     this.listing = listing;
   }
@@ -298,6 +309,7 @@ export class Broker {
   async stop(): Promise<void> {
     this.stopping = true;
     this.filer?.stop();
+    this.connectors?.stop();
     await Promise.all([this.ownership.leave(), this.followed.close()]);
     await this.diskless?.stop();
     this.tables?.keeper.stop();

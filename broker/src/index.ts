@@ -20,6 +20,7 @@ export {
   type TopicSettings,
 } from './catalog/topic-settings.ts';
 export * from './checkup/index.ts';
+export type { FarSides } from './connectors/far-side.ts';
 export type { GroupRow, GroupSurvey } from './groups/group-census.ts';
 export { type KafkaServerOptions, serveKafka } from './kafka/kafka-server.ts';
 export { serveKafkaProxy } from './kafka/proxy/kafka-proxy.ts';

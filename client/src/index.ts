@@ -1,4 +1,5 @@
 export type * from './admin/api.ts';
+export type * from './admin/connector-api.ts';
 export { createAdmin } from './admin/create-admin.ts';
 export type * from './admin/views.ts';
 export type * from './api/client.ts';

@@ -10,6 +10,7 @@ import { scaling } from './cluster/scaling.ts';
 import { throughput } from './cluster/throughput.ts';
 import { tiering } from './cluster/tiering.ts';
 import { compaction } from './compaction.ts';
+import { connectors } from './connectors/index.ts';
 import { delayed } from './delayed.ts';
 import { DISKLESS_SCENARIOS } from './diskless/index.ts';
 import { kubernetes } from './kubernetes.ts';
@@ -35,6 +36,7 @@ const SCENARIOS: Record<string, Scenario> = {
   compaction,
   ...TABLE_SCENARIOS,
   ...DISKLESS_SCENARIOS,
+  connectors,
   security,
   protocols,
   ...SCALE_SCENARIOS,

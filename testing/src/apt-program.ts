@@ -24,10 +24,11 @@ async function writeLauncher(target: string, name: string): Promise<void> {
   const files = await readdir(target, { recursive: true });
   const libraryFolders = files.filter((path) => /^(usr\/)?lib\/[^/]+$/.test(path));
   const libraryPath = libraryFolders.map((folder) => `$here/${folder}`).join(':');
+  const program = files.find((path) => [`usr/bin/${name}`, `usr/sbin/${name}`].includes(path));
   const script = [
     '#!/bin/sh',
     'here=$(dirname "$0")',
-    `LD_LIBRARY_PATH="${libraryPath}" exec "$here/usr/bin/${name}" "$@"`,
+    `LD_LIBRARY_PATH="${libraryPath}" exec "$here/${program}" "$@"`,
   ];
   await writeFile(join(target, name), `${script.join('\n')}\n`, { mode: 0o755 });
 }

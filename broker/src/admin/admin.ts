@@ -1,5 +1,6 @@
 import { Losses } from '../recovery/losses.ts';
 import type { AdminContext } from './admin-context.ts';
+import { Connectors } from './connectors.ts';
 import { DeadLetters } from './dead-letters.ts';
 import { Grants } from './grants.ts';
 import { Groups } from './groups.ts';
@@ -20,6 +21,7 @@ export class Admin {
   readonly groups: Groups;
   readonly deadLetters: DeadLetters;
   readonly redrives: Redrives;
+  readonly connectors: Connectors;
   readonly settings: Settings;
   readonly grants: Grants;
   readonly losses: Losses;
@@ -33,6 +35,7 @@ export class Admin {
     this.groups = new Groups(context);
     this.deadLetters = new DeadLetters(context, this.topics);
     this.redrives = new Redrives(context, this.topics, this.subscriptions);
+    this.connectors = new Connectors(context, this.topics);
     this.settings = new Settings(context);
     this.grants = new Grants(context);
     this.losses = new Losses(context);

@@ -79,8 +79,8 @@ export class DeadLetters {
     });
   }
 
-  /** The policy asked for the topic, so it is made even where topics are not made on first use. */
-  private async createdPartitionsOf(topic: TopicName): Promise<TopicName[]> {
+  /** A policy or a connector asked for the topic, so it is made even where topics are not made on first use. */
+  async createdPartitionsOf(topic: TopicName): Promise<TopicName[]> {
     try {
       return await partitionsNamed(this.context, topic);
     } catch (error) {

@@ -54,9 +54,10 @@ export function guardRoutes(app: FastifyInstance, broker: Broker, site: Site): v
 }
 
 /** It comes before the work, so that a crash cannot leave a change with no record. */
-export function auditChange({ access }: Broker, request: FastifyRequest): void {
+export function auditChange({ access }: Broker, request: FastifyRequest, hasSecrets = false): void {
   if (READS.includes(request.method)) return;
-  const body = typeof request.body === 'string' ? request.body.slice(0, MAX_AUDITED_BODY_LENGTH) : '';
+  const body =
+    typeof request.body === 'string' && !hasSecrets ? request.body.slice(0, MAX_AUDITED_BODY_LENGTH) : '';
   access.audit(callerOf(request), describe(request), body === '' ? {} : { body });
 }
 

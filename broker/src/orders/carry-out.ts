@@ -8,6 +8,7 @@ import { EARLIEST, offsetOf } from '../subscriptions/position.ts';
 import type { Subscription } from '../subscriptions/subscription.ts';
 import type { ServedPartition } from '../topics/served-partition.ts';
 import { diagnose } from './diagnosis.ts';
+import { ingest } from './ingest.ts';
 import type { OrderName, OrderOf } from './order-forms.ts';
 import { type PackedEntry, packEntry } from './packed-entry.ts';
 import { partitionStats } from './partition-stats.ts';
@@ -28,6 +29,8 @@ type Handlers = {
 const HANDLERS = {
   stats: partitionStats,
   diagnose,
+  ingest,
+  connectorTask: async ({ context, info }, { connectorId }) => context.taskStatusOf(connectorId, info.name),
   storage: async (partition) => storageStats(partition),
 
   /** Entries from the one that holds the position, and the offset that the position stands for. `removed` ones come unasked. */

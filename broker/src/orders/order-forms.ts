@@ -17,6 +17,14 @@ const newEntry = z.object({
 });
 export type PackedNewEntry = z.infer<typeof newEntry>;
 
+/** Pulsar's messages, as a batch has them. */
+const numberedBatch = z.object({
+  messages: z.base64(),
+  count: z.int().positive(),
+  /** One for each, in decimal. With none, they follow on from the producer's last. */
+  sequences: z.array(z.string()).optional(),
+});
+
 /** What any broker can ask of a partition's owner. `carry-out.ts` says what each one does. */
 export const ORDER_FORMS = {
   stats: z.object({}),
@@ -30,6 +38,12 @@ export const ORDER_FORMS = {
   storage: z.object({}),
   open: z.object({}),
   append: z.object({ entries: z.array(newEntry), heldBy: subscription.optional() }),
+  ingest: z.object({
+    producer: z.string(),
+    batches: z.array(numberedBatch),
+    heldBy: subscription.optional(),
+  }),
+  connectorTask: z.object({ connectorId: z.string() }),
   outline: z.object({}),
   createSubscription: z.object({ subscription, position }),
   deleteSubscription: z.object({ subscription, force: z.boolean() }),

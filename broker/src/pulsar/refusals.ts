@@ -17,6 +17,7 @@ const ERROR_OF: Record<BrokerErrorCode, ServerError> = {
   TOPIC_NOT_FOUND: 'topicNotFound',
   SUBSCRIPTION_NOT_FOUND: 'subscriptionNotFound',
   GROUP_NOT_FOUND: 'subscriptionNotFound',
+  CONNECTOR_NOT_FOUND: 'notAllowedError',
   CONSUMER_NOT_FOUND: 'consumerNotFound',
   MESSAGE_NOT_FOUND: 'notAllowedError',
   // This is how the protocol says that a topic has no schema.

@@ -1,5 +1,6 @@
 import { bookiesLacking } from '@varve/bookie';
 import type { Backlog, Broker, BrokerObserver, Survey, TopicRow } from '@varve/broker';
+import { addConnectorMetrics } from './connector-metrics.ts';
 import { addDisklessMetrics } from './diskless-metrics.ts';
 import { addGroupMetrics } from './group-metrics.ts';
 import type { Metrics, Samples } from './metrics.ts';
@@ -67,6 +68,7 @@ export function addBrokerMetrics(metrics: Metrics, broker: Broker, named: number
   addTroubles(gauge);
   addDisklessMetrics(metrics, broker);
   addTableMetrics(metrics, broker);
+  addConnectorMetrics(metrics, broker);
   addNamed(gauge, named);
   addGroupMetrics(metrics, broker, named);
 }

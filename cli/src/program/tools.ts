@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { addAccessCommands } from './access.ts';
 import { addBackupCommands } from './backup.ts';
 import { addClusterCommands } from './cluster.ts';
+import { addConnectorCommands } from './connector.ts';
 import { addExplainCommand } from './explain.ts';
 import { addGroupCommands } from './group.ts';
 import { addMessageCommands } from './messages.ts';
@@ -28,6 +29,7 @@ export function addToolCommands(program: Command): void {
   addSubscriptionCommands(program);
   addGroupCommands(program);
   addExplainCommand(program);
+  addConnectorCommands(program);
   addAccessCommands(program);
   addClusterCommands(program);
   addStorageCommands(program);

@@ -12,6 +12,7 @@ import { warnOfOpenDoors } from '../transport/open-doors.ts';
 import { openTransport, type Transport } from '../transport/transport.ts';
 import { joinMetadata, zoneOf } from './cluster-member.ts';
 import { openCompactor } from './compaction.ts';
+import { loadFarSides } from './far-sides.ts';
 import { serveClients } from './front-ends.ts';
 import { offerKafkaProxy } from './kafka-proxy.ts';
 import { advertised, listenOn, type RunningRole } from './role.ts';
@@ -53,6 +54,7 @@ export async function startBroker(
     sources: openSourceTables(config, teardown),
     compactor: openCompactor(config.memory, teardown),
     observer: observeBroker(metrics),
+    farSides: loadFarSides,
   });
   const control = await listenOn(config, 'grpc-port', (address) => rpc.serve(address, broker.control));
   teardown.add(() => control.close());

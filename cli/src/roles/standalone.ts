@@ -14,6 +14,7 @@ import { Metrics } from '../metrics/metrics.ts';
 import { warnOfOpenDoors } from '../transport/open-doors.ts';
 import { openTransport } from '../transport/transport.ts';
 import { openCompactor } from './compaction.ts';
+import { loadFarSides } from './far-sides.ts';
 import { serveClients } from './front-ends.ts';
 import { advertised, listenOn, type RunningRole } from './role.ts';
 import { openSourceTables } from './source-tables.ts';
@@ -75,6 +76,7 @@ export async function startStandalone(
     sources: openSourceTables(config, teardown),
     compactor: openCompactor(config.memory, teardown),
     observer: observeBroker(metrics),
+    farSides: loadFarSides,
   });
   const { pulsarUrl, kafkaAddress, httpUrl } = await serveClients(
     transport,

@@ -1,5 +1,6 @@
 import type { ConnectionOptions } from 'node:tls';
 import type { Abortable } from '../api/message.ts';
+import type { ConnectorAdmin } from './connector-api.ts';
 import type {
   BrokerDeadLetterPolicy,
   BrokerInfo,
@@ -172,6 +173,7 @@ export interface Admin {
   readonly topics: TopicAdmin;
   readonly subscriptions: SubscriptionAdmin;
   readonly groups: GroupAdmin;
+  readonly connectors: ConnectorAdmin;
   /** Who the broker takes the caller to be. */
   caller(options?: Abortable): Promise<{ readonly role: string; readonly superUser: boolean }>;
   broker(options?: Abortable): Promise<BrokerInfo>;

@@ -1,4 +1,5 @@
 import type { Admin, AdminOptions, Grants, Level, TopicAdmin } from './api.ts';
+import { connectorAdmin } from './connectors.ts';
 import { groupAdmin } from './groups.ts';
 import { AdminHttp } from './http.ts';
 import { grantPath, namespacePath, tenantPath, topicPath } from './paths.ts';
@@ -28,6 +29,7 @@ export function createAdmin(url: string, options: AdminOptions = {}): Admin {
     topics: topicAdmin(http),
     subscriptions: subscriptionAdmin(http),
     groups: groupAdmin(http),
+    connectors: connectorAdmin(http),
   };
 }
 

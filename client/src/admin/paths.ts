@@ -28,6 +28,10 @@ export function groupPath(namespace: string, name: string): string {
   return `${namespacePath(namespace)}/groups/${segment('group', name)}`;
 }
 
+export function connectorPath(name: string): string {
+  return `/connectors/${segment('connector', name)}`;
+}
+
 /** @param owner is the path of a namespace or a topic */
 export function grantPath(owner: string, role: string): string {
   return `${owner}/grants/${segment('role', role)}`;

@@ -1,15 +1,11 @@
+import { javaStringHash } from '@varve/protocol/pulsar';
 import murmur from 'murmurhash3js-revisited';
 import type { Pending } from './pending.ts';
 
 const WITHOUT_SIGN = 0x7fffffff;
 
 export const KEY_HASHES = {
-  /** Java's `String.hashCode`, which runs over UTF-16 code units. */
-  javaString(key: string): number {
-    let hash = 0;
-    for (let index = 0; index < key.length; index++) hash = (Math.imul(hash, 31) + key.charCodeAt(index)) | 0;
-    return hash & WITHOUT_SIGN;
-  },
+  javaString: javaStringHash,
   murmur3: (key: string): number => murmur.x86.hash32(Buffer.from(key), 0) & WITHOUT_SIGN,
 };
 

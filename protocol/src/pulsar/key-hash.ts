@@ -21,3 +21,10 @@ function routingKey({ orderingKey, partitionKey, partitionKeyB64Encoded }: Keyed
   if (partitionKey === undefined) return NO_KEY;
   return partitionKeyB64Encoded ? Buffer.from(partitionKey.toString('latin1'), 'base64') : partitionKey;
 }
+
+/** By which Pulsar's Java client picks a partition: `String.hashCode`, which runs over UTF-16 code units, less its sign. */
+export function javaStringHash(key: string): number {
+  let hash = 0;
+  for (let index = 0; index < key.length; index++) hash = (Math.imul(hash, 31) + key.charCodeAt(index)) | 0;
+  return hash & 0x7fffffff;
+}

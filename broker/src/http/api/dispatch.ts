@@ -35,7 +35,7 @@ export async function dispatch(
   const { operation, params } = match;
   const name = operation.resource.nameOf(params);
   await broker.access.require(request.caller, needAt(operation.right, params));
-  auditChange(broker, request);
+  auditChange(broker, request, operation.takesSecrets);
   const query = check('the query', operation.query ?? NOTHING, { ...(request.query as object) });
   const body = check('the body', operation.body ?? NOTHING, jsonOf(request.body) ?? {});
   const result = await operation.run(broker, name, { query, body, caller: request.caller });

@@ -68,6 +68,8 @@ interface Definition<Name, Query extends z.ZodObject, Body extends z.ZodType, Re
   readonly right: Right;
   readonly query?: Query;
   readonly body?: Body;
+  /** Its body is left out of the audit trail. */
+  readonly takesSecrets?: boolean;
   /** With none, the answer is 204. */
   readonly result?: Result;
   run(

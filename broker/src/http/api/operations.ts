@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { ApiError } from './answers.ts';
+import { connectorOperations } from './connectors.ts';
 import { deadLetterOperations } from './dead-letters.ts';
 import { grantOperations } from './grants.ts';
 import { groupOperations } from './groups.ts';
@@ -57,6 +58,7 @@ export const OPERATIONS: readonly Operation[] = [
   ...subscriptionOperations,
   ...groupOperations,
   ...deadLetterOperations,
+  ...connectorOperations,
   ...grantOperations,
   ...lossOperations,
   ...storageOperations,

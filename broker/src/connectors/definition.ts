@@ -1,0 +1,89 @@
+import { KiB } from '@varve/runtime';
+import { z } from 'zod';
+
+/** One token of a subject. */
+const TOKEN = '[^\\s\\p{Cc}.*>]+';
+export const LITERAL_SUBJECT = new RegExp(`^${TOKEN}(\\.${TOKEN})*$`, 'u');
+const SUBJECT_FILTER = new RegExp(`^((${TOKEN}|\\*)\\.)*(${TOKEN}|\\*|>)$`, 'u');
+export const MAX_SUBJECT_LENGTH = KiB;
+export const KEY_PLACEHOLDER = '{key}';
+
+const name = z.string().min(1).max(KiB);
+const pem = z.string().max(64 * KiB);
+const subject = z.string().max(MAX_SUBJECT_LENGTH);
+const start = z.enum(['earliest', 'latest']).default('earliest').describe('Where it begins, the first time.');
+
+function urlOf(plain: string, secure: string): z.ZodType<string, string> {
+  const isValid = (text: string): boolean => {
+    const url = URL.canParse(text) ? new URL(text) : undefined;
+    return url?.hostname !== '' && [`${plain}:`, `${secure}:`].includes(url?.protocol ?? '');
+  };
+  return z
+    .string()
+    .max(8 * KiB)
+    .refine(isValid, `write it as ${plain}://[USER:PASSWORD@]HOST:PORT, or with ${secure}:// for TLS`);
+}
+
+const common = {
+  topic: z.string(),
+  ca: pem.optional().describe("In PEM: the authorities to trust, in place of the system's."),
+};
+
+const jetStream = {
+  ...common,
+  url: urlOf('nats', 'tls'),
+  credentials: pem.optional().describe('The text of a .creds file.'),
+  stream: name.regex(/^[^\s\p{Cc}.*>/\\]+$/u, "a stream's name has no space, and none of . * > / \\"),
+  start,
+};
+
+const redis = { ...common, url: urlOf('redis', 'rediss') };
+
+/** What a connector joins, and how. */
+export const definitionSchema = z.discriminatedUnion('kind', [
+  z.strictObject({
+    kind: z.literal('jetstream-source'),
+    ...jetStream,
+    subject: subject.regex(SUBJECT_FILTER, 'write a subject, which may have * and >').optional(),
+    keyHeader: name.optional().describe('By default the key is the subject.'),
+  }),
+  z.strictObject({
+    kind: z.literal('jetstream-sink'),
+    ...jetStream,
+    subject: subject.regex(
+      LITERAL_SUBJECT,
+      `write a subject with no wildcard, which may have ${KEY_PLACEHOLDER}`,
+    ),
+  }),
+  z.strictObject({
+    kind: z.literal('redis-stream-source'),
+    ...redis,
+    stream: name,
+    keyField: name.optional(),
+    valueField: name.optional().describe('By default the value is all the fields, as JSON.'),
+    start,
+  }),
+  z.strictObject({
+    kind: z.literal('redis-key-sink'),
+    ...redis,
+    prefix: z.string().max(KiB).default(''),
+  }),
+]);
+
+export type Definition = z.infer<typeof definitionSchema>;
+export type DefinitionOf<Kind extends Definition['kind']> = Extract<Definition, { kind: Kind }>;
+export type SourceDefinition = DefinitionOf<'jetstream-source' | 'redis-stream-source'>;
+export type SinkDefinition = Exclude<Definition, SourceDefinition>;
+
+export function isSource(definition: Definition): definition is SourceDefinition {
+  return definition.kind.endsWith('-source');
+}
+
+/** As it may be shown. A user with no password is a token. */
+export function withoutSecrets(definition: Definition): Definition {
+  const url = new URL(definition.url);
+  if (url.password) url.password = '***';
+  else if (url.username) url.username = '***';
+  const hasCredentials = 'credentials' in definition && definition.credentials !== undefined;
+  return { ...definition, url: url.href, ...(hasCredentials && { credentials: '***' }) };
+}

@@ -1,0 +1,99 @@
+import type { LogError, NewEntry } from '@varve/log';
+import { decodeBatch, encodeBatch, encodeMessage } from '@varve/protocol/pulsar';
+import { deferred } from '@varve/runtime';
+import { BrokerError } from '../broker-error.ts';
+import { formatTopicName } from '../catalog/names.ts';
+import { EARLIEST } from '../subscriptions/position.ts';
+import { refusalFor } from '../topics/inlet.ts';
+import type { Producer, ProducerClient } from '../topics/producer.ts';
+import type { ServedPartition } from '../topics/served-partition.ts';
+import type { OrderOf } from './order-forms.ts';
+
+type Batch = OrderOf<'ingest'>['batches'][number];
+
+/** Stores a connector's messages as a producer would, under the topic's quotas and rates, less those that are stored already. */
+export async function ingest(partition: ServedPartition, order: OrderOf<'ingest'>): Promise<void> {
+  const { context, info, subscriptions, inlet } = partition;
+  await context.schemas.admitProducer(info.name, undefined, info.settings);
+  if (order.heldBy !== undefined) await subscriptions.create(order.heldBy, EARLIEST);
+  const client = new Ingester();
+  const options = {
+    name: order.producer,
+    client,
+    accessMode: 'shared',
+    epoch: undefined,
+    schemaVersion: undefined,
+  } as const;
+  const producer = await inlet.addProducer(options, () => {});
+  try {
+    if (!producer.accepting) throw new BrokerError('NOT_HERE', 'the topic is being unloaded');
+    const entries = entriesOf(producer, order.batches, Math.floor(context.runtime.clock.now()));
+    await Promise.all(entries.map((entry) => publish(producer, entry)));
+    await client.held;
+  } finally {
+    producer.close();
+  }
+}
+
+function publish(producer: Producer, entry: NewEntry): Promise<unknown> {
+  return new Promise((appended, reject) => {
+    const failed = (error: LogError): void =>
+      reject(refusalFor(formatTopicName(producer.partition.name), error));
+    if (producer.accepting)
+      producer.publish(entry, { appended, duplicate: () => appended(undefined), failed });
+    else reject(new BrokerError('NOT_HERE', 'the topic is being unloaded'));
+  });
+}
+
+function entriesOf(
+  { name: producerName, lastSequence = -1 }: Producer,
+  batches: readonly Batch[],
+  now: number,
+): NewEntry[] {
+  const entries: NewEntry[] = [];
+  let last = BigInt(lastSequence);
+  for (const { messages, count, sequences: given } of batches) {
+    const sequences =
+      given?.map(BigInt) ?? Array.from({ length: count }, (_, index) => last + 1n + BigInt(index));
+    const storedCount = sequences.findIndex((sequence) => sequence > last);
+    if (storedCount < 0) continue;
+    const whole = Buffer.from(messages, 'base64');
+    const batch = storedCount === 0 ? whole : encodeBatch(decodeBatch(whole, count).slice(storedCount));
+    const recordCount = count - storedCount;
+    last = sequences.at(-1) as bigint;
+    const metadata = {
+      producerName,
+      sequenceId: sequences[storedCount] as bigint,
+      highestSequenceId: last,
+      publishTime: now,
+      uncompressedSize: batch.length,
+      numMessagesInBatch: recordCount,
+    };
+    entries.push({
+      kind: 'records',
+      format: 'pulsar',
+      recordCount,
+      timestamp: now,
+      payload: encodeMessage(metadata, batch),
+    });
+  }
+  return entries;
+}
+
+/** It lasts for one order, and has no connection to be told anything. */
+class Ingester implements ProducerClient {
+  readonly address = 'a broker';
+  readonly software = 'connector';
+  /** Resolves when it is within its rate again. */
+  held: Promise<void> | undefined;
+
+  holdBack(): () => void {
+    const released = deferred();
+    this.held = released.promise;
+    return released.resolve;
+  }
+
+  disconnected(): void {}
+  async redirect(): Promise<void> {}
+  async probe(): Promise<void> {}
+}
