@@ -45,7 +45,7 @@ test.each([
   expect(ordinaryKeysOf(schema).filter((key) => !section.includes(`\`${key}\``))).toEqual([]);
 });
 
-const CLI_MANUAL = ['cli', 'planning']
+const CLI_MANUAL = ['cli', 'planning', 'connectors']
   .map((page) => readFileSync(new URL(`../../docs/${page}.md`, import.meta.url), 'utf8'))
   .join('');
 

@@ -27,6 +27,9 @@ export interface Bounds {
   readonly max?: number;
 }
 
+/** What each quantity takes, for the manual. */
+export const quantityBounds = z.registry<Bounds & { readonly kind: 'number' | 'time' | 'size' }>();
+
 /** A whole number, given as one or as text, with or without a unit. */
 function quantity(scaleOf: ScaleOf, expected: string, { min, max }: Bounds): z.ZodType<number> {
   return z.unknown().transform((given, context) => {
@@ -48,13 +51,20 @@ function amountOf(text: string, scaleOf: ScaleOf): number {
   return exact > 0 && exact < 1 ? Number.NaN : Math.round(exact);
 }
 
-export const wholeNumber = (bounds: Bounds): z.ZodType<number> => quantity(noScale, 'a whole number', bounds);
+export const wholeNumber = (bounds: Bounds): z.ZodType<number> =>
+  quantity(noScale, 'a whole number', bounds).register(quantityBounds, { ...bounds, kind: 'number' });
 
 export const durationMs = (bounds: Bounds): z.ZodType<number> =>
-  quantity(timeScale, 'milliseconds or a time such as 30s or 7d', bounds);
+  quantity(timeScale, 'milliseconds or a time such as 30s or 7d', bounds).register(quantityBounds, {
+    ...bounds,
+    kind: 'time',
+  });
 
 export const sizeBytes = (bounds: Bounds): z.ZodType<number> =>
-  quantity(sizeScale, 'bytes or a size such as 64MiB', bounds);
+  quantity(sizeScale, 'bytes or a size such as 64MiB', bounds).register(quantityBounds, {
+    ...bounds,
+    kind: 'size',
+  });
 
 export const fraction: z.ZodType<number> = z.unknown().transform((given, context) => {
   const text = typeof given === 'string' || typeof given === 'number' ? String(given).trim() : '';

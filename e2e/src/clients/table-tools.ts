@@ -7,7 +7,7 @@ import { pythonWith, temporaryDirectory } from '@varve/testing';
 const MAIN = fileURLToPath(new URL('../../python/tables_main.py', import.meta.url));
 const ANSWER = 'answer ';
 const DUCKDB = '1.5.5';
-const PACKAGES = [
+export const TABLE_PACKAGES = [
   'pyiceberg[pyarrow,sql-sqlite,pyiceberg-core]==0.12.0',
   'deltalake==1.7.0',
   `duckdb==${DUCKDB}`,
@@ -34,7 +34,7 @@ export class TableTools {
 
   /** It ends with its input, and so with this process. @param env says where S3 is */
   static async start(env: Readonly<Record<string, string>>): Promise<TableTools> {
-    const { python } = await pythonWith(PACKAGES);
+    const { python } = await pythonWith(TABLE_PACKAGES);
     const own = { DUCKDB_EXTENSIONS: temporaryDirectory(), PYTHONDONTWRITEBYTECODE: '1' };
     return new TableTools(spawn(python, [MAIN], { env: { ...process.env, ...env, ...own } }));
   }
