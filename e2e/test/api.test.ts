@@ -2,6 +2,7 @@ import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { type Client, connect } from '@varve/client';
+import { freePort } from '@varve/testing';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Standalone } from '../src/standalone.ts';
@@ -52,6 +53,7 @@ describe('the OpenAPI document', () => {
     subscription: 's',
     group: 'g',
     role: 'r',
+    connector: 'c',
   };
   const filled = (template, others = {}) =>
     template.slice('/api/v1'.length).replace(/\{(\w+)\}/g, (_, name) => others[name] ?? names[name]);
@@ -116,6 +118,12 @@ describe('the OpenAPI document', () => {
     await attempt('findUnreadable', undefined, undefined, partition);
     await attempt('skipLost', { ranges: [{ firstOffset: 0, endOffset: 1 }], reason: 'none' }, 400, partition);
     await attempt('resetGroup', { to: 'earliest', topic: 'o' });
+    await attempt('createConnector', {
+      kind: 'redis-key-sink',
+      topic: 'cached',
+      url: `redis://127.0.0.1:${await freePort()}`,
+    });
+    await attempt('updateConnector', { ca: null });
     for (const [id, { method }] of untried) if (method === 'GET') await attempt(id);
     await Promise.all([consumer.close(), producer.close()]);
     for (const level of ['Tenant', 'Namespace', 'Topic']) {
@@ -130,6 +138,7 @@ describe('the OpenAPI document', () => {
     await attempt('growTopic', { partitions: 2 });
     await attempt('terminateTopic');
     await attempt('removeDeadLetterPolicy');
+    for (const act of ['pause', 'resume', 'delete']) await attempt(`${act}Connector`);
     for (const level of ['Namespace', 'Topic']) await attempt(`remove${level}Grant`);
     for (const level of ['Group', 'Subscription', 'Topic', 'Namespace', 'Tenant'])
       await attempt(`delete${level}`);

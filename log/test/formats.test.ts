@@ -6,7 +6,10 @@ import { OffsetSet } from '../src/cursors/offset-set.ts';
 import { addEncodedOffsets, encodeOffsets } from '../src/cursors/offset-set-format.ts';
 import { storedBytesOf } from '../src/entry.ts';
 import { decodeDescription, decodeIndex, decodeTrailer, encodeEnding } from '../src/objects/object-format.ts';
+import { encodeLink, readLink } from '../src/state/chain-format.ts';
+import { replay } from '../src/state/state-ledger.ts';
 import { decodeChanges, encodeChanges } from '../src/state/state-table.ts';
+import { decodeStretch, encodeStretch } from '../src/table/parquet/envelope.ts';
 
 const SEEDED = { seed: 1, numRuns: 500 };
 const bytes = fc.uint8Array({ maxLength: 40 }).map((array) => Buffer.from(array));
@@ -179,4 +182,24 @@ test("the ending of a segment's object keeps its bytes", () => {
   expect(() => decodeTrailer(object, object.length)).toThrow('its version fails its check');
   object[object.length - 9] = 0xfd;
   expect(() => decodeTrailer(object, object.length)).toThrow('upgrade Varve');
+});
+
+test('a state log of a newer version is refused by name, on a ledger and on objects', async () => {
+  async function* entries() {
+    yield { payload: Buffer.of(2, 1) };
+  }
+  await expect(replay({ ledgerId: 7, entries })).rejects.toThrow('state ledger 7 has format version 2');
+  const link = encodeLink('k', { listPath: '/p', batch: Buffer.alloc(0) });
+  link[link.indexOf(1)] = 2;
+  await expect(readLink({ url: 's3://b', get: async () => link }, 'k')).rejects.toThrow(
+    'the state object s3://b/k has format version 2',
+  );
+});
+
+test("a Parquet file's envelope of a newer version is refused by name", () => {
+  const plainly = { compress: (plain) => plain, decompress: (plain) => plain };
+  const stretch = encodeStretch({ groups: [], remnants: Buffer.alloc(0) }, plainly);
+  expect(decodeStretch(stretch, plainly).groups).toEqual([]);
+  stretch[0] = 2;
+  expect(() => decodeStretch(stretch, plainly)).toThrow('a row group has format version 2');
 });

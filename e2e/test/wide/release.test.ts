@@ -57,7 +57,7 @@ describe('in a fresh clone', () => {
   test("the README's first commands work", async () => {
     writeFileSync(join(clone, 'first.py'), python.replace('pulsar://127.0.0.1:6650', server.pulsar));
     expect(await shell(clone, `"${tools.python}" first.py`)).toMatch(/^hello$/m);
-    expect(await shell(clone, commands, { VARVE_URL: server.http })).toBe('hello\nhello\n');
+    expect(await shell(clone, commands, { VARVE_URL: server.http })).toBe('Stored 1 message\nhello\nhello\n');
   });
 
   test('the work queue does each good job once, and sets the other aside', async () => {
