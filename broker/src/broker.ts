@@ -1,40 +1,28 @@
 import type { LedgerClient } from '@varve/bookie';
-import {
-  Bucket,
-  type BucketTuning,
-  type CacheSizes,
-  Compactor,
-  Diskless,
-  type DisklessReading,
-  type DisklessTuning,
-  LogCache,
-  type SourceOptions,
-  SourceTables,
-  type TableOptions,
-  Tables,
-} from '@varve/log';
+import type { Bucket, Diskless, DisklessReading, Tables } from '@varve/log';
 import { clusterIdOf, Presence, type Records } from '@varve/metadata';
 import { DEFAULT_MAX_MESSAGE_BYTES } from '@varve/protocol/pulsar';
-import { crc32c, type ObjectStore, type Rpc, type RpcServer, type Runtime } from '@varve/runtime';
+import { crc32c, type RpcServer, type Runtime } from '@varve/runtime';
 import { Access } from './access/access.ts';
 import { Visit, type Visitor } from './access/visit.ts';
 import { Admin } from './admin/admin.ts';
-import type { BrokerContext, BrokerObserver } from './broker-context.ts';
+import type { BrokerContext } from './broker-context.ts';
 import { BrokerError } from './broker-error.ts';
+import type { BrokerOptions } from './broker-options.ts';
 import { Catalog } from './catalog/catalog.ts';
 import { topicHash } from './catalog/catalog-records.ts';
 import { ClusterSettings } from './catalog/cluster-settings.ts';
 import type { TopicName } from './catalog/names.ts';
 import { TopicListWatches } from './catalog/topic-list-watch.ts';
-import { type SettingOverrides, takesGuests } from './catalog/topic-settings.ts';
+import { takesGuests } from './catalog/topic-settings.ts';
 import { Examiner } from './checkup/examiner.ts';
-import type { FarSides } from './connectors/far-side.ts';
 import { Supervisor } from './connectors/supervisor.ts';
 import { STARTING } from './connectors/task.ts';
 import { Coordinator } from './groups/coordinator.ts';
 import { RateLimits } from './limits/rate-limits.ts';
 import { Seats } from './limits/seats.ts';
 import { StorageCaps, type TenantStorage } from './limits/storage-caps.ts';
+import { logServicesOf } from './log-services.ts';
 import { Batches } from './messages/batches.ts';
 import { KafkaBatches } from './messages/kafka-batches.ts';
 import { PulsarEntries } from './messages/pulsar-entries.ts';
@@ -68,37 +56,6 @@ import {
 import type { Tap } from './topics/tap.ts';
 import { Meter } from './topics/traffic.ts';
 import { CrossZoneBytes } from './zones.ts';
-
-export interface ObjectOptions {
-  readonly store: ObjectStore;
-  readonly tuning?: BucketTuning;
-  readonly diskless?: DisklessTuning;
-  readonly tables?: TableOptions;
-}
-
-export interface BrokerOptions {
-  /** With none, no topic can follow a table. */
-  readonly sources?: SourceOptions | undefined;
-  readonly clusterName: string;
-  /** For every topic to inherit. They must agree with the cluster's, if it has any. A read-only broker needs none. */
-  readonly settings: SettingOverrides;
-  /** Makes `settings` the cluster's, whatever it had. */
-  readonly replaceSettings?: boolean;
-  readonly cacheSizes?: CacheSizes;
-  /** For tiered and diskless topics. */
-  readonly objects?: ObjectOptions | undefined;
-  /** By default it works in the broker's own thread. */
-  readonly compactor?: Compactor;
-  /** What Pulsar's clients are told is the most that they will be sent. */
-  readonly maxMessageBytes?: number;
-  /** For calling other brokers. One that can have none needs none. */
-  readonly rpc?: Rpc;
-  /** It owns and changes nothing, and serves readers of any topic straight from the bookies. */
-  readonly readOnly?: boolean;
-  readonly observer?: BrokerObserver;
-  /** The systems that connectors reach. With none, it runs no connector. */
-  readonly farSides?: (() => Promise<FarSides>) | undefined;
-}
 
 export interface Leadership {
   readonly listing: BrokerListing;
@@ -163,18 +120,11 @@ export class Broker {
     this.topicLists = new TopicListWatches(runtime, records, this.catalog);
     this.totals = { published: new Meter(runtime.clock), delivered: new Meter(runtime.clock) };
     this.unmapped = new UnmappedReports(runtime);
-    const { objects, farSides, maxMessageBytes = DEFAULT_MAX_MESSAGE_BYTES } = options;
-    this.bucket = objects && new Bucket(runtime, records, objects.store, objects.tuning);
-    this.diskless = this.bucket && new Diskless(runtime, records, this.bucket, objects?.diskless);
-    const cache = new LogCache(options.cacheSizes);
-    const storage = { runtime, records, ledgers, cache, compactor: options.compactor ?? new Compactor() };
-    this.tables = this.bucket && new Tables({ ...storage, bucket: this.bucket }, objects?.tables);
+    const { farSides, maxMessageBytes = DEFAULT_MAX_MESSAGE_BYTES } = options;
+    const services = logServicesOf(runtime, records, ledgers, options);
+    ({ bucket: this.bucket, diskless: this.diskless, tables: this.tables } = services);
     const context: BrokerContext = {
-      ...storage,
-      bucket: this.bucket,
-      diskless: this.diskless,
-      tables: this.tables,
-      sources: options.sources && new SourceTables(runtime.clock, options.sources),
+      ...services,
       schemas: this.schemas,
       catalog: this.catalog,
       topicLists: this.topicLists,

@@ -9,6 +9,7 @@ export { checkRole } from './admin/grants.ts';
 export * from './broker.ts';
 export type { BrokerObserver } from './broker-context.ts';
 export { BrokerError } from './broker-error.ts';
+export type * from './broker-options.ts';
 export { formatTopicName, parseNamespaceName, parseTopicName, type TopicName } from './catalog/names.ts';
 export * from './catalog/quantities.ts';
 export {
