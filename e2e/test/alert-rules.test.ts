@@ -140,6 +140,11 @@ const FAULTS: Record<string, Case> = {
     atMinute: 11,
     firing: ['VarveCompactionStalled'],
   },
+  'a connector that fails': {
+    series: { 'varve_connector_tasks_failing{}': always(1) },
+    atMinute: 6,
+    firing: ['VarveConnectorFailing'],
+  },
   'segments that wait while nothing is uploaded': {
     series: { 'varve_uncopied_bytes{}': always(1), 'varve_object_bytes_total{kind="put"}': always(9) },
     atMinute: 11,

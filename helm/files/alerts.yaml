@@ -193,6 +193,14 @@ groups:
           summary: "Some partitions cannot be compacted, and are growing. `varve doctor` says why."
           runbook_url: docs/runbook.md#stalled-compaction
 
+      - alert: VarveConnectorFailing
+        expr: sum by (namespace, job) (varve_connector_tasks_failing) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "A connector is carrying nothing. `varve connector list` says why."
+          runbook_url: docs/runbook.md#failing-connector
+
       - alert: VarveTenantFull
         expr: max by (namespace, job, tenant) (varve_tenant_storage_used_ratio) >= 1
         for: 5m

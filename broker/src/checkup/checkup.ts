@@ -37,6 +37,7 @@ export const checkupSchema = z.object({
   blocked: z.array(z.object({ topic: z.string(), reason: z.string() })),
   /** Of the loaded partitions whose segments cannot be moved. */
   tieringFailures: z.array(z.object({ topic: z.string(), reason: z.string() })),
+  connectorFailures: z.array(z.object({ connector: z.string(), reason: z.string() })).default([]),
   compactionFailures: z.array(z.object({ topic: z.string(), reason: z.string() })).default([]),
   /** Those that have a storage cap, fullest first. */
   tenants: z.array(

@@ -24,6 +24,7 @@ export interface Examined {
   readonly id: string;
   readonly ready: boolean;
   readonly seats: { readonly refusals: Checkup['crowded'] };
+  readonly connectors: { readonly failures: Checkup['connectorFailures'] } | undefined;
   /** Of the partitions that are loaded. */
   readings(): Iterable<PartitionReading>;
   tenantUsage(): Promise<Checkup['tenants']>;
@@ -109,6 +110,7 @@ export class Examiner {
       blocked: blocked.slice(0, MAX_LISTED),
       tieringFailures: census.tieringFailures.slice(0, MAX_LISTED),
       compactionFailures: census.compactionFailures.slice(0, MAX_LISTED),
+      connectorFailures: this.broker.connectors?.failures.slice(0, MAX_LISTED) ?? [],
       tenants: greatest(tenants, ({ storedBytes, capBytes }) => (storedBytes + 1) / (capBytes + 1)),
       deadPeers: this.ownership.departures.deaths(this.ownership.tenures),
       crowded: this.broker.seats.refusals,

@@ -36,8 +36,11 @@ export class Supervisor {
     this.followed = new FollowedRecords(context.records, context.runtime.logger);
   }
 
-  get statuses(): TaskStatus[] {
-    return [...this.tasks.values()].map(({ status }) => status);
+  /** One for each task that is failing. */
+  get failures(): { connector: string; reason: string }[] {
+    return [...this.tasks.values()].flatMap(({ connector, status: { failure } }) =>
+      failure === undefined ? [] : { connector: connector.name, reason: failure },
+    );
   }
 
   statusOf(connectorId: string, partition: TopicName): TaskStatus {

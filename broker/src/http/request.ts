@@ -9,7 +9,10 @@ const topicParams = namespaceParams.extend({ domain: z.string().default('persist
 
 /** Refuses with the name of the offending field, or with `what` if the value as a whole is wrong. */
 export function check<T>(what: string, schema: z.ZodType<T>, given: unknown): T {
-  const parsed = schema.safeParse(given);
+  const parsed = schema.safeParse(given, {
+    error: ({ code, input }) =>
+      code === 'invalid_type' && input === undefined ? 'it is missing' : undefined,
+  });
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   throw new BrokerError('NOT_ALLOWED', `${issue?.path.join('.') || what} is invalid: ${issue?.message}`);

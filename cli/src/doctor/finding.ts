@@ -34,6 +34,7 @@ export const RUNBOOK_ENTRIES = {
   'producers-blocked': 'backlog-quota',
   'tiering-failing': 'stalled-tiering',
   'compaction-failing': 'stalled-compaction',
+  'connector-failing': 'failing-connector',
   'tenant-full': 'full-tenant',
   'tenant-nearly-full': 'full-tenant',
   'topic-missing': 'refused-publishes',

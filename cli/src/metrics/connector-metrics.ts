@@ -15,6 +15,6 @@ export function addConnectorMetrics(metrics: Metrics, { connectors }: Broker): v
   metrics.gauge(
     'varve_connector_tasks_failing',
     'Its tasks whose last attempt failed.',
-    () => connectors?.statuses.filter(({ state }) => state === 'failing').length ?? 0,
+    () => connectors?.failures.length ?? 0,
   );
 }

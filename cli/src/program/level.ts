@@ -3,6 +3,7 @@ import { SetupError } from '@varve/runtime';
 import type { Command } from 'commander';
 import { flag } from '../config/options.ts';
 import { setOption, unsetOption } from '../config/tool-options.ts';
+import { remark } from '../output/streams.ts';
 import { table } from '../output/table.ts';
 import { settingValue } from '../output/words.ts';
 import { addTool } from './tool.ts';
@@ -43,6 +44,7 @@ export function addLevelCommands(parent: Command, { noun, example, forceHelp }: 
         throw new SetupError('there is nothing to change', 'give --set key=value or --unset key');
       }
       const settings = await levelOf(admin).set(name, changes);
+      if (noun === 'topic') warnOfIdleSettings(settings);
       return {
         json: settings,
         text: settingsTable(Object.entries(settings).filter(([key]) => key in changes)),
@@ -60,6 +62,11 @@ export function addLevelCommands(parent: Command, { noun, example, forceHelp }: 
       return { json: { deleted: name }, text: `Deleted the ${noun} ${name}` };
     },
   });
+}
+
+export function warnOfIdleSettings(settings: Settings): void {
+  const isIdle = settings['table.enable']?.value === true && settings['storage.class']?.value === 'ledger';
+  if (isIdle) remark('Warning: table.enable does nothing until storage.class is tiered or diskless.');
 }
 
 /** Those that the level sets or inherits from a tenant or a namespace. */

@@ -4,7 +4,7 @@ import { amount, position, setOption } from '../config/tool-options.ts';
 import { columns, type Row, table } from '../output/table.ts';
 import { counted, size, UNKNOWN } from '../output/words.ts';
 import { groupsBeside } from './group-tables.ts';
-import { addLevelCommands, describeSettings } from './level.ts';
+import { addLevelCommands, describeSettings, warnOfIdleSettings } from './level.ts';
 import { subscriptionsTable } from './subscription-tables.ts';
 import { addTool, group, required } from './tool.ts';
 
@@ -36,6 +36,7 @@ export function addTopicCommands(program: Command): void {
     options: { partitions: amount('how many; a topic with none can never grow', 0), set: setOption },
     async run({ topics }, { partitions, set }, name = '') {
       await topics.create(name, { partitions, settings: set });
+      if (set['table.enable']) warnOfIdleSettings(await topics.settings(name));
       const info = await topics.get(name);
       const extent = partitions ? ` with ${counted(partitions, 'partition')}` : '';
       return { json: info, text: `Created ${info.name}${extent}` };

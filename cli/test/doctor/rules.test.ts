@@ -19,6 +19,7 @@ const broker = (name, more = {}) => ({
       blocked: [],
       tieringFailures: [],
       compactionFailures: [],
+      connectorFailures: [],
       tenants: [],
       deadPeers: [],
       crowded: [],

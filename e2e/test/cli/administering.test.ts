@@ -48,6 +48,17 @@ describe.concurrent('the command', () => {
     await varve.fails(`topic show ${topic}`, 4, /does not exist/);
   });
 
+  test('warns that a topic on bookies alone is no table', async () => {
+    expect(await varve.run('topic create no-table --set table.enable=true')).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('does nothing until storage.class'),
+    });
+    expect(await varve.run('topic set no-table --set storage.class=tiered')).toMatchObject({
+      code: 0,
+      stderr: '',
+    });
+  });
+
   test('truncates, terminates and shows a topic', async () => {
     await varve.publish('log', numbers(10));
     await varve.admin.subscriptions.create('log', 'audit', { from: 'earliest' });

@@ -2,7 +2,7 @@ import type { DoctorFinding } from '@varve/broker';
 import { checkupsIn, type Facts } from '../facts.ts';
 import { findingIfAny, type Rule } from '../finding.ts';
 
-export const STORAGE_RULES: readonly Rule[] = [failingTiering, failingCompaction];
+export const STORAGE_RULES: readonly Rule[] = [failingTiering, failingCompaction, failingConnectors];
 
 function failingTiering(facts: Facts): DoctorFinding[] {
   const failures = checkupsIn(facts).flatMap(({ tieringFailures }) => tieringFailures);
@@ -20,5 +20,14 @@ function failingCompaction(facts: Facts): DoctorFinding[] {
     problem: 'Some partitions cannot be compacted. They keep every message, and are growing.',
     details: failures.map(({ topic, reason }) => `${topic}: ${reason}`),
     remedy: 'Mend the cause. Compaction then goes on by itself.',
+  });
+}
+
+function failingConnectors(facts: Facts): DoctorFinding[] {
+  const failures = checkupsIn(facts).flatMap(({ connectorFailures }) => connectorFailures);
+  return findingIfAny('warning', 'connector-failing', {
+    problem: 'Some connectors are failing, and carry nothing meanwhile.',
+    details: [...new Set(failures.map(({ connector, reason }) => `${connector}: ${reason}`))],
+    remedy: 'Mend the cause, or change the connector with "varve connector set". It then goes on by itself.',
   });
 }

@@ -100,6 +100,8 @@ describe.concurrent('managing connectors', () => {
       /^varve_connector_tasks_failing [1-9]/m,
     );
 
+    expect((await varve('doctor', '--url', server.httpUrl)).stdout).toMatch(/safe-out: Redis at .*WRONGPASS/);
+
     const file = join(temporaryDirectory(), 'url.txt');
     writeFileSync(file, `\uFEFFrediss://:${escaped}@${redisServer.address}\r\n`);
     const shown = await connector('set', 'safe-out', '--server-file', file);
@@ -118,6 +120,7 @@ describe.concurrent('managing connectors', () => {
     ['x', { url: redisUrl }, 'url is invalid: write it as nats://'],
     ['x', { subject: 's.>' }, 'subject is invalid'],
     ['x', { stream: 'a.b' }, 'stream is invalid'],
+    ['x', { stream: undefined }, 'stream is invalid: it is missing'],
     ['x', { prefix: 'p' }, 'prefix'],
     ['x', { topic: 'refused-partition-0' }, 'takes a whole persistent topic'],
     ['x', { topic: 'no/such/topic' }, 'does not exist'],
