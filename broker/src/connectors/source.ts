@@ -28,7 +28,6 @@ export async function runSource(scene: TaskScene, definition: SourceDefinition):
   if (!bookmarks) return;
   const link = await (await context.farSides()).openSource(definition, bookmarks.saved, signal);
   await bookmarks.save(link.bookmark);
-  scene.progressed({ moved: 0, deadLettered: 0 });
   for (let reading = readAhead(link); !signal.aborted; ) {
     const arrivals = await reading;
     const { bookmark } = link;
