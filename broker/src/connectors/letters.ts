@@ -3,7 +3,8 @@ import { formatTopicName } from '../catalog/names.ts';
 import { messageLimitOf } from '../catalog/topic-settings.ts';
 import { LETTER_KEEPER, letterTopicOf } from './connector-records.ts';
 import type { Incoming } from './far-side.ts';
-import { bytesOf, post } from './posting.ts';
+import type { Poster } from './poster.ts';
+import { bytesOf } from './posting.ts';
 import type { TaskScene } from './task-scene.ts';
 
 /** Under the most that a message is read with. */
@@ -20,6 +21,7 @@ export interface Letter {
 /** At least once. */
 export async function sendLetters(
   { context, connector, partition }: TaskScene,
+  poster: Poster,
   letters: readonly Letter[],
 ): Promise<void> {
   if (letters.length === 0) return;
@@ -40,5 +42,5 @@ export async function sendLetters(
     return { ...whole, key, value, properties: [...labels, { key: 'VARVE_TRUNCATED', value: 'true' }] };
   });
   const producer = `varve-connector-${connector.id}-${formatTopicName(partition)}`;
-  await post(context.owners, { to, producer, maxBytes, heldBy: LETTER_KEEPER }, messages);
+  await poster.post({ to, producer, maxBytes, heldBy: LETTER_KEEPER }, messages);
 }

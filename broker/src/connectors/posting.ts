@@ -3,7 +3,6 @@ import { encodeBatch, type OutgoingBatchedMessage } from '@varve/protocol/pulsar
 import { KiB, MiB } from '@varve/runtime';
 import type { TopicName } from '../catalog/names.ts';
 import type { OrderOf } from '../orders/order-forms.ts';
-import type { Owners } from '../orders/owners.ts';
 import type { Incoming } from './far-side.ts';
 
 const BATCH_BYTES = 128 * KiB;
@@ -35,17 +34,17 @@ export function keyTextOf(key: Buffer): string {
   return key.toString(isUtf8(key) ? 'utf8' : 'base64');
 }
 
-/** Stores messages in one partition, in order, whichever broker owns it. */
-export async function post(owners: Owners, posting: Posting, messages: readonly Incoming[]): Promise<void> {
-  const { to, maxBytes, heldBy } = posting;
+/** The orders that store messages in one partition, if each is carried out before the next. */
+export function ordersFor(posting: Posting, messages: readonly Incoming[]): OrderOf<'ingest'>[] {
+  const { maxBytes, heldBy } = posting;
   const isNumbered = messages.every(({ sequence }) => sequence !== undefined);
   // The owner numbers those that have no numbers, which must not pass for the others'.
   const producer = isNumbered ? posting.producer : `${posting.producer}-unnumbered`;
   const batches = runsOf(messages, bytesOf, Math.min(BATCH_BYTES, maxBytes)).map((run) =>
     pack(run, isNumbered),
   );
-  for (const some of runsOf(batches, ({ messages }) => messages.length, ORDER_BYTES))
-    await owners.order(to, 'ingest', { producer, heldBy, batches: some });
+  const runs = runsOf(batches, ({ messages }) => messages.length, ORDER_BYTES);
+  return runs.map((run) => ({ producer, heldBy, batches: run }));
 }
 
 function pack(run: readonly Incoming[], isNumbered: boolean): OrderOf<'ingest'>['batches'][number] {

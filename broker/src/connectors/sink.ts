@@ -10,6 +10,7 @@ import type { SinkDefinition } from './definition.ts';
 import { asMessage, emptyLoad, type Load, loadsFrom } from './departures.ts';
 import type { SinkLink } from './far-side.ts';
 import { sendLetters } from './letters.ts';
+import { Poster } from './poster.ts';
 import { onAbort, pause } from './signals.ts';
 import type { TaskScene } from './task-scene.ts';
 
@@ -57,6 +58,7 @@ async function subscribe(scene: TaskScene, partition: ServedPartition): Promise<
 }
 
 class Sink {
+  private readonly poster: Poster;
   private limited: { readonly info: PartitionInfo; readonly throttle: Throttle } | undefined;
 
   constructor(
@@ -64,7 +66,9 @@ class Sink {
     private readonly partition: ServedPartition,
     private readonly consumer: Consumer,
     private readonly link: SinkLink,
-  ) {}
+  ) {
+    this.poster = new Poster(scene);
+  }
 
   async run(): Promise<void> {
     const { scene, partition, consumer, link } = this;
@@ -111,7 +115,7 @@ class Sink {
       origin: `${formatTopicName(scene.partition)} ${departure.offset}`,
       reason,
     }));
-    await sendLetters(scene, letters);
+    await sendLetters(scene, this.poster, letters);
     // After a seek, these offsets may be wanted again.
     scene.signal.throwIfAborted();
     consumer.subscription.skipTo(endOffset);

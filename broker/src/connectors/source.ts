@@ -13,7 +13,8 @@ import {
 import type { SourceDefinition } from './definition.ts';
 import type { Arrival, SourceLink } from './far-side.ts';
 import { type Letter, MAX_PROPERTIES, sendLetters } from './letters.ts';
-import { bytesOf, keyTextOf, post } from './posting.ts';
+import { Poster } from './poster.ts';
+import { bytesOf, keyTextOf } from './posting.ts';
 import type { TaskScene } from './task-scene.ts';
 
 const BOOKMARK_INTERVAL_MS = 1000;
@@ -28,11 +29,12 @@ export async function runSource(scene: TaskScene, definition: SourceDefinition):
   if (!bookmarks) return;
   const link = await (await context.farSides()).openSource(definition, bookmarks.saved, signal);
   await bookmarks.save(link.bookmark);
+  const poster = new Poster(scene);
   for (let reading = readAhead(link); !signal.aborted; ) {
     const arrivals = await reading;
     const { bookmark } = link;
     reading = readAhead(link);
-    await store(scene, arrivals);
+    await store(scene, poster, arrivals);
     if (bookmarks.isDue) await bookmarks.save(bookmark);
   }
 }
@@ -44,7 +46,7 @@ function readAhead(link: SourceLink): Promise<Arrival[]> {
   return reading;
 }
 
-async function store(scene: TaskScene, arrivals: readonly Arrival[]): Promise<void> {
+async function store(scene: TaskScene, poster: Poster, arrivals: readonly Arrival[]): Promise<void> {
   const { context, connector, partition, signal } = scene;
   const partitions = await partitionsOfTopic(context.catalog, connector);
   const maxBytes = messageLimitOf(await context.catalog.settingsOf(partition), context.maxMessageBytes);
@@ -63,8 +65,8 @@ async function store(scene: TaskScene, arrivals: readonly Arrival[]): Promise<vo
   signal.throwIfAborted();
   // Once the topic has grown, a message that is read again may go to a partition that has had later ones.
   const producer = `varve-connector-${connector.id}-of-${partitions.length}`;
-  await onEach([...shares], ([to, share]) => post(context.owners, { to, producer, maxBytes }, share));
-  await sendLetters(scene, letters);
+  await onEach([...shares], ([to, share]) => poster.post({ to, producer, maxBytes }, share));
+  await sendLetters(scene, poster, letters);
   scene.progressed({ moved: arrivals.length - letters.length, deadLettered: letters.length });
 }
 

@@ -27,4 +27,6 @@ export interface TaskScene {
   restart(): void;
   /** Says that it works, and what it has done since it last said so. */
   progressed(tally: Tally): void;
+  /** Says why it is failing, though the attempt goes on. */
+  stalled(error: Error): void;
 }

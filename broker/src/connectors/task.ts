@@ -53,7 +53,8 @@ export class Task {
     const { definition } = connector;
     const restart = (): void => attempt.abort();
     const progressed = (tally: Tally): void => this.count(tally);
-    const scene = { context, connector, partition, signal: attempt.signal, restart, progressed };
+    const stalled = (error: Error): void => this.report(error);
+    const scene = { context, connector, partition, signal: attempt.signal, restart, progressed, stalled };
     try {
       await (isSource(definition) ? runSource(scene, definition) : runSink(scene, definition));
     } catch (error) {

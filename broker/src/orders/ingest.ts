@@ -1,6 +1,5 @@
 import type { LogError, NewEntry } from '@varve/log';
 import { decodeBatch, encodeBatch, encodeMessage } from '@varve/protocol/pulsar';
-import { deferred } from '@varve/runtime';
 import { BrokerError } from '../broker-error.ts';
 import { formatTopicName } from '../catalog/names.ts';
 import { EARLIEST } from '../subscriptions/position.ts';
@@ -11,15 +10,35 @@ import type { OrderOf } from './order-forms.ts';
 
 type Batch = OrderOf<'ingest'>['batches'][number];
 
-/** Stores a connector's messages as a producer would, under the topic's quotas and rates, less those that are stored already. */
-export async function ingest(partition: ServedPartition, order: OrderOf<'ingest'>): Promise<void> {
+/** It lasts for one order, and has no connection to be told anything. */
+const INGESTER: ProducerClient = {
+  address: 'a broker',
+  software: 'connector',
+  holdBack: () => () => {},
+  disconnected: () => {},
+  redirect: async () => {},
+  probe: async () => {},
+};
+
+/**
+ * Stores a connector's messages as a producer would, less those that are stored already. It resolves to how long the
+ * topic's rates have the sender rest, since an order that waited for them could time out and be repeated.
+ */
+export async function ingest(
+  partition: ServedPartition,
+  order: OrderOf<'ingest'>,
+): Promise<{ restMs: number }> {
+  if (order.batches.length > 0) await store(partition, order);
+  return { restMs: partition.context.rates.publishing(partition.info).charge(0, 0) };
+}
+
+async function store(partition: ServedPartition, order: OrderOf<'ingest'>): Promise<void> {
   const { context, info, subscriptions, inlet } = partition;
   await context.schemas.admitProducer(info.name, undefined, info.settings);
   if (order.heldBy !== undefined) await subscriptions.create(order.heldBy, EARLIEST);
-  const client = new Ingester();
   const options = {
     name: order.producer,
-    client,
+    client: INGESTER,
     accessMode: 'shared',
     epoch: undefined,
     schemaVersion: undefined,
@@ -29,7 +48,6 @@ export async function ingest(partition: ServedPartition, order: OrderOf<'ingest'
     if (!producer.accepting) throw new BrokerError('NOT_HERE', 'the topic is being unloaded');
     const entries = entriesOf(producer, order.batches, Math.floor(context.runtime.clock.now()));
     await Promise.all(entries.map((entry) => publish(producer, entry)));
-    await client.held;
   } finally {
     producer.close();
   }
@@ -78,22 +96,4 @@ function entriesOf(
     });
   }
   return entries;
-}
-
-/** It lasts for one order, and has no connection to be told anything. */
-class Ingester implements ProducerClient {
-  readonly address = 'a broker';
-  readonly software = 'connector';
-  /** Resolves when it is within its rate again. */
-  held: Promise<void> | undefined;
-
-  holdBack(): () => void {
-    const released = deferred();
-    this.held = released.promise;
-    return released.resolve;
-  }
-
-  disconnected(): void {}
-  async redirect(): Promise<void> {}
-  async probe(): Promise<void> {}
 }

@@ -1,8 +1,19 @@
 import { expect, test } from 'vitest';
 import { parseTopicName } from '../../src/catalog/names.ts';
-import { range, SOURCE, withBrokers } from './rig.ts';
+import { EARLIEST } from '../../src/subscriptions/position.ts';
+import { configure } from '../serving/cluster-rig.ts';
+import { range, SOURCE, sorted, withBrokers } from './rig.ts';
 
 const TOPIC = parseTopicName('t');
+
+/** Of two partitions, the second takes no more. Resolves once the source has said so. */
+async function fillSecondPartition(rig, settings) {
+  await rig.createTopic(2, { 'backlog.bytes': 1, ...settings });
+  await rig.admin.subscriptions.create(parseTopicName('t-partition-1'), 'idle', EARLIEST);
+  rig.far.add(range(0, 200));
+  await rig.admin.connectors.create('c', SOURCE);
+  await rig.until(async () => (await rig.admin.connectors.get('c')).failure?.includes('quota'));
+}
 
 test('a source that can read but not store backs off', () =>
   withBrokers(1, async (rig) => {
@@ -34,4 +45,27 @@ test('a source stores each message once and in order of its key, though its owne
     const numbers = await rig.numbersIn(3);
     const byKey = (one, other) => (one % 7) - (other % 7);
     expect(numbers.toSorted(byKey)).toEqual(range(0, 700).toSorted(byKey));
+  }));
+
+test('a source keeps to a rate that has it rest for longer than an order may take, until that is lifted', () =>
+  withBrokers(2, async (rig) => {
+    await rig.createTopic(6, { 'publish.rate.messages': 1 });
+    rig.far.readSize = 280;
+    rig.far.add(range(0, 840));
+    await rig.admin.connectors.create('c', SOURCE);
+    await rig.pass(30_000);
+    expect(await rig.admin.connectors.get('c')).toMatchObject({ state: 'running', moved: 280 });
+    await configure(rig.brokers[0], 't', { 'publish.rate.messages': null });
+    await rig.pass(3000);
+    expect(await rig.admin.connectors.get('c')).toMatchObject({ state: 'running', moved: 840 });
+    expect(sorted(await rig.numbersIn(6))).toEqual(range(0, 840));
+  }));
+
+test('a source that waits for one partition to have room stores nothing again in the others', () =>
+  withBrokers(1, async (rig) => {
+    await fillSecondPartition(rig, { deduplication: false });
+    await rig.pass(10_000);
+    await configure(rig.brokers[0], 't', { 'backlog.bytes': null });
+    await rig.until(async () => (await rig.admin.connectors.get('c')).state === 'running');
+    expect(sorted(await rig.numbersIn(2))).toEqual(range(0, 200));
   }));
