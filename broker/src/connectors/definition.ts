@@ -79,6 +79,12 @@ export function isSource(definition: Definition): definition is SourceDefinition
   return definition.kind.endsWith('-source');
 }
 
+/** The header or the field that a source takes its keys from, if it has one. */
+export function keySourceOf(definition: Definition): string | undefined {
+  if (definition.kind === 'jetstream-source') return definition.keyHeader;
+  return definition.kind === 'redis-stream-source' ? definition.keyField : undefined;
+}
+
 /** As it may be shown. A user with no password is a token. */
 export function withoutSecrets(definition: Definition): Definition {
   const url = new URL(definition.url);

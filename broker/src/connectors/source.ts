@@ -6,11 +6,12 @@ import { messageLimitOf } from '../catalog/topic-settings.ts';
 import {
   bookmarkPath,
   bookmarkRecord,
+  type Connector,
   connectorPath,
   connectorRecord,
   partitionsOfTopic,
 } from './connector-records.ts';
-import type { SourceDefinition } from './definition.ts';
+import { keySourceOf, type SourceDefinition } from './definition.ts';
 import type { Arrival, SourceLink } from './far-side.ts';
 import { type Letter, MAX_PROPERTIES, sendLetters } from './letters.ts';
 import { Poster } from './poster.ts';
@@ -63,11 +64,20 @@ async function store(scene: TaskScene, poster: Poster, arrivals: readonly Arriva
     if (!shares.get(to)?.push(arrival)) shares.set(to, [arrival]);
   }
   signal.throwIfAborted();
-  // Once the topic has grown, a message that is read again may go to a partition that has had later ones.
-  const producer = `varve-connector-${connector.id}-of-${partitions.length}`;
+  const producer = producerOf(connector, partitions.length);
   await onEach([...shares], ([to, share]) => poster.post({ to, producer, maxBytes }, share));
   await sendLetters(scene, poster, letters);
   scene.progressed({ moved: arrivals.length - letters.length, deadLettered: letters.length });
+}
+
+/**
+ * Once the topic has grown or keys come from elsewhere, a message that is read again may go to a partition that has had
+ * later ones. Under the same name it would be dropped there.
+ */
+function producerOf({ id, definition }: Connector, partitionCount: number): string {
+  const name = `varve-connector-${id}-of-${partitionCount}`;
+  const keySource = keySourceOf(definition);
+  return keySource === undefined || partitionCount === 1 ? name : `${name}-by-${javaStringHash(keySource)}`;
 }
 
 function excessOf(arrival: Arrival, maxBytes: number): string | undefined {

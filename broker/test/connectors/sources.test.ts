@@ -69,3 +69,13 @@ test('a source that waits for one partition to have room stores nothing again in
     await rig.until(async () => (await rig.admin.connectors.get('c')).state === 'running');
     expect(sorted(await rig.numbersIn(2))).toEqual(range(0, 200));
   }));
+
+test('a source loses nothing if its keys change while a partition is behind', () =>
+  withBrokers(1, async (rig) => {
+    await fillSecondPartition(rig, { deduplication: true });
+    await rig.admin.connectors.update('c', (definition) => ({ ...definition, keyField: 'other' }));
+    await rig.until(() => rig.far.links[0].aborted);
+    await configure(rig.brokers[0], 't', { 'backlog.bytes': null });
+    await rig.until(async () => (await rig.admin.connectors.get('c')).state === 'running');
+    expect(sorted([...new Set(await rig.numbersIn(2))])).toEqual(range(0, 200));
+  }));
