@@ -59,6 +59,8 @@ async function subscribe(scene: TaskScene, partition: ServedPartition): Promise<
 
 class Sink {
   private readonly poster: Poster;
+  /** A far side that keeps its own place is sent all from there on, wherever the subscription is skipped to. */
+  private appliedOffset: number;
   private limited: { readonly info: PartitionInfo; readonly throttle: Throttle } | undefined;
 
   constructor(
@@ -68,14 +70,14 @@ class Sink {
     private readonly link: SinkLink,
   ) {
     this.poster = new Poster(scene);
+    this.appliedOffset = link.appliedOffset ?? Number.POSITIVE_INFINITY;
   }
 
   async run(): Promise<void> {
-    const { scene, partition, consumer, link } = this;
-    const { appliedOffset = Number.POSITIVE_INFINITY } = link;
+    const { scene, partition, consumer } = this;
     // The far side has lost some. A seek ends this attempt.
-    if (Math.max(appliedOffset, partition.log.startOffset) < this.nextOffset)
-      return consumer.subscription.seek({ record: appliedOffset }, undefined);
+    if (this.nextOffset < consumer.subscription.acknowledged.mark)
+      return consumer.subscription.seek({ record: this.nextOffset }, undefined);
     if (this.isCaughtUp) await this.send(emptyLoad(this.nextOffset));
     while (!scene.signal.aborted) {
       if (this.isCaughtUp && !(await this.growth())) await this.send(emptyLoad(this.nextOffset));
@@ -89,7 +91,8 @@ class Sink {
   }
 
   private get nextOffset(): number {
-    return Math.max(this.consumer.subscription.acknowledged.mark, this.partition.log.startOffset);
+    const { mark } = this.consumer.subscription.acknowledged;
+    return Math.max(Math.min(mark, this.appliedOffset), this.partition.log.startOffset);
   }
 
   private get isCaughtUp(): boolean {
@@ -110,6 +113,7 @@ class Sink {
     const { scene, consumer, link } = this;
     scene.signal.throwIfAborted();
     const rejected = await link.write(departures, endOffset);
+    if (link.appliedOffset !== undefined) this.appliedOffset = endOffset;
     const letters = [...unreadable, ...rejected].map(({ departure, reason }) => ({
       message: asMessage(departure),
       origin: `${formatTopicName(scene.partition)} ${departure.offset}`,
