@@ -11,6 +11,7 @@ import {
   connectorRecord,
   letterTopicOf,
   MAX_CONNECTORS,
+  sharesSubscription,
   subscriptionOf,
   taskPartitionsOf,
 } from '../connectors/connector-records.ts';
@@ -85,7 +86,11 @@ export class Connectors {
     await this.ensureTopic(parseTopicName(definition.topic), definition);
     await this.prepare(connector);
     const creation = [change.create(connectorRecord, path, connector)];
-    if (!(await unlessCutOff(records.store, () => records.tryCommit(path, creation)))) throw taken;
+    if (await unlessCutOff(records.store, () => records.tryCommit(path, creation))) return;
+    // Another has just taken the name, and the subscription would hold data back for nobody.
+    const rival = await unlessCutOff(records.store, () => records.getLatest(connectorRecord, path));
+    if (!sharesSubscription(connector, rival?.value)) await this.unsubscribe(connector);
+    throw taken;
   }
 
   /** It goes on from where it was. @param revise is given the definition with its secrets */
@@ -113,14 +118,7 @@ export class Connectors {
     const connector = await commitPlan(context, place, ({ value, version }) => [
       change.put(connectorRecord, place.path, { ...value, phase: 'deleting' }, version),
     ]);
-    const { definition } = connector;
-    const order = { subscription: subscriptionOf(connector), force: true };
-    const subscribed = isSource(definition)
-      ? []
-      : await existingPartitionsOf(context, parseTopicName(definition.topic));
-    await onEach(subscribed, (partition) =>
-      unlessGone(context.owners.order(partition, 'deleteSubscription', order)),
-    );
+    await this.unsubscribe(connector);
     await commitPlan(context, place, async ({ value, version }) => {
       if (value.id !== connector.id) return [];
       const bookmarkVersion = await context.records.latestVersion(bookmarkPath(connector));
@@ -168,6 +166,16 @@ export class Connectors {
             subscription: subscriptionOf(connector),
             position,
           }),
+    );
+  }
+
+  private async unsubscribe(connector: Connector): Promise<void> {
+    const { context } = this;
+    const { definition } = connector;
+    if (isSource(definition)) return;
+    const order = { subscription: subscriptionOf(connector), force: true };
+    await onEach(await existingPartitionsOf(context, parseTopicName(definition.topic)), (partition) =>
+      unlessGone(context.owners.order(partition, 'deleteSubscription', order)),
     );
   }
 

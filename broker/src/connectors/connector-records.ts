@@ -46,6 +46,12 @@ export function subscriptionOf({ name }: Connector): string {
   return `varve-connector-${name}`;
 }
 
+/** Whether `current`, the connector that has the name now, reads through the subscription that was made for `sink`. */
+export function sharesSubscription(sink: Connector, current: Connector | undefined): boolean {
+  if (!current || current.phase === 'deleting' || isSource(current.definition)) return false;
+  return current.definition.topic === sink.definition.topic;
+}
+
 export function letterTopicOf({ name, definition }: Connector): TopicName {
   return parseTopicName(`${definition.topic}-${name}-DLQ`);
 }

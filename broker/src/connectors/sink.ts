@@ -5,7 +5,7 @@ import type { Throttle } from '../limits/rate-limits.ts';
 import type { Consumer, ConsumerClient } from '../subscriptions/consumer.ts';
 import { EARLIEST } from '../subscriptions/position.ts';
 import type { ServedPartition } from '../topics/served-partition.ts';
-import { connectorPath, connectorRecord, subscriptionOf } from './connector-records.ts';
+import { connectorPath, connectorRecord, sharesSubscription, subscriptionOf } from './connector-records.ts';
 import type { SinkDefinition } from './definition.ts';
 import { asMessage, emptyLoad, type Load, loadsFrom } from './departures.ts';
 import type { SinkLink } from './far-side.ts';
@@ -52,7 +52,7 @@ async function subscribe(scene: TaskScene, partition: ServedPartition): Promise<
   onAbort(signal, () => consumer.close('orderly'));
   // That may have made the subscription again, just after the connector's deletion had deleted it.
   const current = (await context.records.getLatest(connectorRecord, connectorPath(connector.name)))?.value;
-  if (current && current.phase !== 'deleting') return current.id === connector.id ? consumer : undefined;
+  if (sharesSubscription(connector, current)) return current?.id === connector.id ? consumer : undefined;
   await consumer.subscription.unsubscribe(true);
   return undefined;
 }

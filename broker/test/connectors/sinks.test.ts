@@ -21,3 +21,21 @@ test('a sink whose far side keeps its place cannot be skipped ahead while it run
     await rig.pass(15_000);
     expect(rig.far.written).toEqual(texts);
   }));
+
+test('of two sinks that race for a name, the loser leaves no subscription, and nor does the winner once deleted', () =>
+  withBrokers(2, async (rig) => {
+    const topics = ['one', 'other'];
+    const subscriptionCount = async () => {
+      const stats = await Promise.all(topics.map((topic) => rig.admin.topics.stats(parseTopicName(topic))));
+      return stats.flat().flatMap(({ subscriptions }) => subscriptions).length;
+    };
+    const outcomes = await Promise.allSettled(
+      topics.map((topic) => rig.admin.connectors.create('c', { ...SINK, topic })),
+    );
+    expect(outcomes.flatMap(({ reason }) => reason?.code ?? [])).toEqual(['ALREADY_EXISTS']);
+    expect(await subscriptionCount()).toBe(1);
+    await rig.admin.connectors.delete('c');
+    await rig.pass(5000);
+    expect(await subscriptionCount()).toBe(0);
+    expect(rig.far.links.every(({ aborted }) => aborted)).toBe(true);
+  }));
