@@ -3,6 +3,14 @@ import { toError } from '@varve/runtime';
 /** For connecting, and for each answer. */
 export const PATIENCE_MS = 10_000;
 
+/** For a wait that the libraries put no limit on. */
+export function answerTo<T>(work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error('it does not answer')), PATIENCE_MS);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
 /** The parts of a connector's URL. */
 export class Endpoint {
   readonly url: URL;

@@ -1,7 +1,7 @@
 import { ErrorCode, type JetStreamClient, type NatsConnection, type NatsError } from 'nats';
 import { type DefinitionOf, KEY_PLACEHOLDER } from '../definition.ts';
 import type { Departure, Rejection, SinkLink } from '../far-side.ts';
-import { Endpoint, PATIENCE_MS } from './endpoint.ts';
+import { answerTo, Endpoint, PATIENCE_MS } from './endpoint.ts';
 import { connectToNats, refusalCodeOf } from './nats-connection.ts';
 import { headersFor, isCovered, subjectFor, Unsendable } from './nats-message.ts';
 
@@ -42,7 +42,8 @@ export class JetStreamSink implements SinkLink {
   /** The stream may refuse one message and take the next, so each key has only one in flight. */
   write(departures: readonly Departure[]): Promise<Rejection[]> {
     return this.endpoint.naming(async () => {
-      if (departures.length === 0) await this.connection.rtt();
+      // The library never settles a ping whose connection is lost.
+      if (departures.length === 0) await answerTo(this.connection.flush());
       const rejections: Rejection[] = [];
       const send = async (departure: Departure): Promise<void> => {
         const reason = await this.publish(departure);
