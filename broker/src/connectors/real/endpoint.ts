@@ -14,6 +14,8 @@ export function answerTo<T>(work: Promise<T>): Promise<T> {
 /** The parts of a connector's URL. */
 export class Endpoint {
   readonly url: URL;
+  /** With no brackets. */
+  readonly host: string;
   readonly user: string | undefined;
   readonly password: string | undefined;
 
@@ -22,6 +24,7 @@ export class Endpoint {
     text: string,
   ) {
     this.url = new URL(text);
+    this.host = this.url.hostname.replace(/^\[(.*)\]$/, '$1');
     this.user = unescaped(this.url.username);
     this.password = unescaped(this.url.password);
   }

@@ -1,3 +1,4 @@
+import { createConnection } from 'node:net';
 import {
   type ConnectionOptions,
   connect,
@@ -7,10 +8,12 @@ import {
 } from 'nats';
 import type { DefinitionOf } from '../definition.ts';
 import { onAbort } from '../signals.ts';
-import { type Endpoint, PATIENCE_MS } from './endpoint.ts';
+import { answerTo, type Endpoint, PATIENCE_MS } from './endpoint.ts';
+
+const USUAL_PORT = 4222;
 
 export async function connectToNats(
-  { url, user, password }: Endpoint,
+  { url, host, user, password }: Endpoint,
   { ca, credentials }: DefinitionOf<'jetstream-source' | 'jetstream-sink'>,
   signal: AbortSignal,
 ): Promise<NatsConnection> {
@@ -26,9 +29,20 @@ export async function connectToNats(
   if (credentials) options.authenticator = credsAuthenticator(Buffer.from(credentials));
   else if (user && password) Object.assign(options, { user, pass: password });
   else if (user) options.token = user;
+  await awaitGreeting(host, Number(url.port || USUAL_PORT), signal);
   const connection = await connect(options);
   onAbort(signal, () => void connection.close());
   return connection;
+}
+
+/** The library gives up on a server that says nothing without closing its socket, and cannot be interrupted. */
+async function awaitGreeting(host: string, port: number, signal: AbortSignal): Promise<void> {
+  const socket = createConnection({ host, port, signal });
+  const greeted = new Promise((resolve, reject) => {
+    socket.once('data', resolve).on('error', reject);
+    socket.once('close', () => reject(new Error('it closed the connection')));
+  });
+  await answerTo(greeted).finally(() => socket.destroy());
 }
 
 /** JetStream's own number for a refusal. */

@@ -6,11 +6,12 @@ import { type Endpoint, PATIENCE_MS } from './endpoint.ts';
 const USUAL_PORT = 6379;
 
 export async function connectToRedis(
-  { url, user, password }: Endpoint,
+  { url, host, user, password }: Endpoint,
   ca: string | undefined,
   signal: AbortSignal,
 ): Promise<Redis> {
-  const host = url.hostname.replace(/^\[(.*)\]$/, '$1');
+  // The library would connect all the same after it was told to disconnect.
+  signal.throwIfAborted();
   const database = url.pathname.slice(1) || '0';
   if (!/^\d+$/.test(database)) throw new Error("the URL's path is not the number of a database");
   const redis = new Redis({

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { describe, expect, test } from 'vitest';
-import { admin, client, nats, natsServer, soon } from './stage.ts';
+import { FAR_SIDES } from '../../../../broker/src/connectors/real/index.ts';
+import { admin, client, nats, natsServer, redisUrl, soon } from './stage.ts';
 
 /** Stands between a connector and its server. While it is frozen, it passes nothing on. */
 async function relayTo({ port }, onTestFinished) {
@@ -54,4 +55,18 @@ describe.concurrent('a link to NATS', () => {
     await (await client.producer('idle')).send('after');
     await soon(async () => expect(await nats.countOf('idle')).toBe(1));
   });
+
+  test('leaves no socket open to a server that never greets it', async ({ onTestFinished }) => {
+    const relay = await relayTo(natsServer, onTestFinished);
+    relay.isFrozen = true;
+    await natsSink('silent', `nats://${relay.address}`);
+    await soon(() => expect(relay.sockets.size).toBe(1));
+    await admin.connectors.delete('silent');
+    await soon(() => expect(relay.sockets.size).toBe(0));
+  });
+});
+
+test.concurrent('no link to Redis is opened for a task that has been stopped', async () => {
+  const definition = { kind: 'redis-key-sink', url: `${redisUrl}/5`, prefix: '' };
+  await expect(FAR_SIDES.openSink(definition, 'stopped', AbortSignal.abort())).rejects.toThrow('aborted');
 });
