@@ -25,7 +25,9 @@ export async function connectToNats(
     pingInterval: PATIENCE_MS,
     noAsyncTraces: true,
   };
-  if (url.protocol === 'tls:' || ca) options.tls = ca ? { ca } : {};
+  // Given an address and no host, Node would check the certificate against `localhost`.
+  const tls = { host, ...(ca && { ca }) };
+  if (url.protocol === 'tls:' || ca) options.tls = tls;
   if (credentials) options.authenticator = credsAuthenticator(Buffer.from(credentials));
   else if (user && password) Object.assign(options, { user, pass: password });
   else if (user) options.token = user;

@@ -48,7 +48,7 @@ describe.concurrent('managing connectors', () => {
     onTestFinished,
   }) => {
     const authority = await CertificateAuthority.create();
-    const { certFile, keyFile } = await authority.issue();
+    const { certFile, keyFile } = await authority.issue({ names: ['127.0.0.1'] });
     const password = 'p@ss/w0rd-of-the-far-side';
     const [natsServer, redisServer] = await Promise.all([
       DebianServer.nats([
@@ -68,7 +68,8 @@ describe.concurrent('managing connectors', () => {
         ),
       ),
     ]);
-    const nats = await natsClientOf(natsServer, { user: 'u', pass: password, tls: { ca: authority.root } });
+    const tls = { ca: authority.root, host: '127.0.0.1' };
+    const nats = await natsClientOf(natsServer, { user: 'u', pass: password, tls });
     const cache = new Redis({
       port: redisServer.port,
       host: '127.0.0.1',
