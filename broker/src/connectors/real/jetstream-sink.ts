@@ -2,7 +2,7 @@ import { ErrorCode, type JetStreamClient, type NatsConnection, type NatsError } 
 import { type DefinitionOf, KEY_PLACEHOLDER } from '../definition.ts';
 import type { Departure, Rejection, SinkLink } from '../far-side.ts';
 import { answerTo, Endpoint, PATIENCE_MS } from './endpoint.ts';
-import { connectToNats, refusalCodeOf } from './nats-connection.ts';
+import { connectToNats, managerOf, refusalCodeOf } from './nats-connection.ts';
 import { headersFor, isCovered, subjectFor, Unsendable } from './nats-message.ts';
 
 type Definition = DefinitionOf<'jetstream-sink'>;
@@ -31,7 +31,7 @@ export class JetStreamSink implements SinkLink {
     return endpoint.naming(async () => {
       const { stream, subject } = definition;
       const connection = await connectToNats(endpoint, definition, signal);
-      const manager = await connection.jetstreamManager({ timeout: PATIENCE_MS });
+      const manager = await managerOf(connection);
       const { subjects = [] } = (await manager.streams.info(stream)).config;
       if (!subject.includes(KEY_PLACEHOLDER) && !isCovered(subject, subjects))
         throw new Error(`the stream ${stream} does not take the subject ${subject}`);

@@ -14,7 +14,7 @@ import {
 import type { DefinitionOf } from '../definition.ts';
 import type { Arrival, SourceLink } from '../far-side.ts';
 import { Endpoint, PATIENCE_MS } from './endpoint.ts';
-import { connectToNats, refusalCodeOf } from './nats-connection.ts';
+import { connectToNats, managerOf, refusalCodeOf } from './nats-connection.ts';
 
 type Definition = DefinitionOf<'jetstream-source'>;
 
@@ -58,7 +58,7 @@ export class JetStreamSource implements SourceLink {
     return endpoint.naming(async () => {
       const { stream, subject, start } = definition;
       const connection = await connectToNats(endpoint, definition, signal);
-      const manager = await connection.jetstreamManager({ timeout: PATIENCE_MS });
+      const manager = await managerOf(connection);
       const { config, state } = await manager.streams.info(stream);
       if (config.retention !== RetentionPolicy.Limits)
         throw new Error(`the stream has ${config.retention} retention, and a connector needs limits`);

@@ -3,6 +3,8 @@ import {
   type ConnectionOptions,
   connect,
   credsAuthenticator,
+  ErrorCode,
+  type JetStreamManager,
   type NatsConnection,
   type NatsError,
 } from 'nats';
@@ -28,13 +30,34 @@ export async function connectToNats(
   // Given an address and no host, Node would check the certificate against `localhost`.
   const tls = { host, ...(ca && { ca }) };
   if (url.protocol === 'tls:' || ca) options.tls = tls;
-  if (credentials) options.authenticator = credsAuthenticator(Buffer.from(credentials));
+  if (credentials) options.authenticator = credsAuthenticator(asLines(credentials));
   else if (user && password) Object.assign(options, { user, pass: password });
   else if (user) options.token = user;
   await awaitGreeting(host, Number(url.port || USUAL_PORT), signal);
-  const connection = await connect(options);
+  const connection = await connect(options).catch((error: NatsError) => Promise.reject(explained(error)));
   onAbort(signal, () => void connection.close());
   return connection;
+}
+
+/** The library needs each line to end in a bare line feed, the last one too. */
+function asLines(text: string): Buffer {
+  return Buffer.from(`${text.replaceAll('\r\n', '\n')}\n`);
+}
+
+function explained(error: NatsError): Error {
+  if (error.code === ErrorCode.BadCreds)
+    return new Error('the credentials are not the text of a .creds file');
+  const lacksTls = error.code === ErrorCode.ServerOptionNotAvailable && error.message === 'tls';
+  return lacksTls ? new Error('it does not offer TLS') : error;
+}
+
+export async function managerOf(connection: NatsConnection): Promise<JetStreamManager> {
+  try {
+    return await connection.jetstreamManager({ timeout: PATIENCE_MS });
+  } catch (error) {
+    const isUnanswered = (error as NatsError).code === ErrorCode.NoResponders;
+    throw isUnanswered ? new Error('JetStream is not enabled') : error;
+  }
 }
 
 /** The library gives up on a server that says nothing without closing its socket, and cannot be interrupted. */

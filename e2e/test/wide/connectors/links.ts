@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
+import { nkeys } from 'nats';
 import { describe, expect, test } from 'vitest';
 import { FAR_SIDES } from '../../../../broker/src/connectors/real/index.ts';
-import { admin, client, nats, natsServer, redisUrl, soon } from './stage.ts';
+import { admin, client, nats, natsServer, natsUrl, redisUrl, server, soon } from './stage.ts';
 
 /** Stands between a connector and its server. While it is frozen, it passes nothing on. */
 async function relayTo({ port }, onTestFinished) {
@@ -54,6 +55,21 @@ describe.concurrent('a link to NATS', () => {
     relay.isFrozen = false;
     await (await client.producer('idle')).send('after');
     await soon(async () => expect(await nats.countOf('idle')).toBe(1));
+  });
+
+  test('takes a .creds file however its lines end, and says what else is wrong', async () => {
+    const failing = (reason) =>
+      soon(async () => expect((await admin.connectors.get('creds')).failure).toContain(reason));
+    await natsSink('creds', `tls://${natsServer.address}`, { credentials: 'junk' });
+    await failing('it does not offer TLS');
+    await admin.connectors.set('creds', { url: natsUrl });
+    await failing('the credentials are not the text of a .creds file');
+    const seed = Buffer.from(nkeys.createUser().getSeed()).toString();
+    const block = (name, text) => [`-----BEGIN ${name}-----`, text, `------END ${name}------`];
+    const lines = [...block('NATS USER JWT', 'a.b.c'), '', ...block('USER NKEY SEED', seed)];
+    await admin.connectors.set('creds', { credentials: lines.join('\r\n') });
+    await running('creds');
+    expect(server.output + JSON.stringify(await admin.connectors.get('creds'))).not.toContain(seed);
   });
 
   test('leaves no socket open to a server that never greets it', async ({ onTestFinished }) => {
