@@ -1,4 +1,5 @@
-import { deferred, KiB, MiB } from '@varve/runtime';
+import type { Property } from '@varve/protocol/pulsar';
+import { deferred, KiB, MiB, toError } from '@varve/runtime';
 import {
   AckPolicy,
   type ConsumerConfig,
@@ -144,21 +145,30 @@ export class JetStreamSource implements SourceLink {
     this.seenNanos = 0n;
     const sequence = nanos > this.place.sequence ? nanos : this.place.sequence + 1n;
     this.place = { streamSequence, nanos, sequence };
-    const { subject, data, headers } = message;
+    const { subject, data } = message;
     const { stream, keyHeader } = this.definition;
-    const properties = [...(headers ?? [])].flatMap(([key, values]) =>
-      values.map((value) => ({ key, value })),
-    );
+    const { properties, problem } = propertiesOf(message);
     const key = keyHeader === undefined ? subject : properties.find((each) => each.key === keyHeader)?.value;
     if (keyHeader !== undefined) properties.push({ key: 'nats.subject', value: subject });
     return {
       key: key === undefined ? null : Buffer.from(key),
       value: Buffer.from(data.buffer, data.byteOffset, data.length),
       properties,
+      problem,
       eventTime: millisOf(nanos),
       sequence,
       origin: `${stream} ${streamSequence}`,
     };
+  }
+}
+
+/** The server stores headers that the library refuses to read. */
+function propertiesOf(message: Msg): { properties: Property[]; problem?: string } {
+  try {
+    const headers = [...(message.headers ?? [])];
+    return { properties: headers.flatMap(([key, values]) => values.map((value) => ({ key, value }))) };
+  } catch (error) {
+    return { properties: [], problem: `its headers cannot be read: ${toError(error).message}` };
   }
 }
 

@@ -1,4 +1,4 @@
-import { headers } from 'nats';
+import { headers, MsgHdrsImpl } from 'nats';
 import { describe, expect, test } from 'vitest';
 import { admin, client, lettersAfter, messagesIn, nats, natsUrl, range, reasonsOf, soon } from './stage.ts';
 
@@ -61,6 +61,19 @@ describe.concurrent('a JetStream source', () => {
           VARVE_REASON: expect.stringContaining("over the topic's limit of 950000"),
         },
       ],
+    ]);
+  });
+
+  test('dead-letters a message whose headers are malformed, and goes on', async () => {
+    await nats.addStream('odd');
+    await nats.jetStream.publish('odd.x', 'bad', { headers: MsgHdrsImpl.fromRecord({ 'a name': ['x'] }) });
+    await nats.jetStream.publish('odd.x', 'good');
+    await source('odd');
+    const letters = await lettersAfter('odd', { moved: 1, deadLettered: 1 });
+    expect([String(letters[0].data), reasonsOf(letters), await textsIn('odd')]).toEqual([
+      'bad',
+      [expect.stringContaining('its headers cannot be read')],
+      ['good'],
     ]);
   });
 
