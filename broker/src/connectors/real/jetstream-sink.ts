@@ -1,4 +1,10 @@
-import { ErrorCode, type JetStreamClient, type NatsConnection, type NatsError } from 'nats';
+import {
+  ErrorCode,
+  type JetStreamClient,
+  type JetStreamManager,
+  type NatsConnection,
+  type NatsError,
+} from 'nats';
 import { type DefinitionOf, KEY_PLACEHOLDER } from '../definition.ts';
 import type { Departure, Rejection, SinkLink } from '../far-side.ts';
 import { answerTo, Endpoint, PATIENCE_MS } from './endpoint.ts';
@@ -14,14 +20,17 @@ const NOTHING = Buffer.alloc(0);
 /** Publishes each record with an id of its own, by which the stream drops a repeat. */
 export class JetStreamSink implements SinkLink {
   private readonly jetStream: JetStreamClient;
+  /** Set once this write has asked for the subjects again. */
+  private rereading: Promise<void> | undefined;
 
   /** @param subjects those that the stream takes */
   private constructor(
     private readonly endpoint: Endpoint,
     private readonly connection: NatsConnection,
+    private readonly manager: JetStreamManager,
     private readonly definition: Definition,
     private readonly lane: string,
-    private readonly subjects: readonly string[],
+    private subjects: readonly string[],
   ) {
     this.jetStream = connection.jetstream({ timeout: PATIENCE_MS });
   }
@@ -32,10 +41,10 @@ export class JetStreamSink implements SinkLink {
       const { stream, subject } = definition;
       const connection = await connectToNats(endpoint, definition, signal);
       const manager = await managerOf(connection);
-      const { subjects = [] } = (await manager.streams.info(stream)).config;
+      const subjects = await subjectsOf(manager, stream);
       if (!subject.includes(KEY_PLACEHOLDER) && !isCovered(subject, subjects))
         throw new Error(`the stream ${stream} does not take the subject ${subject}`);
-      return new JetStreamSink(endpoint, connection, definition, lane, subjects);
+      return new JetStreamSink(endpoint, connection, manager, definition, lane, subjects);
     });
   }
 
@@ -44,6 +53,7 @@ export class JetStreamSink implements SinkLink {
     return this.endpoint.naming(async () => {
       // The library never settles a ping whose connection is lost.
       if (departures.length === 0) await answerTo(this.connection.flush());
+      this.rereading = undefined;
       const rejections: Rejection[] = [];
       const send = async (departure: Departure): Promise<void> => {
         const reason = await this.publish(departure);
@@ -67,7 +77,7 @@ export class JetStreamSink implements SinkLink {
     const { stream, subject: template } = this.definition;
     try {
       const subject = subjectFor(template, departure.key);
-      if (subject !== template && !isCovered(subject, this.subjects))
+      if (subject !== template && !isCovered(subject, this.subjects) && !(await this.isCoveredNow(subject)))
         return `the stream does not take the subject ${subject}`;
       const options = {
         msgID: `${this.lane}-${departure.offset}`,
@@ -84,6 +94,19 @@ export class JetStreamSink implements SinkLink {
       throw explained(error as NatsError);
     }
   }
+
+  /** The stream may have been given more subjects since the link was opened. */
+  private async isCoveredNow(subject: string): Promise<boolean> {
+    this.rereading ??= subjectsOf(this.manager, this.definition.stream).then((subjects) => {
+      this.subjects = subjects;
+    });
+    await this.rereading;
+    return isCovered(subject, this.subjects);
+  }
+}
+
+async function subjectsOf(manager: JetStreamManager, stream: string): Promise<string[]> {
+  return (await manager.streams.info(stream)).config.subjects ?? [];
 }
 
 /** The library's message is only a number. */

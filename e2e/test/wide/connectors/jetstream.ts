@@ -154,6 +154,10 @@ describe.concurrent('a JetStream sink', () => {
       'persistent://public/default/picky 3',
     ]);
     expect((await nats.messagesOf('picky')).map((message) => message.string())).toEqual(['good']);
+
+    await nats.manager.streams.update('picky', { subjects: ['picky.>'] });
+    await producer.send('taken now', { key: 'a.b' });
+    expect(await lettersAfter('picky', { moved: 2, deadLettered: 7 })).toHaveLength(7);
   });
 
   test('waits for a full stream, and lets nothing overtake what that refused', async () => {
