@@ -13,15 +13,19 @@ const pem = z.string().max(64 * KiB);
 const subject = z.string().max(MAX_SUBJECT_LENGTH);
 const start = z.enum(['earliest', 'latest']).default('earliest').describe('Where it begins, the first time.');
 
-function urlOf(plain: string, secure: string): z.ZodType<string, string> {
+/** Only `path` may follow the port, or a secret with a bare / ? or # would pass for a host and a path, and be shown. */
+function urlOf(plain: string, secure: string, path: RegExp): z.ZodType<string, string> {
   const isValid = (text: string): boolean => {
-    const url = URL.canParse(text) ? new URL(text) : undefined;
-    return url?.hostname !== '' && [`${plain}:`, `${secure}:`].includes(url?.protocol ?? '');
+    if (!URL.canParse(text)) return false;
+    const { protocol, hostname, pathname, search, hash } = new URL(text);
+    const isKnown = protocol === `${plain}:` || protocol === `${secure}:`;
+    return isKnown && hostname !== '' && path.test(pathname + search + hash);
   };
+  const form = `${plain}://[USER:PASSWORD@]HOST:PORT, or with ${secure}:// for TLS`;
   return z
     .string()
     .max(8 * KiB)
-    .refine(isValid, `write it as ${plain}://[USER:PASSWORD@]HOST:PORT, or with ${secure}:// for TLS`);
+    .refine(isValid, `write it as ${form}, and percent-encode any / ? or # in a secret`);
 }
 
 const common = {
@@ -31,13 +35,13 @@ const common = {
 
 const jetStream = {
   ...common,
-  url: urlOf('nats', 'tls'),
+  url: urlOf('nats', 'tls', /^\/?$/),
   credentials: pem.optional().describe('The text of a .creds file.'),
   stream: name.regex(/^[^\s\p{Cc}.*>/\\]+$/u, "a stream's name has no space, and none of . * > / \\"),
   start,
 };
 
-const redis = { ...common, url: urlOf('redis', 'rediss') };
+const redis = { ...common, url: urlOf('redis', 'rediss', /^(\/\d*)?$/) };
 
 /** What a connector joins, and how. */
 export const definitionSchema = z.discriminatedUnion('kind', [

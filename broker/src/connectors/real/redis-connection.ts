@@ -13,7 +13,6 @@ export async function connectToRedis(
   // The library would connect all the same after it was told to disconnect.
   signal.throwIfAborted();
   const database = url.pathname.slice(1) || '0';
-  if (!/^\d+$/.test(database)) throw new Error("the URL's path is not the number of a database");
   const redis = new Redis({
     host,
     port: Number(url.port || USUAL_PORT),

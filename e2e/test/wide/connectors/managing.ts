@@ -119,6 +119,8 @@ describe.concurrent('managing connectors', () => {
     ['a/b', {}, 'is not a connector name'],
     ['x', { kind: 'kafka' }, 'kind is invalid'],
     ['x', { url: redisUrl }, 'url is invalid: write it as nats://'],
+    ['x', { url: 'nats://127.0.0.1/of-a-token@127.0.0.1' }, 'percent-encode'],
+    ['x', { url: `${natsUrl}?token=secret` }, 'url is invalid'],
     ['x', { subject: 's.>' }, 'subject is invalid'],
     ['x', { stream: 'a.b' }, 'stream is invalid'],
     ['x', { stream: undefined }, 'stream is invalid: it is missing'],
