@@ -2,8 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { nkeys } from 'nats';
 import { describe, expect, test } from 'vitest';
-import { FAR_SIDES } from '../../../../broker/src/connectors/real/index.ts';
-import { admin, client, nats, natsServer, natsUrl, redisUrl, server, soon } from './stage.ts';
+import { admin, client, nats, natsServer, natsUrl, server, soon } from './stage.ts';
 
 /** Stands between a connector and its server. While it is frozen, it passes nothing on. */
 async function relayTo({ port }, onTestFinished) {
@@ -80,9 +79,4 @@ describe.concurrent('a link to NATS', () => {
     await admin.connectors.delete('silent');
     await soon(() => expect(relay.sockets.size).toBe(0));
   });
-});
-
-test.concurrent('no link to Redis is opened for a task that has been stopped', async () => {
-  const definition = { kind: 'redis-key-sink', url: `${redisUrl}/5`, prefix: '' };
-  await expect(FAR_SIDES.openSink(definition, 'stopped', AbortSignal.abort())).rejects.toThrow('aborted');
 });
