@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { build } from 'esbuild';
 import { writePublicDeclarations } from '../client/pack/declarations.ts';
+import { bundleConsole } from './bundle-console.ts';
 import { BUNDLE_OPTIONS } from './bundle-options.ts';
 
 rmSync('dist', { recursive: true, force: true });
@@ -19,6 +20,8 @@ await build({
   outdir: 'dist',
   splitting: true,
 });
+
+await bundleConsole('dist/console');
 
 execFileSync('tsc', ['-p', 'cli/tsconfig.declarations.json'], { stdio: 'inherit' });
 writePublicDeclarations('dist/client');

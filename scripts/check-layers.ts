@@ -6,7 +6,7 @@ const manifests = new Map<string, Manifest>(
 );
 const paths = LAYERS.flatMap((layer) =>
   readdirSync(layer, { recursive: true, encoding: 'utf8' })
-    .filter((path) => path.endsWith('.ts') && !path.includes('node_modules'))
+    .filter((path) => /\.tsx?$/.test(path) && !path.includes('node_modules'))
     .map((path) => `${layer}/${path}`),
 );
 

@@ -28,6 +28,7 @@ import { KafkaBatches } from './messages/kafka-batches.ts';
 import { PulsarEntries } from './messages/pulsar-entries.ts';
 import { UnmappedReports } from './messages/unmapped.ts';
 import { unlessCutOff } from './metadata-outage.ts';
+import { DistantOwners } from './orders/distant-owners.ts';
 import { Owners } from './orders/owners.ts';
 import { type BundleName, bundlePath, bundleRecord } from './ownership/bundle-records.ts';
 import { Filer } from './ownership/filer.ts';
@@ -142,7 +143,8 @@ export class Broker {
     };
     this.ownership = new Ownership(context, this.id, options.rpc);
     this.filer = this.diskless && new Filer(context, this.diskless, () => this.ownership.tenures);
-    this.owners = new Owners(context, this.ownership);
+    const distant = this.readOnly && options.rpc ? new DistantOwners(context, options.rpc) : undefined;
+    this.owners = new Owners(context, this.ownership, distant);
     this.groups = new Coordinator(context, {
       access: this.access,
       ownership: this.ownership,
@@ -155,6 +157,7 @@ export class Broker {
       groups: this.groups,
       access: this.access,
       owners: this.owners,
+      maxMessageBytes: options.maxMessageBytes ?? DEFAULT_MAX_MESSAGE_BYTES,
     });
     const { context: adminContext, deadLetters } = this.administration;
     this.connectors =
@@ -236,6 +239,12 @@ export class Broker {
   /** Throws unless this broker is serving, and can change things. */
   get admin(): Admin {
     this.checkWritable('serve administrators');
+    return this.administration;
+  }
+
+  /** Like `admin`, for work that only looks, which a read-only broker does too. */
+  get inspector(): Admin {
+    this.checkServing();
     return this.administration;
   }
 

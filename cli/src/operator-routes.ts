@@ -6,6 +6,7 @@ import type { Records } from '@varve/metadata';
 import type { Rpc, Runtime } from '@varve/runtime';
 import { CLUSTER_STATUS_ROUTE, clusterStatus } from './cluster-status.ts';
 import type { Metrics } from './metrics/metrics.ts';
+import type { Overviews } from './overviews.ts';
 
 const CERTIFICATE_EXPIRY = 'varve_tls_certificate_expiry_timestamp_seconds';
 
@@ -42,9 +43,15 @@ function operatorOver({ clock }: Runtime, parts: OperatorParts): ClusterOperator
     pause: (durationMs) => unlessCutOff(records.store, () => pauseRepair(records, clock.now(), durationMs)),
     resume: () => unlessCutOff(records.store, () => resumeRepair(records)),
   };
+  let overviews: Promise<Overviews> | undefined;
+  // These cost a starting broker nothing.
   return {
-    // The doctor costs a starting broker nothing.
     examine: async (topic) => (await import('./doctor/index.ts')).examineFromBroker(clock, parts, topic),
+    async overview() {
+      overviews ??= import('./overviews.ts').then(({ Overviews }) => new Overviews(clock, parts));
+      return (await overviews).latest();
+    },
+    plan: async (options) => (await import('./plan/for-api.ts')).planFor(options),
     repair: rpc && repair,
   };
 }

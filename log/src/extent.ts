@@ -1,6 +1,7 @@
 import { type Clock, ObjectError, within } from '@varve/runtime';
 import type { Block } from './block.ts';
 import { type LogEntry, storedBytesOf } from './entry.ts';
+import { layoutOf, type Stretch } from './layout.ts';
 import type { PartitionLog } from './partition-log.ts';
 import { bytesOf, ledgerCopyOf, objectCopyOf, type Segment } from './segments/segment.ts';
 
@@ -45,6 +46,11 @@ export class Extent {
     return (
       oldest && { endOffset: oldest.endOffset, bytes: oldest.bytes, lastAppendTime: oldest.lastAppendTime }
     );
+  }
+
+  /** Where the records are kept. */
+  layout(): Promise<Stretch[]> {
+    return this.log.despiteTrimming(() => layoutOf(this.log));
   }
 
   /** The stored size of the entry that holds `offset`, and of all after it. */

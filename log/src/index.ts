@@ -28,6 +28,7 @@ export { FollowedLog } from './following/followed-log.ts';
 export { gapAt } from './gaps.ts';
 export type { Glance } from './glance.ts';
 export { type Views, viewsOf } from './layered-log.ts';
+export { PLACES, type Stretch } from './layout.ts';
 export type { Log } from './log.ts';
 export * from './log-context.ts';
 export { LogError } from './log-error.ts';

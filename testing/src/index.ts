@@ -1,6 +1,7 @@
 export { ApacheKafka, kafkaClasspath } from './apache-kafka.ts';
 export { ApachePulsar, PULSAR_JVM_FLAGS, pulsarClasspath } from './apache-pulsar.ts';
 export { CertificateAuthority, type CertificateOptions, type IssuedCertificate } from './certificates.ts';
+export { chromiumProgram } from './chromium.ts';
 export { runOrFail } from './commands.ts';
 export { DebianServer } from './debian-server.ts';
 export { eventually } from './eventually.ts';

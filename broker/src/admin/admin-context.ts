@@ -10,6 +10,7 @@ export interface AdminContext extends BrokerContext {
   readonly access: Access;
   readonly groups: Coordinator;
   readonly owners: Owners;
+  readonly maxMessageBytes: number;
 }
 
 /** Where a record is, and what to say if it is not there. */

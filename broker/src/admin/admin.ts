@@ -2,9 +2,11 @@ import { Losses } from '../recovery/losses.ts';
 import type { AdminContext } from './admin-context.ts';
 import { Connectors } from './connectors.ts';
 import { DeadLetters } from './dead-letters.ts';
+import { Finder } from './finder.ts';
 import { Grants } from './grants.ts';
 import { Groups } from './groups.ts';
 import { Namespaces } from './namespaces.ts';
+import { Publisher } from './publisher.ts';
 import { Redrives } from './redrives.ts';
 import { Settings } from './settings.ts';
 import { Storage } from './storage.ts';
@@ -26,6 +28,8 @@ export class Admin {
   readonly grants: Grants;
   readonly losses: Losses;
   readonly storage: Storage;
+  readonly finder: Finder;
+  readonly publisher: Publisher;
 
   constructor(readonly context: AdminContext) {
     this.topics = new Topics(context);
@@ -40,5 +44,7 @@ export class Admin {
     this.grants = new Grants(context);
     this.losses = new Losses(context);
     this.storage = new Storage(context);
+    this.finder = new Finder(context);
+    this.publisher = new Publisher(context);
   }
 }

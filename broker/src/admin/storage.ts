@@ -10,6 +10,7 @@ import {
 import { BrokerError } from '../broker-error.ts';
 import { formatTopicName, type TopicName } from '../catalog/names.ts';
 import { despiteOwners } from '../metadata-outage.ts';
+import type { PartitionLayout } from '../orders/partition-layout.ts';
 import type { StorageStats } from '../orders/storage-stats.ts';
 import { LATEST, type Position } from '../subscriptions/position.ts';
 import { partitionKey } from '../topics/loaded-partitions.ts';
@@ -34,6 +35,10 @@ export class Storage {
 
   async statsOf(name: TopicName): Promise<StorageStats> {
     return this.context.owners.order(await onlyPartition(this.context, name), 'storage', {});
+  }
+
+  async layoutOf(name: TopicName): Promise<PartitionLayout> {
+    return this.context.owners.order(await onlyPartition(this.context, name), 'layout', {});
   }
 
   async audit(name: TopicName, options: AuditOptions): Promise<CopyAudit> {

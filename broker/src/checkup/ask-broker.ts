@@ -1,5 +1,6 @@
 import { type Address, type Rpc, type RpcClient, RpcError } from '@varve/runtime';
 import { BROKER_SERVICE, type BrokerService, NO_REVISION } from '../peers/broker-service.ts';
+import { type Activity, activitySchema } from './activity.ts';
 import { type Checkup, checkupSchema, type TopicCheckup, topicCheckupSchema } from './checkup.ts';
 import { TOPIC_PATIENCE_MS } from './topic-checkup.ts';
 
@@ -22,6 +23,14 @@ export function askAboutTopic(rpc: Rpc, address: Address, topic: string): Promis
     const timeoutMs = TOPIC_PATIENCE_MS + CHECKUP_TIMEOUT_MS;
     const reply = await client.call('CheckTopic', { topic }, timeoutMs).catch(noAnswer);
     return reply && topicCheckupSchema.parse(JSON.parse(reply.checkup));
+  });
+}
+
+/** Nothing if the broker does not answer, or is of an earlier release. */
+export function askForActivity(rpc: Rpc, address: Address): Promise<Activity | undefined> {
+  return withClient(rpc, address, async (client) => {
+    const reply = await client.call('Activity', {}, HEARTBEAT_TIMEOUT_MS).catch(noAnswer);
+    return reply && activitySchema.parse(JSON.parse(reply.activity));
   });
 }
 

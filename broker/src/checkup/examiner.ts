@@ -9,6 +9,7 @@ import type { Ownership } from '../ownership/ownership.ts';
 import type { BrokerService } from '../peers/broker-service.ts';
 import { type PartitionReading, wholeTopicOf } from '../topics/readings.ts';
 import type { ServedPartition } from '../topics/served-partition.ts';
+import { type Activity, activityOf } from './activity.ts';
 import { BlockedPartitions } from './blocked-partitions.ts';
 import { Census } from './census.ts';
 import { type Backlog, type Checkup, MAX_LISTED, type TopicCheckup } from './checkup.ts';
@@ -61,7 +62,8 @@ export class Examiner {
   }
 
   /** What peers, and the doctor, call. */
-  readonly handlers: Pick<RpcHandlers<BrokerService>, 'Checkup' | 'CheckTopic'> = {
+  readonly handlers: Pick<RpcHandlers<BrokerService>, 'Activity' | 'Checkup' | 'CheckTopic'> = {
+    Activity: async () => ({ activity: JSON.stringify(this.activity) }),
     Checkup: async () => ({ checkup: JSON.stringify(await this.checkup()) }),
     CheckTopic: async ({ topic }) => ({
       checkup: JSON.stringify(await this.checkTopic(parseTopicName(topic))),
@@ -71,6 +73,10 @@ export class Examiner {
   /** As last heard of. */
   get bookies(): Bookies {
     return this.context.ledgers.bookies;
+  }
+
+  get activity(): Activity {
+    return activityOf(this.broker.id, this.context.totals, this.ownership.tenures);
   }
 
   async survey(): Promise<Survey> {

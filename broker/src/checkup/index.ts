@@ -1,6 +1,7 @@
 export type { TopicName } from '../catalog/names.ts';
 export { listBrokers } from '../peers/broker-records.ts';
-export { askAboutTopic, askForCheckup } from './ask-broker.ts';
+export type { Activity } from './activity.ts';
+export { askAboutTopic, askForActivity, askForCheckup } from './ask-broker.ts';
 export { addBacklog, type TopicRow } from './census.ts';
 export type { Backlog, Checkup, TopicCheckup } from './checkup.ts';
 export * from './cluster-operator.ts';

@@ -11,7 +11,9 @@ import { diagnose } from './diagnosis.ts';
 import { ingest } from './ingest.ts';
 import type { OrderName, OrderOf } from './order-forms.ts';
 import { type PackedEntry, packEntry } from './packed-entry.ts';
+import { partitionLayout } from './partition-layout.ts';
 import { partitionStats } from './partition-stats.ts';
+import { publishOne } from './publish-one.ts';
 import { storageStats } from './storage-stats.ts';
 
 /** A reply takes no more entries once it has this much. It always has room for one. */
@@ -31,6 +33,8 @@ const HANDLERS = {
   diagnose,
   ingest,
   connectorTask: async ({ context, info }, { connectorId }) => context.taskStatusOf(connectorId, info.name),
+  layout: partitionLayout,
+  publish: publishOne,
   storage: async (partition) => storageStats(partition),
 
   /** Entries from the one that holds the position, and the offset that the position stands for. `removed` ones come unasked. */

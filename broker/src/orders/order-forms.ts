@@ -36,7 +36,9 @@ export const ORDER_FORMS = {
   offload: z.object({ position }),
   compact: z.object({}),
   storage: z.object({}),
+  layout: z.object({}),
   open: z.object({}),
+  publish: z.object({ message: z.base64() }),
   append: z.object({ entries: z.array(newEntry), heldBy: subscription.optional() }),
   ingest: z.object({
     producer: z.string(),
@@ -62,4 +64,4 @@ export type OrderName = keyof typeof ORDER_FORMS;
 export type OrderOf<Name extends OrderName> = z.infer<(typeof ORDER_FORMS)[Name]>;
 
 /** Carrying one of these out twice does more than doing so once. */
-export const UNREPEATABLE_ORDERS: readonly OrderName[] = ['append', 'skip'];
+export const UNREPEATABLE_ORDERS: readonly OrderName[] = ['append', 'publish', 'skip'];

@@ -6,11 +6,12 @@ import { formatTopicName, parseTopicName, type TopicName } from '../catalog/name
 import { type BundleName, bundleOf } from '../ownership/bundle-records.ts';
 import type { OwnedBundle } from '../ownership/owned-bundle.ts';
 import type { Ownership } from '../ownership/ownership.ts';
-import type { Tenure } from '../ownership/tenure.ts';
+import { Tenure } from '../ownership/tenure.ts';
 import type { BrokerService, Verdict } from '../peers/broker-service.ts';
 import { Peer } from '../peers/peer.ts';
 import type { LoadedPartitions } from '../topics/loaded-partitions.ts';
 import { carryOut, type OutcomeOf } from './carry-out.ts';
+import type { DistantOwner, DistantOwners } from './distant-owners.ts';
 import {
   carryOutGroupOrder,
   GROUP_ORDER_FORMS,
@@ -27,9 +28,11 @@ const groupOrderName = z.keyof(z.object(GROUP_ORDER_FORMS));
 
 /** Gets work done by whichever broker owns a partition or a bundle, this one included. */
 export class Owners {
+  /** @param distant is how a broker that takes no part in ownership finds owners */
   constructor(
     private readonly context: BrokerContext,
     private readonly ownership: Ownership,
+    private readonly distant: DistantOwners | undefined,
   ) {}
 
   /** What peers call. They are never passed on, so no two brokers can wait on each other. */
@@ -54,8 +57,8 @@ export class Owners {
     order: OrderOf<Name>,
   ): Promise<OutcomeOf<Name>> {
     return this.persevere(!UNREPEATABLE_ORDERS.includes(name), async (): Promise<OutcomeOf<Name>> => {
-      const owner = await this.ownership.locate(await this.bundleOf(topic));
-      if (!(owner instanceof Peer)) return this.carryOutHere(topic, name, order);
+      const owner = await this.ownerOf(await this.bundleOf(topic));
+      if (owner instanceof Tenure) return this.carryOutHere(topic, name, order);
       const request = { topic: formatTopicName(topic), name, order: JSON.stringify(order) };
       return outcomeOf<OutcomeOf<Name>>(await owner.ask('Order', request));
     });
@@ -67,8 +70,8 @@ export class Owners {
     order: GroupOrderOf<Name>,
   ): Promise<GroupOutcomeOf<Name>> {
     return this.persevere(true, async (): Promise<GroupOutcomeOf<Name>> => {
-      const owner = await this.ownership.locate(bundle);
-      if (!(owner instanceof Peer)) return carryOutGroupOrder(servedBy(owner), name, order);
+      const owner = await this.ownerOf(bundle);
+      if (owner instanceof Tenure) return carryOutGroupOrder(servedBy(owner), name, order);
       const request = { bundle, name, order: JSON.stringify(order) };
       return outcomeOf<GroupOutcomeOf<Name>>(await owner.ask('GroupOrder', request));
     });
@@ -95,6 +98,10 @@ export class Owners {
     const { partitions } = await this.heldHere(await this.bundleOf(name), formatTopicName(name));
     if (partitions) return partitions;
     throw new BrokerError('NOT_HERE', `${formatTopicName(name)} is being unloaded`);
+  }
+
+  private ownerOf(bundle: BundleName): Promise<Tenure | DistantOwner> {
+    return (this.distant ?? this.ownership).locate(bundle);
   }
 
   private async heldHere(bundle: BundleName, title = 'the bundle'): Promise<Tenure> {

@@ -41,6 +41,7 @@ export const BROKER_SERVICE = {
     Tidy: { request: z.object({ bundle, release: z.boolean() }), reply: verdict },
     Checkup: { request: z.object({}), reply: z.object({ checkup: z.string() }) },
     CheckTopic: { request: z.object({ topic: z.string() }), reply: z.object({ checkup: z.string() }) },
+    Activity: { request: z.object({}), reply: z.object({ activity: z.string() }) },
   },
 } satisfies RpcService;
 

@@ -9,6 +9,7 @@ import {
 } from '@varve/runtime';
 import { BrokerError } from '../broker-error.ts';
 import { type BundleName, bundlePath } from '../ownership/bundle-records.ts';
+import { askOwner, type OrderMethod } from './ask-owner.ts';
 import type { BrokerListing } from './broker-records.ts';
 import { type BrokerService, type Heartbeat, NO_REVISION, type Verdict } from './broker-service.ts';
 import type { Contact } from './suspicion.ts';
@@ -21,7 +22,6 @@ const QUICK_RETRY_MS = 20;
 const SILENCE_MS = 2000;
 const VERDICT_WAIT_MS = 10_000;
 const HAND_OVER_TIMEOUT_MS = 20_000;
-const ORDER_TIMEOUT_MS = 20_000;
 
 /** `unreachable` is said of a broker that is alive, and that only this one cannot talk to. */
 export type ClaimAnswer = 'held' | 'not-held' | 'unreachable';
@@ -122,17 +122,11 @@ export class Peer {
     await this.client.call('Farewell', { brokerId }, CALL_TIMEOUT_MS).catch(() => {});
   }
 
-  async ask<Method extends 'Order' | 'GroupOrder' | 'Tidy'>(
+  ask<Method extends OrderMethod>(
     method: Method,
     request: RequestOf<BrokerService, Method>,
   ): Promise<Verdict> {
-    try {
-      return await this.client.call(method, request, ORDER_TIMEOUT_MS);
-    } catch (cause) {
-      const code = hasCode(cause, 'RPC_REFUSED') ? 'NOT_HERE' : 'OUTCOME_UNKNOWN';
-      const problem = `the owner, ${this.listing.pulsarUrl}, did not confirm it: ${toError(cause).message}`;
-      throw new BrokerError(code, problem, { cause });
-    }
+    return askOwner(this.client, this.listing, method, request);
   }
 
   /** It has shown through the metadata store that it is alive. */

@@ -1,4 +1,4 @@
-import { type BookieState, bookieStatus, lastKnownBookies } from '@varve/bookie/cluster';
+import { bookieStatus, lastKnownBookies } from '@varve/bookie/cluster';
 import type { Bookie } from '@varve/bookie/node';
 import {
   askAboutTopic,
@@ -15,6 +15,7 @@ import {
 } from '@varve/broker';
 import { isRestoring, type Records } from '@varve/metadata';
 import { type Clock, hasCode, type Rpc, within } from '@varve/runtime';
+import { stateOfOwnBookie } from '../cluster-status.ts';
 import type { BrokerFacts, Facts } from './facts.ts';
 
 /** A frozen ZooKeeper keeps its connections, so only a deadline shows it. */
@@ -64,22 +65,12 @@ export async function gatherFromStandalone(
   name: TopicName | undefined,
 ): Promise<Facts> {
   const { pulsarUrl } = broker.checkServing();
-  const { full, usedBytes, freeBytes } = bookie.space;
-  const state: BookieState = {
-    ...bookie.id,
-    zone: undefined,
-    address: undefined,
-    state: full ? 'full' : 'writable',
-    leaving: false,
-    usedBytes,
-    freeBytes,
-  };
   return {
     now: clock.now(),
     isStandalone: true,
     hasMetadata: true,
     brokers: [{ pulsarUrl, answer: await broker.examiner.checkup() }],
-    bookies: [state],
+    bookies: [stateOfOwnBookie(bookie)],
     losses: await listLosses(records),
     pausedTenants: await tenantsWithPausedRetention(records),
     isDamaged: bookie.doubt.damageHorizon > 0,

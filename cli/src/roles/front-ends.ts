@@ -1,5 +1,11 @@
 import { type KafkaServerOptions, MemoryBudget, serveKafka, servePulsar } from '@varve/broker';
-import { addApiRoutes, addIcebergRoutes, addPulsarRoutes, addRegistryRoutes } from '@varve/broker/http';
+import {
+  addApiRoutes,
+  addConsoleRoutes,
+  addIcebergRoutes,
+  addPulsarRoutes,
+  addRegistryRoutes,
+} from '@varve/broker/http';
 import type { Address, Teardown } from '@varve/runtime';
 import { guardClients } from '../access/guard-clients.ts';
 import type { BrokerConfig, StandaloneConfig } from '../config/broker-options.ts';
@@ -10,6 +16,9 @@ import type { Metrics } from '../metrics/metrics.ts';
 import { addOperatorRoutes, type OperatorParts } from '../operator-routes.ts';
 import { certificateFaults, type Transport } from '../transport/transport.ts';
 import { advertised, listenOn } from './role.ts';
+
+/** The bundle has all its modules in one folder, and the console's files in this one within it. */
+const CONSOLE_FOLDER = new URL('./console/', import.meta.url);
 
 /** Opens a broker's ports for clients, and resolves to where they are to connect and the limits that they share. */
 export async function serveClients(
@@ -43,6 +52,7 @@ export async function serveClients(
         admitRequests(app);
         addPulsarRoutes(app, broker);
         addApiRoutes(app, broker);
+        addConsoleRoutes(app, CONSOLE_FOLDER);
         addIcebergRoutes(app, broker);
         addRegistryRoutes(app, broker);
         addOperatorRoutes(app, runtime, parts);

@@ -63,7 +63,7 @@ export const groupOperations = [
     summary: "List a namespace's Kafka consumer groups, with their lag",
     right: 'consume',
     result: listOf(groupView),
-    run: ({ admin }, namespace) => admin.groups.list(namespace),
+    run: ({ inspector }, namespace) => inspector.groups.list(namespace),
   }),
 
   operation('GET', TOPIC, '/groups', {
@@ -71,7 +71,7 @@ export const groupOperations = [
     summary: 'List the Kafka consumer groups of a topic that the caller may use, with their lag on it',
     right: 'use',
     result: listOf(groupView),
-    run: ({ admin }, topic, { caller }) => admin.groups.listOn(topic, caller),
+    run: ({ inspector }, topic, { caller }) => inspector.groups.listOn(topic, caller),
   }),
 
   operation('GET', GROUP, '', {
@@ -79,7 +79,7 @@ export const groupOperations = [
     summary: 'Describe a group, with its members, offsets and lag',
     right: 'consume',
     result: groupView,
-    run: ({ admin }, { namespace, groupId }) => admin.groups.get(namespace, groupId),
+    run: ({ inspector }, { namespace, groupId }) => inspector.groups.get(namespace, groupId),
   }),
 
   operation('DELETE', GROUP, '', {

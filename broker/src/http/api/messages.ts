@@ -12,6 +12,8 @@ import { z } from 'zod';
 import type { TopicName } from '../../catalog/names.ts';
 import type { Batches } from '../../messages/batches.ts';
 import { messageIdOf } from '../../pulsar/message-ids.ts';
+import { decodeSchemaVersion } from '../../pulsar/schemas.ts';
+import type { ValueDecoder } from '../../schemas/values/value-decoder.ts';
 import { chunkOf } from '../../subscriptions/chunks.ts';
 import { count, inQuery, partitionIndex, time } from './fields.ts';
 
@@ -36,6 +38,15 @@ export const storedMessage = z
     value: z.string().nullable().optional().describe('Null for a tombstone.'),
     valueBase64: z.string().optional().describe('In place of a value that is not UTF-8.'),
     withheld: withheld.optional().describe('Why there is no value. One such message can stand for a batch.'),
+    decoded: z
+      .object({
+        schemaVersion: count.optional(),
+        format: z.string().optional().describe("The schema's, such as avro."),
+        json: z.string().optional().describe('As text, since its numbers can have any number of digits.'),
+        problem: z.string().optional().describe('Why there is no JSON.'),
+      })
+      .optional()
+      .describe('Only if it was asked for, and the message names a schema.'),
     properties: z.record(z.string(), z.string()),
     publishTime: time,
     eventTime: time.optional(),
@@ -55,6 +66,7 @@ export class MessagePage {
     private readonly batches: Batches,
     private readonly topicId: number,
     private readonly limit: number,
+    private readonly decoder?: ValueDecoder,
   ) {}
 
   get isFull(): boolean {
@@ -75,9 +87,11 @@ export class MessagePage {
       publishTime: Number(whole.metadata.publishTime),
       producer: whole.metadata.producerName,
     };
+    const schemaVersion = decodeSchemaVersion(whole.metadata.schemaVersion);
     const batch = await this.batches.opening(entry);
     if (!batch) {
-      this.take({ ...common, id, offset: entry.firstOffset }, whole.metadata, await loneValue(entry, whole));
+      const value = await loneValue(entry, whole);
+      await this.take({ ...common, id, offset: entry.firstOffset }, whole.metadata, value, schemaVersion);
       this.nextOffset = entry.endOffset;
       return;
     }
@@ -85,21 +99,27 @@ export class MessagePage {
       const offset = entry.firstOffset + index;
       if (this.isFull || !isWanted(offset)) continue;
       const value = payload.length > MAX_VALUE_BYTES ? 'too-large' : payload;
-      if (survives(entry, index)) this.take({ ...common, id: `${id}:${index}`, offset }, metadata, value);
+      if (survives(entry, index))
+        await this.take({ ...common, id: `${id}:${index}`, offset }, metadata, value, schemaVersion);
       this.nextOffset = offset + 1;
     }
   }
 
-  private take(
+  private async take(
     place: Omit<StoredMessage, 'properties'>,
     metadata: MessageMetadata | SingleMessageMetadata,
     value: Buffer | Withheld,
-  ): void {
+    schemaVersion: number | undefined,
+  ): Promise<void> {
     const { properties, partitionKey, eventTime } = metadata;
+    const hasValue = typeof value !== 'string' && !metadata.nullValue;
+    const decoded = hasValue ? await this.decoder?.decode(value, schemaVersion) : undefined;
+    this.bytes += decoded?.json?.length ?? 0;
     this.messages.push({
       ...place,
       ...keyFields(metadata),
       ...(metadata.nullValue ? { value: null } : valueFields(value)),
+      decoded,
       properties: Object.fromEntries(properties.map((property) => [property.key, property.value])),
       eventTime: Number(eventTime) || undefined,
     });

@@ -9,6 +9,10 @@ import { namespaceOperations } from './namespaces.ts';
 import { openApiDocument } from './openapi.ts';
 import { type Operation, operation, ROOT } from './operation.ts';
 import { operatorOperations } from './operator.ts';
+import { overviewOperations } from './overview.ts';
+import { planOperations } from './plan.ts';
+import { publishOperations } from './publish.ts';
+import { searchOperations } from './search.ts';
 import { settingOperations } from './settings.ts';
 import { storageOperations } from './storage.ts';
 import { subscriptionOperations } from './subscriptions.ts';
@@ -51,9 +55,13 @@ export const OPERATIONS: readonly Operation[] = [
   }),
 
   ...operatorOperations,
+  ...overviewOperations,
+  ...planOperations,
   ...tenantOperations,
   ...namespaceOperations,
   ...topicOperations,
+  ...searchOperations,
+  ...publishOperations,
   ...settingOperations,
   ...subscriptionOperations,
   ...groupOperations,

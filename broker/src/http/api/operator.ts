@@ -50,7 +50,7 @@ export const operatorOperations: readonly Operation[] = [
   }),
 ];
 
-function operatorOf({ examiner: { operator } }: Broker): ClusterOperator {
+export function operatorOf({ examiner: { operator } }: Broker): ClusterOperator {
   invariant(operator, 'a broker has its operator before it serves HTTP');
   return operator;
 }

@@ -47,8 +47,8 @@ const settings = z
   )
   .meta({ id: 'Settings', description: 'Every setting, by name.' });
 
-async function settingsOf({ admin }: Broker, scope: Scope): Promise<z.input<typeof settings>> {
-  const { effective, origins } = await admin.settings.get(scope);
+async function settingsOf({ inspector }: Broker, scope: Scope): Promise<z.input<typeof settings>> {
+  const { effective, origins } = await inspector.settings.get(scope);
   return Object.fromEntries(
     NAMES.map((name) => [name, { value: effective[name], from: origins[name] ?? 'default' }]),
   );

@@ -1,5 +1,6 @@
+import { PLACES } from '@varve/log';
 import { z } from 'zod';
-import { count, inQuery, listOf } from './fields.ts';
+import { count, inQuery, listOf, time } from './fields.ts';
 import { type Operation, operation, ROOT, TOPIC } from './operation.ts';
 import { position, positionIn } from './positions.ts';
 
@@ -43,7 +44,33 @@ const orphanFields = {
   examinedCount: count,
 };
 
+const stretch = z.object({
+  firstOffset: count,
+  endOffset: count,
+  bytes: count.describe('Of one copy.'),
+  segmentCount: count.describe('Over one where older segments are told of together.'),
+  state: z.enum(['open', 'closed', 'compacted']),
+  places: listOf(z.enum(PLACES)),
+  lastAppendTime: time,
+  ledgerId: count.optional().describe('Absent for several segments together.'),
+  bookies: listOf(z.string()).describe('Those that have a part of that ledger.'),
+});
+
 export const storageOperations: readonly Operation[] = [
+  operation('GET', TOPIC, '/segments', {
+    id: 'listSegments',
+    summary: "One partition's segments, and where each is kept",
+    right: 'use',
+    result: z.object({
+      startOffset: count,
+      endOffset: count,
+      segments: listOf(stretch).describe(
+        'The compacted ones, and then the others. Each list is oldest first.',
+      ),
+    }),
+    run: ({ inspector }, name) => inspector.storage.layoutOf(name),
+  }),
+
   operation('POST', TOPIC, '/offload', {
     id: 'offloadTopic',
     summary: 'Start copying the closed segments before a position to the object store',

@@ -67,7 +67,7 @@ export const subscriptionOperations = [
     summary: "List a topic's subscriptions, with their lag",
     right: 'use',
     result: listOf(subscriptionView),
-    run: ({ admin }, topic) => subscriptionsOf(admin, topic),
+    run: ({ inspector }, topic) => subscriptionsOf(inspector, topic),
   }),
 
   operation('PUT', SUBSCRIPTION, '', {
@@ -89,8 +89,8 @@ export const subscriptionOperations = [
     summary: 'Describe a subscription, with its lag and its consumers',
     right: 'consume',
     result: subscriptionView,
-    async run({ admin }, { topic, subscription }) {
-      const found = (await subscriptionsOf(admin, topic)).find(({ name }) => name === subscription);
+    async run({ inspector }, { topic, subscription }) {
+      const found = (await subscriptionsOf(inspector, topic)).find(({ name }) => name === subscription);
       if (found) return found;
       throw subscriptionNotFound(topic, subscription);
     },

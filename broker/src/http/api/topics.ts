@@ -4,6 +4,7 @@ import { KEY_ORDER_WARNING } from '../../admin/topics.ts';
 import { formatTopicName, parseTopicName } from '../../catalog/names.ts';
 import { MAX_TOPICS_IN_PAGE } from '../../catalog/topic-lister.ts';
 import { MAX_PARTITIONS } from '../../catalog/topic-settings.ts';
+import { decoderFor } from '../../schemas/values/loading.ts';
 import { clientFields, count, flow, forceQuery, inQuery, listOf, partitionIndex } from './fields.ts';
 import { MessagePage, messageLimit, storedMessage } from './messages.ts';
 import { NAMESPACE, operation, TOPIC } from './operation.ts';
@@ -91,8 +92,11 @@ export const topicOperations = [
       id: count.describe('The ledger id of its first message. A topic that is made again has a greater one.'),
       partitions: partitionCount,
     }),
-    async run({ admin }, name) {
-      return { name: formatTopicName({ ...name, partition: undefined }), ...(await admin.topics.get(name)) };
+    async run({ inspector }, name) {
+      return {
+        name: formatTopicName({ ...name, partition: undefined }),
+        ...(await inspector.topics.get(name)),
+      };
     },
   }),
 
@@ -145,7 +149,7 @@ export const topicOperations = [
     summary: 'The offsets, size, traffic and producers of each partition',
     right: 'use',
     result: listOf(partitionStats),
-    run: ({ admin }, name) => admin.topics.stats(name),
+    run: ({ inspector }, name) => inspector.topics.stats(name),
   }),
 
   operation('GET', TOPIC, '/explanation', {
@@ -153,26 +157,33 @@ export const topicOperations = [
     summary: 'Why its subscriptions are not moving, and what is holding its disk',
     right: 'use',
     result: z.object({ topic: z.string(), findings: listOf(finding) }),
-    run: ({ admin }, name) => admin.topics.explain(name),
+    run: ({ inspector }, name) => inspector.topics.explain(name),
   }),
 
   operation('GET', TOPIC, '/messages', {
     id: 'readMessages',
     summary: 'Read one partition from a position, with no subscription',
     right: 'consume',
-    query: z.strictObject({ from: inQuery(position.default('earliest')), limit: messageLimit }),
+    query: z.strictObject({
+      from: inQuery(position.default('earliest')),
+      limit: messageLimit,
+      decode: inQuery(z.boolean('use true or false').default(false)).describe(
+        'Also gives each value as JSON, by the schema that it was written under.',
+      ),
+    }),
     result: z.object({
       messages: listOf(storedMessage).describe(
         'Fewer than the limit if they are large, and none at the end.',
       ),
       nextOffset: count.describe('Where to read on from.'),
     }),
-    async run({ admin }, name, { query: { from, limit } }) {
-      const partition = await onlyPartition(admin.context, name);
-      const { id } = await admin.topics.get(name);
-      const start = await positionIn(admin, partition, 'from', from);
-      const { offset, entries } = await admin.topics.read(partition, start, limit);
-      const page = new MessagePage(admin.context.batches, id, limit);
+    async run({ inspector, schemas }, name, { query: { from, limit, decode } }) {
+      const partition = await onlyPartition(inspector.context, name);
+      const { id } = await inspector.topics.get(name);
+      const start = await positionIn(inspector, partition, 'from', from);
+      const { offset, entries } = await inspector.topics.read(partition, start, limit);
+      const decoder = decode ? await decoderFor(schemas, name) : undefined;
+      const page = new MessagePage(inspector.context.batches, id, limit, decoder);
       for (const entry of entries) await page.add(partition, entry, (each) => each >= offset);
       return { messages: page.messages, nextOffset: page.nextOffset ?? offset };
     },

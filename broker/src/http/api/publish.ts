@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { VALUE_ENCODINGS } from '../../admin/publisher.ts';
+import { count, partitionIndex } from './fields.ts';
+import { type Operation, operation, TOPIC } from './operation.ts';
+
+const ENCODINGS =
+  "With `schema` the value is JSON, which is encoded by the topic's latest schema. " +
+  "`registry` does that too, and puts Confluent's prefix before it.";
+
+export const publishOperations: readonly Operation[] = [
+  operation('POST', TOPIC, '/messages', {
+    id: 'publishMessage',
+    summary: 'Publish one message to one partition of a topic that exists',
+    right: 'produce',
+    body: z.strictObject({
+      key: z.string().optional(),
+      value: z.string().nullable().describe('Null for a tombstone.'),
+      encoding: z.enum(VALUE_ENCODINGS).default('text').describe(ENCODINGS),
+      properties: z.record(z.string(), z.string()).default({}),
+    }),
+    takesSecrets: true,
+    result: z.object({ partition: partitionIndex, offset: count }),
+    run: ({ admin }, name, { body }) => admin.publisher.publish(name, body),
+  }),
+];

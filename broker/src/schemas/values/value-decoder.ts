@@ -1,0 +1,70 @@
+import type { SchemaDefinition } from '@varve/protocol/schema';
+import { frameOf, registryIdOf } from '@varve/protocol/table';
+import { hasCode, KiB } from '@varve/runtime';
+import type { HistoryEntry } from '../schema-records.ts';
+import { type Codec, codecOf } from './codecs.ts';
+
+const MAX_DECODED_BYTES = 256 * KiB;
+const MAX_JSON_LENGTH = 1024 * KiB;
+/** Values that name schemas at random must not each cost the parsing of one. */
+const MAX_CODECS = 16;
+const TOO_LARGE = 'it is too large to decode';
+const UNFIT = 'it does not fit its schema';
+
+export interface DecodedValue {
+  readonly schemaVersion?: number;
+  readonly format?: string;
+  readonly json?: string;
+  readonly problem?: string;
+}
+
+/** Decodes the values of one page, each by the schema that it names: in its metadata, or in Confluent's prefix. */
+export class ValueDecoder {
+  private readonly definitions = new Map<number, SchemaDefinition | undefined>();
+  private readonly codecs = new Map<string, Codec | undefined>();
+
+  constructor(
+    private readonly entries: readonly HistoryEntry[],
+    private readonly read: (entry: HistoryEntry) => Promise<SchemaDefinition | undefined>,
+  ) {}
+
+  /** Nothing for a value that names none of the topic's schemas, or that is plain bytes or text. */
+  async decode(value: Buffer, namedVersion: number | undefined): Promise<DecodedValue | undefined> {
+    const registryId = namedVersion === undefined ? registryIdOf(value) : undefined;
+    const entry = this.entries.find(({ version, id }) =>
+      registryId === undefined ? version === namedVersion : id === registryId,
+    );
+    if (!entry) return namedVersion === undefined ? undefined : { problem: 'its schema has been deleted' };
+    const schemaVersion = entry.version;
+    if (this.codecs.size >= MAX_CODECS && !this.definitions.has(schemaVersion)) return this.crowded(entry);
+    if (!this.definitions.has(schemaVersion)) this.definitions.set(schemaVersion, await this.read(entry));
+    const definition = this.definitions.get(schemaVersion);
+    if (!definition || definition.format === 'bytes' || definition.format === 'string') return undefined;
+
+    const known = { schemaVersion, format: definition.format };
+    if (value.length > MAX_DECODED_BYTES) return { ...known, problem: TOO_LARGE };
+    const frame =
+      registryId === undefined ? { length: 0, message: undefined } : frameOf(value, definition.format);
+    if (!frame) return { ...known, problem: UNFIT };
+    const key = `${schemaVersion} ${frame.message}`;
+    if (!this.codecs.has(key)) {
+      if (this.codecs.size >= MAX_CODECS) return this.crowded(entry);
+      this.codecs.set(key, codecOf(definition, frame.message));
+    }
+    return { ...known, ...outcomeOf(this.codecs.get(key), value.subarray(frame.length)) };
+  }
+
+  private crowded({ version }: HistoryEntry): DecodedValue {
+    return { schemaVersion: version, problem: `one page is decoded by at most ${MAX_CODECS} schemas` };
+  }
+}
+
+function outcomeOf(codec: Codec | undefined, bytes: Buffer): Pick<DecodedValue, 'json' | 'problem'> {
+  if (!codec) return { problem: 'its schema does not say how to decode it' };
+  try {
+    const json = codec.decode(bytes);
+    return json.length > MAX_JSON_LENGTH ? { problem: TOO_LARGE } : { json };
+  } catch (error) {
+    return { problem: hasCode(error, 'TOO_LARGE') ? TOO_LARGE : UNFIT };
+  }
+}

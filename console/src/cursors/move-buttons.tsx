@@ -1,0 +1,34 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { answers } from '../api/use-api.ts';
+import type { Action, Movable } from './move.ts';
+import { MoveDialog } from './move-dialog.tsx';
+
+export function MoveButtons({ cursor }: { readonly cursor: Movable }): VNode {
+  const [action, setAction] = useState<Action | undefined>();
+  const [outcome, setOutcome] = useState('');
+  const open = (next: Action): void => {
+    setOutcome('');
+    setAction(next);
+  };
+  const moved = (): void => {
+    setOutcome(action === 'reset' ? 'It was reset.' : 'The messages were skipped.');
+    void answers.invalidateQueries();
+  };
+  return (
+    <>
+      <span class="quiet outcome" role="status">
+        {outcome}
+      </span>
+      <button type="button" onClick={() => open('reset')}>
+        Reset…
+      </button>
+      <button type="button" onClick={() => open('skip')}>
+        Skip…
+      </button>
+      {action && (
+        <MoveDialog cursor={cursor} action={action} onMoved={moved} onClosed={() => setAction(undefined)} />
+      )}
+    </>
+  );
+}

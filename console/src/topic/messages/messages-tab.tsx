@@ -1,0 +1,24 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { Panel } from '../../parts/panel.tsx';
+import { chosenPartition, type TabProps } from '../partition-picker.tsx';
+import { Browser } from './browser.tsx';
+import { LiveTail } from './live-tail.tsx';
+
+export function MessagesTab({ topic, params }: TabProps): VNode {
+  const [isLive, setLive] = useState(false);
+  const toggle = (
+    <button type="button" aria-pressed={isLive} onClick={() => setLive(!isLive)}>
+      Live tail
+    </button>
+  );
+  return (
+    <Panel title="Messages" note="Reading here moves no cursor." actions={toggle}>
+      {isLive ? (
+        <LiveTail topic={topic} />
+      ) : (
+        <Browser key={chosenPartition({ topic, params })} topic={topic} params={params} />
+      )}
+    </Panel>
+  );
+}

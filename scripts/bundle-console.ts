@@ -1,0 +1,20 @@
+import { build } from 'esbuild';
+
+/** Makes the four files that `broker/src/http/console-routes.ts` serves. */
+export async function bundleConsole(outdir: string): Promise<void> {
+  await build({
+    entryPoints: {
+      index: 'console/src/index.html',
+      icon: 'console/src/icon.svg',
+      app: 'console/src/main.tsx',
+      style: 'console/src/styles/index.css',
+    },
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    outdir,
+    bundle: true,
+    format: 'esm',
+    target: ['chrome123', 'firefox121', 'safari17.5'],
+    minify: true,
+    logLevel: 'warning',
+  });
+}
