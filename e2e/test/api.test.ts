@@ -91,11 +91,11 @@ describe('the OpenAPI document', () => {
       return validate(value) ? [] : validate.errors;
     };
     const untried = new Map(operations().map((each) => [each.operationId, each]));
-    const attempt = async (id, body, status, otherNames) => {
+    const attempt = async (id, body, status, otherNames, query = '') => {
       const { method, path, requestBody, responses } = untried.get(id);
       untried.delete(id);
       if (body) expect(faultsOf(requestBody, body), id).toEqual([]);
-      const answer = await call(method, filled(path, otherNames), body);
+      const answer = await call(method, filled(path, otherNames) + query, body);
       expect(answer.status, `${id}: ${answer.body?.reason}`).toBe(
         status ?? Number(Object.keys(responses)[0]),
       );
@@ -117,6 +117,8 @@ describe('the OpenAPI document', () => {
     const partition = { topic: 'o-partition-0' };
     await attempt('findUnreadable', undefined, undefined, partition);
     await attempt('skipLost', { ranges: [{ firstOffset: 0, endOffset: 1 }], reason: 'none' }, 400, partition);
+    await attempt('publishMessage', { key: 'k', value: 'two', properties: { a: 'b' } });
+    await attempt('getPlan', undefined, undefined, {}, '?write-rate=1MB/s');
     await attempt('resetGroup', { to: 'earliest', topic: 'o' });
     await attempt('createConnector', {
       kind: 'redis-key-sink',

@@ -113,6 +113,14 @@ export class Topics {
     );
   }
 
+  /** Unlike `stats`, it reads nothing that is stored. */
+  offsets(name: TopicName): Promise<Pick<PartitionStats, 'partition' | 'startOffset' | 'endOffset'>[]> {
+    return onEachPartition(this.context, name, async (each) => ({
+      partition: each.partition,
+      ...(await this.context.owners.order(each, 'offsets', {})),
+    }));
+  }
+
   /** Why its subscriptions are not moving, and what is holding its disk. */
   async explain(name: TopicName): Promise<Explanation> {
     const { owners } = this.context;

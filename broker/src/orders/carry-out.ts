@@ -33,6 +33,7 @@ const HANDLERS = {
   diagnose,
   ingest,
   connectorTask: async ({ context, info }, { connectorId }) => context.taskStatusOf(connectorId, info.name),
+  offsets: async ({ log: { startOffset, endOffset } }) => ({ startOffset, endOffset }),
   layout: partitionLayout,
   publish: publishOne,
   storage: async (partition) => storageStats(partition),

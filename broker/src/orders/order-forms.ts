@@ -29,6 +29,7 @@ const numberedBatch = z.object({
 export const ORDER_FORMS = {
   stats: z.object({}),
   diagnose: z.object({}),
+  offsets: z.object({}),
   read: z.object({ position, maxEntries: z.int().positive() }),
   bytesFrom: z.object({ position }),
   truncate: z.object({ position }),

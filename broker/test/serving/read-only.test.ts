@@ -101,3 +101,20 @@ test('it refuses whatever would change something, and says why', () =>
     await expect(readOnly.unloader.unloadTopic(parseTopicName('t'))).rejects.toThrow(/cannot move topics/);
     await expect(subscribe(readOnly, 'u', 'exclusive', { durable: false })).rejects.toThrow(/does not exist/);
   }));
+
+test('it shows a topic by asking its owner, has one found for a topic that has none, and changes nothing', () =>
+  withCluster(async (rig) => {
+    const readOnly = await startReadOnly(rig);
+    const a = await rig.startBroker('a');
+    await publishAll(a, ['one', 'two']);
+    await a.admin.topics.create(parseTopicName('untouched'), 2);
+    const endsOf = async (topic) =>
+      (await readOnly.inspector.topics.offsets(parseTopicName(topic))).map(({ endOffset }) => endOffset);
+    expect([await endsOf('t'), await endsOf('untouched')]).toEqual([[2], [0, 0]]);
+
+    await rig.startBroker('b');
+    a.process.kill();
+    expect(await endsOf('t')).toEqual([2]);
+    expect(Object.keys(await rig.bundleCounts())).toEqual(['b']);
+    expect(() => readOnly.admin).toThrow('read-only broker');
+  }));

@@ -88,9 +88,13 @@ export interface Segment {
   readonly bookies: readonly string[];
 }
 
-export interface Layout {
+export interface Offsets {
+  readonly partition?: number;
   readonly startOffset: number;
   readonly endOffset: number;
+}
+
+export interface Layout extends Offsets {
   readonly segments: readonly Segment[];
 }
 

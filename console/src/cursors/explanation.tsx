@@ -16,7 +16,7 @@ const COLUMNS: Column<Finding>[] = [
     title: 'Finding',
     cell: ({ stuck, text }) => (
       <>
-        {stuck && <Badge tone="bad">stuck</Badge>} <Text of={text} />
+        {stuck && <Badge tone="bad">stuck</Badge>} <Text class="prose" of={text} />
       </>
     ),
   },

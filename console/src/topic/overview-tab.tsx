@@ -83,7 +83,7 @@ function stateOf({ terminated, storage }: PartitionStats): VNode {
   if (failure !== undefined) {
     return (
       <>
-        <Badge tone="bad">failing</Badge> <Text of={failure} />
+        <Badge tone="bad">failing</Badge> <Text class="prose" of={failure} />
       </>
     );
   }

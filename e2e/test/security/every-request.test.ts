@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { addPulsarRoutes, serveHttp } from '@varve/broker/http';
+import { addConsoleRoutes, addPulsarRoutes, serveHttp } from '@varve/broker/http';
 import { type Admin, createAdmin } from '@varve/client';
 import { APIS, ERRORS } from '@varve/protocol/kafka';
 import { COMMANDS } from '@varve/protocol/pulsar';
@@ -81,6 +81,7 @@ describe('HTTP', () => {
         routes.push(...methods.map((each) => [config.rule, each, url.replace(/\(.*?\)/, '')]));
       });
       addPulsarRoutes(app, {});
+      addConsoleRoutes(app);
     };
     await (await serveHttp({ host: '127.0.0.1', port: 0 }, { isReady: () => true, addRoutes })).close();
     const document = await call(server, 'GET', '/api/v1/openapi.json', { token: signer.token('root') });

@@ -47,7 +47,7 @@ const orphanFields = {
 const stretch = z.object({
   firstOffset: count,
   endOffset: count,
-  bytes: count.describe('Of one copy.'),
+  bytes: count.describe('Of its records as they were published, whatever a copy takes.'),
   segmentCount: count.describe('Over one where older segments are told of together.'),
   state: z.enum(['open', 'closed', 'compacted']),
   places: listOf(z.enum(PLACES)),

@@ -152,6 +152,14 @@ export const topicOperations = [
     run: ({ inspector }, name) => inspector.topics.stats(name),
   }),
 
+  operation('GET', TOPIC, '/offsets', {
+    id: 'getTopicOffsets',
+    summary: 'Where each partition starts and ends, which costs less than its statistics',
+    right: 'use',
+    result: listOf(partitionStats.pick({ partition: true, startOffset: true, endOffset: true })),
+    run: ({ inspector }, name) => inspector.topics.offsets(name),
+  }),
+
   operation('GET', TOPIC, '/explanation', {
     id: 'explainTopic',
     summary: 'Why its subscriptions are not moving, and what is holding its disk',

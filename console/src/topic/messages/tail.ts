@@ -1,8 +1,7 @@
-import type { PartitionStats } from '@varve/client/views';
 import { topicPath } from '../../api/names.ts';
 import { request } from '../../api/request.ts';
-import type { Message } from '../../api/views.ts';
-import { MESSAGES_IN_PAGE, readMessages } from './reading.ts';
+import type { Message, Offsets } from '../../api/views.ts';
+import { readMessages } from './reading.ts';
 
 export const MAX_KEPT_MESSAGES = 100;
 const MAX_KEPT_CHARACTERS = 16 * 1024 * 1024;
@@ -25,16 +24,17 @@ export class Tail {
   constructor(private readonly topic: string) {}
 
   async step(signal: AbortSignal): Promise<TailView> {
-    const stats = await request<PartitionStats[]>(`${topicPath(this.topic)}/stats`, { signal });
-    const ends = new Map(stats.map(({ partition, endOffset }) => [partition, endOffset]));
+    const offsets = await request<Offsets[]>(`${topicPath(this.topic)}/offsets`, { signal });
+    const ends = new Map(offsets.map(({ partition, endOffset }) => [partition, endOffset]));
     for (const [partition, end] of ends) {
       // An end can only fall if the topic was made again.
       this.nextOffsets.set(partition, Math.min(this.nextOffsets.get(partition) ?? end, end));
     }
     const grown = [...this.nextOffsets].filter(([partition, next]) => next < (ends.get(partition) ?? 0));
     for (const [partition, next] of grown.slice(0, PARTITIONS_PER_STEP)) {
-      const from = Math.max(next, (ends.get(partition) ?? 0) - MESSAGES_IN_PAGE);
-      const { messages, nextOffset } = await readMessages(topicPath(this.topic, partition), from, signal);
+      const from = Math.max(next, (ends.get(partition) ?? 0) - MAX_KEPT_MESSAGES);
+      const path = topicPath(this.topic, partition);
+      const { messages, nextOffset } = await readMessages(path, { from, limit: MAX_KEPT_MESSAGES }, signal);
       this.skippedCount += from - next;
       this.nextOffsets.delete(partition);
       this.nextOffsets.set(partition, nextOffset);

@@ -24,7 +24,7 @@ export function lanesOf(segments: readonly Segment[]): Lane[] {
     for (const place of segment.places) {
       const holders = place === 'ledger' && segment.bookies.length > 0 ? segment.bookies : [undefined];
       for (const bookie of holders) {
-        const holder = bookie === undefined ? PLACES[place].title : `Bookie ${bookie}`;
+        const holder = bookie === undefined ? PLACES[place].title : titleOfBookie(bookie);
         const title = segment.state === 'compacted' ? `${holder}, compacted` : holder;
         if (!lanes.has(title)) lanes.set(title, { title, place, segments: [] });
         lanes.get(title)?.segments.push(segment);
@@ -34,4 +34,8 @@ export function lanesOf(segments: readonly Segment[]): Lane[] {
   const rankOf = ({ place }: Lane): number => Object.keys(PLACES).indexOf(place);
   const byTitle = (a: Lane, b: Lane): number => a.title.localeCompare(b.title, 'en', { numeric: true });
   return [...lanes.values()].sort((a, b) => rankOf(a) - rankOf(b) || byTitle(a, b));
+}
+
+function titleOfBookie(name: string): string {
+  return /bookie/i.test(name) ? name : `Bookie ${name}`;
 }
