@@ -273,6 +273,7 @@ export class Broker {
     await this.diskless?.stop();
     this.tables?.keeper.stop();
     this.bucket?.collector.stop();
+    this.administration.finder.stop();
     this.presence.stop();
     this.catalog.clusterSettings.stop();
     this.listing = undefined;

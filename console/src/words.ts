@@ -23,8 +23,9 @@ export function size(bytes: number | undefined): string {
   return bytes === undefined ? NONE : prettyBytes(Math.round(bytes), { binary: true });
 }
 
+/** In powers of ten, as a chart's ticks are. */
 export function sizeRate(bytesPerSecond: number): string {
-  return `${size(bytesPerSecond)}/s`;
+  return `${prettyBytes(Math.round(bytesPerSecond))}/s`;
 }
 
 export function messageRate(perSecond: number | undefined): string {

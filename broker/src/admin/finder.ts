@@ -3,7 +3,7 @@ import { BrokerError } from '../broker-error.ts';
 import { namespacesPath, TENANTS_PATH } from '../catalog/catalog-records.ts';
 import type { NamespaceName, TopicName } from '../catalog/names.ts';
 import { settingsFrom } from '../catalog/partition-info.ts';
-import { type SearchQuery, searchTopics } from '../catalog/topic-search.ts';
+import { type SearchQuery, TopicSearch } from '../catalog/topic-search.ts';
 import type { TopicSettings } from '../catalog/topic-settings.ts';
 import { unlessCutOff } from '../metadata-outage.ts';
 import type { AdminContext } from './admin-context.ts';
@@ -23,16 +23,19 @@ export interface FoundTopics {
 /** Looks through the catalog for somebody who does not know a name. Each search reads much, so they take turns. */
 export class Finder {
   private readonly turns = pLimit(SEARCHES_AT_ONCE);
+  private readonly search: TopicSearch;
 
-  constructor(private readonly context: AdminContext) {}
+  constructor(private readonly context: AdminContext) {
+    this.search = new TopicSearch(context.records, context.runtime.clock);
+  }
 
   /** It loads no partition. */
   topics(namespace: NamespaceName, query: SearchQuery): Promise<FoundTopics> {
-    const { catalog, records, runtime } = this.context;
+    const { catalog } = this.context;
     return this.inTurn(async () => {
       await catalog.namespace(namespace);
       const above = await catalog.levelsAbove(namespace);
-      const { names, ...counts } = await searchTopics({ records, clock: runtime.clock }, namespace, query);
+      const { names, ...counts } = await this.search.page(namespace, query);
       const topics = await onEach(names, async (name) => {
         const topic = await unlessGone(catalog.topic(name));
         if (!topic) return [];
@@ -61,13 +64,17 @@ export class Finder {
     });
   }
 
-  private async inTurn<T>(search: () => Promise<T>): Promise<T> {
+  stop(): void {
+    this.search.stop();
+  }
+
+  private async inTurn<T>(work: () => Promise<T>): Promise<T> {
     if (this.turns.pendingCount >= MAX_WAITING_SEARCHES) {
       throw new BrokerError(
         'NOT_HERE',
         `${MAX_WAITING_SEARCHES} searches are waiting at this broker; try again`,
       );
     }
-    return this.turns(() => unlessCutOff(this.context.records.store, search));
+    return this.turns(() => unlessCutOff(this.context.records.store, work));
   }
 }

@@ -7,7 +7,7 @@ import { hue, Legend } from './legend.tsx';
 import { useWidth } from './use-width.ts';
 
 const HEIGHT = 190;
-const MARGIN = { top: 10, right: 28, bottom: 24, left: 66 };
+const MARGIN = { top: 10, right: 28, bottom: 24, left: 72 };
 const PIXELS_PER_TICK = 110;
 
 export interface Series {

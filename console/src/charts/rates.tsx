@@ -1,6 +1,5 @@
 import type { Flow } from '@varve/client/views';
 import type { VNode } from 'preact';
-import prettyBytes from 'pretty-bytes';
 import type { Figure } from '../parts/figures.tsx';
 import { Panel } from '../parts/panel.tsx';
 import { sumOf } from '../sum.ts';
@@ -39,8 +38,6 @@ export function Rates({ subject, time, parts }: RatesProps): VNode {
       name,
       value: sumOf(parts, (part) => part[key][measure]),
     }));
-  // Ticks fall on powers of ten.
-  const bytes = (amount: number): string => prettyBytes(Math.round(amount));
   return (
     <div class="pair">
       <Panel title="Messages per second">
@@ -56,7 +53,7 @@ export function Rates({ subject, time, parts }: RatesProps): VNode {
           label="Bytes per second"
           time={time}
           readings={readingsOf('bytesPerSecond')}
-          format={bytes}
+          format={sizeRate}
         />
       </Panel>
     </div>

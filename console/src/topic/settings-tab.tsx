@@ -56,11 +56,7 @@ export function SettingsTab({ topic }: TabProps): VNode {
 
 function originOf(level: Setting['from'], namespace: string): VNode {
   const [tenant] = namespace.split('/');
-  if (level === 'default') return <span class="quiet">default</span>;
+  if (level === 'default' || level === 'cluster') return <span class="quiet">{level}</span>;
   if (level === 'topic') return <Badge tone="good">this topic</Badge>;
-  return (
-    <Badge>
-      {{ namespace: `namespace ${namespace}`, tenant: `tenant ${tenant}`, cluster: 'cluster' }[level]}
-    </Badge>
-  );
+  return <Badge>{level === 'tenant' ? `tenant ${tenant}` : `namespace ${namespace}`}</Badge>;
 }

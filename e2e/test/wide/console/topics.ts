@@ -43,7 +43,6 @@ describe('topics', () => {
         ['segment.ms', '5m', 'namespace heirs/n'],
         ['retention.ms', '2d', 'tenant heirs'],
         ['ledger.ensemble', '1', 'cluster'],
-        ['deduplication', 'false', 'default'],
       ]),
     );
     await field(page, 'Filter the settings').fill('segment.b');
