@@ -98,6 +98,10 @@ export interface Layout extends Offsets {
   readonly segments: readonly Segment[];
 }
 
+export interface TopicSchema {
+  readonly latest?: { readonly version: number; readonly format: string };
+}
+
 export interface Message extends StoredMessage {
   readonly decoded?: {
     readonly schemaVersion?: number;

@@ -24,8 +24,8 @@ const COLUMNS: Column<Finding>[] = [
 
 interface ExplanationProps {
   readonly topic: string;
-  /** Leaves out what is about other subscriptions. */
-  readonly subscription?: string;
+  /** Leaves out what is about other subscriptions, or with null what is about any. */
+  readonly subscription?: string | null;
   /** A control that chooses the topic. */
   readonly picker?: VNode;
 }

@@ -18,6 +18,8 @@ import { groupLag, LagChart } from './lag-chart.tsx';
 import type { Movable, Part } from './move.ts';
 import { MoveButtons } from './move-buttons.tsx';
 
+const CAUTION = 'A group can be moved only while it has no members.';
+
 const MEMBER_COLUMNS: Column<GroupMember>[] = [
   { title: 'Member', cell: ({ memberId }) => <Text of={memberId} /> },
   { title: 'Instance', cell: ({ instanceId }) => <Text of={instanceId ?? NONE} /> },
@@ -96,7 +98,7 @@ function TopicExplanations({ topics }: { readonly topics: readonly string[] }): 
       </select>
     </Field>
   );
-  return <ExplanationPanel topic={topic} picker={picker} />;
+  return <ExplanationPanel topic={topic} subscription={null} picker={picker} />;
 }
 
 function figuresOf({ lag, state, protocol, assignor, members, partitions }: GroupInfo): Figure[] {
@@ -114,7 +116,7 @@ function movable(namespace: string, { name, partitions }: GroupInfo): Movable {
   return {
     name,
     kind: 'group',
-    caution: 'A group can be moved only while it has no members.',
+    cautions: { reset: CAUTION, skip: CAUTION },
     parts: partitions.map(({ topic, partition, endOffset, lag = 0 }) => ({
       topic,
       partition,

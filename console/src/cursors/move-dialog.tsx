@@ -32,7 +32,7 @@ export function MoveDialog({ cursor, action, onMoved, onClosed }: MoveDialogProp
   const titleId = useId();
   const [target, setTarget] = useState<Target>(action === 'reset' ? 'earliest' : 'count');
   const [partName, setPartName] = useState('');
-  const [typed, setTyped] = useState('');
+  const [typed, setTyped] = useState(target === 'count' ? '1' : '');
   useEffect(() => dialog.current?.showModal(), []);
   const moving = useMutation({
     mutationFn: (move: Move) => cursor.move(move),
@@ -62,7 +62,7 @@ export function MoveDialog({ cursor, action, onMoved, onClosed }: MoveDialogProp
             value={target}
             onChange={(event) => {
               setTarget(event.currentTarget.value as Target);
-              setTyped('');
+              setTyped(event.currentTarget.value === 'count' ? '1' : '');
             }}
           >
             {Object.entries(TARGETS[action]).map(([value, title]) => (
@@ -91,7 +91,7 @@ export function MoveDialog({ cursor, action, onMoved, onClosed }: MoveDialogProp
         <Notice
           tone="warn"
           title={effectOf(target, typed, part ? [part] : cursor.parts)}
-          text={cursor.caution}
+          text={cursor.cautions[action]}
         />
         {moving.error && <Failure error={moving.error} />}
         <div class="row end">
@@ -149,6 +149,6 @@ function effectOf(target: Target, typed: string, parts: readonly Part[]): string
   if (target === 'latest')
     return `All that is waiting, now ${counted(lag, 'message')}, will not be delivered.`;
   if (target === 'count')
-    return `${counted(Math.min(Number(typed), lag), 'message')}, the oldest waiting, will not be delivered.`;
+    return `The oldest ${counted(Math.min(Number(typed), lag), 'waiting message')} will not be delivered.`;
   return 'Messages before that point will not be delivered, and all from there on will be, even if they were before.';
 }

@@ -21,7 +21,8 @@ export interface Move {
 export interface Movable {
   readonly name: string;
   readonly kind: 'subscription' | 'group';
-  readonly caution: string;
+  /** What to know before any move, beyond which messages it affects. */
+  readonly cautions: Readonly<Record<Action, string>>;
   readonly parts: readonly Part[];
   move(move: Move): Promise<unknown>;
 }

@@ -109,7 +109,10 @@ function movable(topic: string, { name, partitions }: SubscriptionInfo): Movable
   return {
     name,
     kind: 'subscription',
-    caution: 'A reset makes its consumers reconnect.',
+    cautions: {
+      reset: 'Its consumers will reconnect.',
+      skip: 'They count as acknowledged, so retention may delete them.',
+    },
     parts: partitions.map(({ partition, endOffset, lag }) => ({ topic, partition, endOffset, lag })),
     move({ action, part, ...body }) {
       return request(`${subscriptionPath(topic, name, part?.partition)}/${action}`, { body });

@@ -3,6 +3,8 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { topicPath } from '../api/names.ts';
 import { ApiError, request } from '../api/request.ts';
+import { useApi } from '../api/use-api.ts';
+import type { TopicSchema } from '../api/views.ts';
 import { Field } from '../parts/field.tsx';
 import { Failure } from '../parts/loaded.tsx';
 import { Notice } from '../parts/notice.tsx';
@@ -17,8 +19,8 @@ const MAX_BODY_BYTES = 1024 * 1024;
 const KINDS = {
   text: 'Text',
   base64: 'Bytes, as base64',
-  schema: "JSON, encoded by the topic's schema",
-  registry: "JSON, encoded by the schema with Confluent's prefix",
+  schema: "Encoded by the topic's schema",
+  registry: "Encoded by the schema, with Confluent's prefix",
   tombstone: 'None: a tombstone',
 };
 
@@ -28,7 +30,9 @@ interface Receipt {
 }
 
 export function PublishTab({ topic, params }: TabProps): VNode {
-  const [kind, setKind] = useState('text');
+  const schema = useApi<TopicSchema>(`${topicPath(topic.name)}/schema`).data?.latest;
+  const [chosenKind, setKind] = useState<string | undefined>();
+  const kind = chosenKind ?? kindFor(schema?.format);
   const publishing = useMutation({
     mutationFn: async (form: FormData) => {
       const path = `${topicPath(topic.name, chosenPartition({ topic, params }))}/messages`;
@@ -41,7 +45,10 @@ export function PublishTab({ topic, params }: TabProps): VNode {
     if (!isPending) publishing.mutate(new FormData(event.currentTarget as HTMLFormElement));
   };
   return (
-    <Panel title="Publish a message" note="It goes to the partition that you choose, whatever its key.">
+    <Panel
+      title="Publish a message"
+      note={topic.partitions > 1 ? 'It goes to the partition that you choose, whatever its key.' : undefined}
+    >
       <form class="stack" onSubmit={submit}>
         <div class="row">
           <PartitionPicker topic={topic} params={params} />
@@ -58,7 +65,13 @@ export function PublishTab({ topic, params }: TabProps): VNode {
             </select>
           </Field>
         </div>
-        <Field label="Value">
+        <Field
+          label="Value"
+          hint={
+            schema &&
+            `The topic's schema is ${schema.format}, version ${schema.version}. Write a record as JSON.`
+          }
+        >
           <textarea name="value" rows={8} spellcheck={false} disabled={kind === 'tombstone'} />
         </Field>
         <Field label="Properties" hint="One name=value on each line. Kafka's clients see them as headers.">
@@ -80,6 +93,13 @@ export function PublishTab({ topic, params }: TabProps): VNode {
       </form>
     </Panel>
   );
+}
+
+/** Plain text on a topic with a schema would be a message that its consumers cannot read. */
+function kindFor(format: string | undefined): keyof typeof KINDS {
+  if (format === undefined || format === 'bytes') return 'text';
+  // Only Kafka's serializers make these.
+  return format === 'json-schema' || format === 'protobuf-file' ? 'registry' : 'schema';
 }
 
 function bodyOf(form: FormData): object {

@@ -54,7 +54,7 @@ describe('messages', () => {
     await using consumer = await client.consumer('typed', { subscription: 's', schema: ORDER });
     const page = await open('topic', { topic: 'typed', tab: 'publish' });
     await field(page, 'Key').fill('k');
-    await field(page, 'Kind of value').selectOption('schema');
+    await soon(() => field(page, 'Kind of value').inputValue()).toBe('schema');
     const publish = async (value, properties) => {
       await field(page, 'Value').fill(value);
       await field(page, 'Properties').fill(properties);
