@@ -4,21 +4,12 @@ import { BrokerError } from '../broker-error.ts';
 import { formatTopicName } from '../catalog/names.ts';
 import { EARLIEST } from '../subscriptions/position.ts';
 import { refusalFor } from '../topics/inlet.ts';
-import type { Producer, ProducerClient } from '../topics/producer.ts';
+import type { Producer } from '../topics/producer.ts';
 import type { ServedPartition } from '../topics/served-partition.ts';
 import type { OrderOf } from './order-forms.ts';
+import { PassingClient } from './passing-client.ts';
 
 type Batch = OrderOf<'ingest'>['batches'][number];
-
-/** It lasts for one order, and has no connection to be told anything. */
-const INGESTER: ProducerClient = {
-  address: 'a broker',
-  software: 'connector',
-  holdBack: () => () => {},
-  disconnected: () => {},
-  redirect: async () => {},
-  probe: async () => {},
-};
 
 /**
  * Stores a connector's messages as a producer would, less those that are stored already. It resolves to how long the
@@ -38,7 +29,7 @@ async function store(partition: ServedPartition, order: OrderOf<'ingest'>): Prom
   if (order.heldBy !== undefined) await subscriptions.create(order.heldBy, EARLIEST);
   const options = {
     name: order.producer,
-    client: INGESTER,
+    client: new PassingClient('connector'),
     accessMode: 'shared',
     epoch: undefined,
     schemaVersion: undefined,

@@ -2,9 +2,9 @@ import { readMetadata } from '@varve/protocol/pulsar';
 import { BrokerError } from '../broker-error.ts';
 import { formatTopicName } from '../catalog/names.ts';
 import { refusalFor } from '../topics/inlet.ts';
-import type { ProducerClient } from '../topics/producer.ts';
 import type { ServedPartition } from '../topics/served-partition.ts';
 import type { OrderOf } from './order-forms.ts';
+import { PassingClient } from './passing-client.ts';
 
 /**
  * Resolves to the message's offset. It goes through a producer of its own, so all that keeps producers out keeps it
@@ -17,22 +17,11 @@ export async function publishOne(
   const title = formatTopicName(info.name);
   const payload = Buffer.from(message, 'base64');
   const { producerName: name, publishTime } = readMetadata(payload);
-  let isOverRate = false;
-  const client: ProducerClient = {
-    address: 'a broker',
-    software: 'HTTP API',
-    disconnected() {},
-    redirect: async () => {},
-    probe: async () => {},
-    holdBack() {
-      isOverRate = true;
-      return () => {};
-    },
-  };
+  const client = new PassingClient('HTTP API');
   const options = { name, client, accessMode: 'shared', epoch: undefined, schemaVersion: undefined } as const;
   const producer = await inlet.addProducer(options, () => {});
   try {
-    if (isOverRate) throw new BrokerError('NOT_HERE', `${title} is over a limit on its rate of publishing`);
+    if (client.held) throw new BrokerError('NOT_HERE', `${title} is over a limit on its rate of publishing`);
     if (!producer.accepting) throw new BrokerError('NOT_HERE', `${title} is being unloaded`);
     const timestamp = Number(publishTime);
     return await new Promise<number>((resolve, reject) => {
