@@ -110,6 +110,12 @@ describe('a decoder', () => {
     expect(await problemOf(ONE, 2)).toBe('its schema does not say how to decode it');
   });
 
+  test('gives up on a page after a number of failures', async () => {
+    const decoder = decoderOver([avro(recordOf({ id: 'int' }))]);
+    for (let count = 0; count < 25; count++) await decoder.decode(Buffer.alloc(0), 0);
+    expect((await decoder.decode(ONE, 0)).problem).toContain('25 values before it');
+  });
+
   test('parses a bounded number of schemas', async () => {
     const decoder = decoderOver(Array.from({ length: 17 }, () => avro(recordOf({ id: 'int' }))));
     for (let version = 0; version < 16; version++)

@@ -10,7 +10,7 @@ const WATCHING_MS = 32_000;
 
 const [shop, browser] = await Promise.all([openShop(), launchBrowser()]);
 try {
-  const page = await browser.newPage({ viewport: { width: 1240, height: 1010 }, colorScheme: 'light' });
+  const page = await browser.newPage({ viewport: { width: 1240, height: 1044 }, colorScheme: 'light' });
   await page.waitForTimeout(SETTLING_MS);
   await page.goto(consoleUrl(shop.cluster.httpUrl, 'topic', { topic: ORDERS }));
   await page.getByRole('img', { name: /^Parquet/ }).waitFor();

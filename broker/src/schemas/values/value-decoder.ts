@@ -8,6 +8,8 @@ const MAX_DECODED_BYTES = 256 * KiB;
 const MAX_JSON_LENGTH = 1024 * KiB;
 /** Values that name schemas at random must not each cost the parsing of one. */
 const MAX_CODECS = 16;
+/** A value that fails can have cost much, and adds nothing to the size that bounds its page. */
+const MAX_FAILURES = 25;
 const TOO_LARGE = 'it is too large to decode';
 const UNFIT = 'it does not fit its schema';
 
@@ -22,6 +24,7 @@ export interface DecodedValue {
 export class ValueDecoder {
   private readonly definitions = new Map<number, SchemaDefinition | undefined>();
   private readonly codecs = new Map<string, Codec | undefined>();
+  private failureCount = 0;
 
   constructor(
     private readonly entries: readonly HistoryEntry[],
@@ -51,7 +54,13 @@ export class ValueDecoder {
       if (this.codecs.size >= MAX_CODECS) return this.crowded(entry);
       this.codecs.set(key, codecOf(definition, frame.message));
     }
-    return { ...known, ...outcomeOf(this.codecs.get(key), value.subarray(frame.length)) };
+    const codec = this.codecs.get(key);
+    if (!codec) return { ...known, problem: 'its schema does not say how to decode it' };
+    if (this.failureCount >= MAX_FAILURES)
+      return { ...known, problem: `${MAX_FAILURES} values before it on this page could not be decoded` };
+    const outcome = outcomeOf(codec, value.subarray(frame.length));
+    if (outcome.problem) this.failureCount++;
+    return { ...known, ...outcome };
   }
 
   private crowded({ version }: HistoryEntry): DecodedValue {
@@ -59,8 +68,7 @@ export class ValueDecoder {
   }
 }
 
-function outcomeOf(codec: Codec | undefined, bytes: Buffer): Pick<DecodedValue, 'json' | 'problem'> {
-  if (!codec) return { problem: 'its schema does not say how to decode it' };
+function outcomeOf(codec: Codec, bytes: Buffer): Pick<DecodedValue, 'json' | 'problem'> {
   try {
     const json = codec.decode(bytes);
     return json.length > MAX_JSON_LENGTH ? { problem: TOO_LARGE } : { json };

@@ -49,11 +49,16 @@ describe('a cluster with no authentication', () => {
     const other = cluster.brokers.find((broker) => broker !== owner);
     const page = await openAt(other, 'cluster');
     await rowsOf(page, 'Brokers').toHaveLength(3);
-    await cluster.call('POST', '/api/v1/topics/persistent/public/default/far/messages', '{"value":"x"}');
+    const publish = () =>
+      cluster.call('POST', '/api/v1/topics/persistent/public/default/far/messages', '{"value":"x"}');
     const flowing = expect.stringMatching(/^(?!0 )[\d.]+ msg\/s$/);
-    await rowsOf(page, 'Brokers').toContainEqual(
-      expect.arrayContaining([owner.pulsarUrl, 'serving', flowing]),
-    );
+    const brokers = page.getByRole('table', { name: 'Brokers' });
+    const ownersCells = () =>
+      brokers
+        .getByRole('row', { name: `${owner.pulsarUrl} ` })
+        .locator('td')
+        .allTextContents();
+    await soon(() => publish().then(ownersCells)).toEqual(expect.arrayContaining(['serving', flowing]));
     await page.getByRole('img', { name: `1 bundle on ${owner.pulsarUrl}` }).waitFor();
     await textOf(region(page, 'Repair')).toContain('nothing to do');
 
