@@ -33,7 +33,7 @@ export function SignIn({ refusal, onToken }: SignInProps): VNode {
           This broker asks for a token, such as one from <code>varve token create</code>. It is kept until
           this tab closes.
         </p>
-        {refusal !== '' && <Notice tone="bad" title="The token was refused" text={refusal} />}
+        {refusal !== '' && <Notice tone="bad" title="Not signed in" text={refusal} />}
         <Field label="Token">
           <input
             ref={input}

@@ -18,7 +18,7 @@ describe('access', () => {
   test('it asks for a token, says why one is refused, and keeps a good one until the role signs out', async () => {
     const page = await open('cluster', {}, { token: null });
     await signIn(page, signer.token('root', -5));
-    await textOf(page.getByRole('alert')).toMatch(/refused.*expired/s);
+    await textOf(page.getByRole('alert')).toMatch(/Not signed in.*expired/s);
     await signIn(page, ` ${signer.token('root')} `);
     await rowsOf(page, 'Bookies').toMatchObject([expect.arrayContaining(['standalone', 'writable'])]);
     await page.reload();
