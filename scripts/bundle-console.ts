@@ -1,8 +1,8 @@
 import { build } from 'esbuild';
 
-/** Makes the four files that `broker/src/http/console-routes.ts` serves. */
-export async function bundleConsole(outdir: string): Promise<void> {
-  await build({
+/** Makes the four files that `broker/src/http/console-routes.ts` serves. Resolves to the paths of their sources. */
+export async function bundleConsole(outdir: string): Promise<string[]> {
+  const { metafile } = await build({
     entryPoints: {
       index: 'console/src/index.html',
       icon: 'console/src/icon.svg',
@@ -15,6 +15,8 @@ export async function bundleConsole(outdir: string): Promise<void> {
     format: 'esm',
     target: ['chrome123', 'firefox121', 'safari17.5'],
     minify: true,
+    metafile: true,
     logLevel: 'warning',
   });
+  return Object.keys(metafile.inputs);
 }

@@ -1,14 +1,15 @@
 // Bundles the workspaces into dist/, which starts several times faster than thousands of modules do.
 import { execFileSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { writePublicDeclarations } from '../client/pack/declarations.ts';
+import { licencesOf } from '../client/pack/licences.ts';
 import { bundleConsole } from './bundle-console.ts';
 import { BUNDLE_OPTIONS } from './bundle-options.ts';
 
 rmSync('dist', { recursive: true, force: true });
 
-await build({
+const { metafile } = await build({
   ...BUNDLE_OPTIONS,
   entryPoints: {
     varve: 'cli/src/main.ts',
@@ -19,9 +20,11 @@ await build({
   },
   outdir: 'dist',
   splitting: true,
+  metafile: true,
 });
 
-await bundleConsole('dist/console');
+const consoleInputs = await bundleConsole('dist/console');
+writeFileSync('dist/LICENSES.txt', licencesOf([...Object.keys(metafile.inputs), ...consoleInputs]));
 
 execFileSync('tsc', ['-p', 'cli/tsconfig.declarations.json'], { stdio: 'inherit' });
 writePublicDeclarations('dist/client');

@@ -1,8 +1,8 @@
 // Builds dist/: one bundle with no dependencies, its types, and the licences of the packages in it.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { writePublicDeclarations } from './declarations.ts';
+import { licencesOf } from './licences.ts';
 import { swapInPublishedManifest } from './manifest.ts';
 
 rmSync('dist', { recursive: true, force: true });
@@ -27,13 +27,3 @@ writeFileSync('dist/LICENSES.txt', licencesOf(Object.keys(metafile.inputs)));
 
 writePublicDeclarations('dist');
 swapInPublishedManifest();
-
-function licencesOf(inputs: readonly string[]): string {
-  const folders = inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
-  const notices = [...new Set(folders)].map((folder) => {
-    const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-    const file = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
-    return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8') : ''}`;
-  });
-  return notices.join('\n\n');
-}

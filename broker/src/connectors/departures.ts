@@ -1,14 +1,17 @@
 import { isUtf8 } from 'node:buffer';
 import type { LogEntry } from '@varve/log';
 import { LABELS } from '@varve/protocol/across';
-import { loadBatchCodec, readBatchHeader, recordsOf } from '@varve/protocol/kafka';
+import { boundedRecordsOf, loadBatchCodec, readBatchHeader } from '@varve/protocol/kafka';
 import { MiB } from '@varve/runtime';
 import { MAX_OPENED_BATCH_BYTES } from '../messages/batches.ts';
 import type { ServedPartition } from '../topics/served-partition.ts';
 import type { Departure, Incoming, Rejection } from './far-side.ts';
+import { MAX_PROPERTIES } from './letters.ts';
 
 const LOAD_RECORDS = 2000;
 const LOAD_BYTES = 2 * MiB;
+const HEADER_OVERHEAD_BYTES = 16;
+const BOUNDS = { limitBytes: MAX_OPENED_BATCH_BYTES, maxHeaders: MAX_PROPERTIES };
 const UNMAPPED = Buffer.from(LABELS.unmapped);
 
 /** What is sent at once, and acknowledged together. */
@@ -47,7 +50,8 @@ function add(load: Load, departure: Departure, { format }: LogEntry): void {
   if (label) load.unreadable.push({ departure, reason: `it cannot be read: ${label[1]}` });
   else load.departures.push(departure);
   load.bytes += (key?.length ?? 0) + (value?.length ?? 0);
-  for (const [name, content] of headers) load.bytes += name.length + (content?.length ?? 0);
+  for (const [name, content] of headers)
+    load.bytes += HEADER_OVERHEAD_BYTES + name.length + (content?.length ?? 0);
   load.endOffset = offset + 1;
 }
 
@@ -55,13 +59,21 @@ async function departuresIn(entry: LogEntry, partition: ServedPartition): Promis
   const batch = await partition.context.kafkaBatches.of(entry, partition);
   const codec = await loadBatchCodec(readBatchHeader(batch).compression);
   function* departures(): Generator<Departure> {
-    for (const { offsetDelta, timestamp, key, value, headers } of recordsOf(
+    for (const { offsetDelta, timestamp, key, value, headers, headerCount } of boundedRecordsOf(
       batch,
       codec,
-      MAX_OPENED_BATCH_BYTES,
+      BOUNDS,
     )) {
       const isTombstone = value === null || (value.length === 0 && entry.format === 'pulsar');
-      yield { offset: entry.firstOffset + offsetDelta, timestamp, key, value, headers, isTombstone };
+      yield {
+        offset: entry.firstOffset + offsetDelta,
+        timestamp,
+        key,
+        value,
+        headers,
+        headerCount,
+        isTombstone,
+      };
     }
   }
   return departures();

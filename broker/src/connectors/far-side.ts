@@ -32,6 +32,8 @@ export interface SourceLink {
 export interface Departure extends RecordContent {
   readonly offset: number;
   readonly timestamp: number;
+  /** If it has thousands of headers, `headers` has none of them. */
+  readonly headerCount: number;
   /** Compaction would take it to delete its key. */
   readonly isTombstone: boolean;
 }

@@ -64,9 +64,10 @@ async function store(scene: TaskScene, poster: Poster, arrivals: readonly Arriva
     if (!shares.get(to)?.push(arrival)) shares.set(to, [arrival]);
   }
   signal.throwIfAborted();
+  // Letters go first. If one were read again as a good message, it could pass for a repeat of those stored after it.
+  await sendLetters(scene, poster, letters);
   const producer = producerOf(connector, partitions.length);
   await onEach([...shares], ([to, share]) => poster.post({ to, producer, maxBytes }, share));
-  await sendLetters(scene, poster, letters);
   scene.progressed({ moved: arrivals.length - letters.length, deadLettered: letters.length });
 }
 

@@ -1,6 +1,6 @@
 import { parquetMetadata } from 'hyparquet';
 import { expect, test } from 'vitest';
-import { pulsarEntry, seenIn } from './batches.ts';
+import { kafkaEntry, pulsarEntry, seenIn } from './batches.ts';
 import { convert } from './one-file.ts';
 import { avro, encoded, protobufOf, record, rowsOf } from './schemas.ts';
 
@@ -73,4 +73,20 @@ test.for([
   expect((await rowsOf([definition], [[0, value]])).rows).toMatchObject([
     { undecoded: 'does not fit its schema' },
   ]);
+});
+
+test('Avro whose records double at each level below the deepest column is not decoded', async () => {
+  let type = record('R0', { a: 'null' });
+  for (let level = 1; level <= 40; level++) type = record(`R${level}`, { a: type, b: `R${level - 1}` });
+  for (let level = 0; level < 16; level++) type = record(`W${level}`, { inner: type });
+  const { rows } = await rowsOf([avro({ id: 'int', type })], [[0, [2]]]);
+  expect(rows).toMatchObject([{ undecoded: 'unsupported schema', isRaw: true }]);
+});
+
+test.for([1, 3])('a Kafka batch with over a million headers in %i records is kept whole', async (count) => {
+  const headers = Array(1_200_000 / count).fill([Buffer.alloc(0), null]);
+  const entry = await kafkaEntry(Array(count).fill({ value: Buffer.from('v'), headers }));
+  const converted = await convert([entry]);
+  expect(await converted.rows()).toMatchObject(Array(count).fill({ undecoded: 'too large' }));
+  expect((await converted.replayed())[0].payload.equals(entry.payload)).toBe(true);
 });

@@ -7,7 +7,14 @@ export {
   type RequestOf,
   type ResponseOf,
 } from './apis/catalogue.ts';
-export { type BatchOptions, encodeRecordBatch, type KafkaRecord, recordsOf, timesOf } from './batch/batch.ts';
+export {
+  type BatchOptions,
+  boundedRecordsOf,
+  encodeRecordBatch,
+  type KafkaRecord,
+  recordsOf,
+  timesOf,
+} from './batch/batch.ts';
 export { checkProducedBatch } from './batch/check.ts';
 export {
   BATCH_HEADER_BYTES,

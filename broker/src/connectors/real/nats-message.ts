@@ -34,8 +34,8 @@ export function isCovered(subject: string, filters: readonly string[]): boolean 
   });
 }
 
-export function headersFor({ key, headers, isTombstone }: Departure): MsgHdrs {
-  if (headers.length > MAX_HEADERS) throw new Unsendable(`it has over ${MAX_HEADERS} headers`);
+export function headersFor({ key, headers, headerCount, isTombstone }: Departure): MsgHdrs {
+  if (headerCount > MAX_HEADERS) throw new Unsendable(`it has over ${MAX_HEADERS} headers`);
   const sent = newHeaders();
   for (const [bytes, value] of headers) {
     const name = bytes.toString('latin1');

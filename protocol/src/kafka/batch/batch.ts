@@ -28,13 +28,23 @@ export interface BatchOptions {
 
 /** The records of a batch, one at a time. Throws only `FormatError`. */
 export function* recordsOf(batch: Buffer, codec: BatchCodec, limitBytes: number): Generator<KafkaRecord> {
+  const bounds = { limitBytes, maxHeaders: Number.POSITIVE_INFINITY };
+  for (const { headerCount: _, ...record } of boundedRecordsOf(batch, codec, bounds)) yield record;
+}
+
+/** Like `recordsOf`, for a batch from anybody. A record that has over `maxHeaders` is given none, but has their count. */
+export function* boundedRecordsOf(
+  batch: Buffer,
+  codec: BatchCodec,
+  { limitBytes, maxHeaders }: { readonly limitBytes: number; readonly maxHeaders: number },
+): Generator<KafkaRecord & { readonly headerCount: number }> {
   const header = readBatchHeader(batch);
   const cursor = openRecords(batch, header, codec, limitBytes);
   while (cursor.hasMore) {
     cursor.advance();
     const timestamp = timestampAt(cursor, header);
-    const { key, value, headers } = cursor.readContent();
-    yield { offsetDelta: cursor.offsetDelta, timestamp, key, value, headers };
+    const { key, value, headers, headerCount } = cursor.readContent(maxHeaders);
+    yield { offsetDelta: cursor.offsetDelta, timestamp, key, value, headers, headerCount };
   }
 }
 

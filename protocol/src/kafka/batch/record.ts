@@ -60,14 +60,15 @@ export class RecordCursor {
     return hasKey;
   }
 
-  /** The rest of this record, which shares the batch's memory. */
-  readContent(): RecordContent {
+  /** The rest of this record, which shares the batch's memory. It is given no headers if it has over `maxHeaders`. */
+  readContent(maxHeaders = Number.POSITIVE_INFINITY): RecordContent & { readonly headerCount: number } {
     const { reader } = this;
     const [key, value] = [readNullable(reader), readNullable(reader)];
     const headers: RecordHeader[] = [];
-    for (let left = this.headerCount(); left > 0; left--)
+    const headerCount = this.headerCount();
+    for (let left = headerCount > maxHeaders ? 0 : headerCount; left > 0; left--)
       headers.push([reader.bytes(reader.varint()), readNullable(reader)]);
-    return { key, value, headers };
+    return { key, value, headers, headerCount };
   }
 
   private headerCount(): number {

@@ -2,6 +2,7 @@ import avsc from 'avsc';
 import type { AvroNode, AvroTree, NamedNode } from '../../schema/avro/tree.ts';
 import { MAX_VALUE_CELLS, tooManyCells } from '../allowance.ts';
 import { unfit } from '../form.ts';
+import { widestRecordIn } from './avro-width.ts';
 
 /** Items of no size are legal, but no real value has many. */
 const MAX_EMPTY_ITEMS = 1024;
@@ -57,7 +58,8 @@ export class AvroTypes {
   constructor(private readonly tree: AvroTree) {
     this.schema = this.outline(tree.root) as avsc.Schema;
     this.root = this.compile();
-    this.mostItems = Math.min(MAX_VALUE_CELLS, MAX_DECODED_FIELDS / this.fieldCount);
+    const fieldsPerItem = Math.max(this.fieldCount, widestRecordIn(tree));
+    this.mostItems = Math.min(MAX_VALUE_CELLS, MAX_DECODED_FIELDS / fieldsPerItem);
   }
 
   /** @param node by default the root */

@@ -17,16 +17,12 @@ function countFields(type: DescMessage, bytes: Uint8Array, allowance: Allowance)
   forEachDelimited(bytes, (number, inner) => {
     const field = type.fields.find((each) => each.number === number);
     if (!field?.message) return;
-    countFields(field.message, field.fieldKind === 'map' ? valueOfPair(inner) : inner, allowance);
+    const { message } = field;
+    if (field.fieldKind !== 'map') return countFields(message, inner, allowance);
+    forEachDelimited(inner, (half, value) => {
+      if (half === MAP_VALUE_NUMBER) countFields(message, value, allowance);
+    });
   });
-}
-
-function valueOfPair(pair: Uint8Array): Uint8Array {
-  const parts: Uint8Array[] = [];
-  forEachDelimited(pair, (number, inner) => {
-    if (number === MAP_VALUE_NUMBER) parts.push(inner);
-  });
-  return Buffer.concat(parts);
 }
 
 function forEachDelimited(bytes: Uint8Array, visit: (number: number, inner: Uint8Array) => void): void {

@@ -1,5 +1,5 @@
 import { Sink, signedBytes } from '../../across/sink.ts';
-import { recordsOf } from '../../kafka/batch/batch.ts';
+import { boundedRecordsOf } from '../../kafka/batch/batch.ts';
 import {
   BATCH_HEADER_BYTES,
   type BatchHeader,
@@ -11,6 +11,7 @@ import {
 import { NULL_SIZE } from '../../kafka/batch/short-records.ts';
 import { type Compression, loadBatchCodec, UNCOMPRESSED } from '../../kafka/compression/index.ts';
 import { varintBytes } from '../../kafka/wire/writer.ts';
+import { Allowance, MAX_VALUE_CELLS } from '../allowance.ts';
 import { type Content, type Layout, NO_HEADERS, type SplitRecord } from './layout.ts';
 
 const LONGEST_NUMBER_BYTES = 5;
@@ -41,11 +42,14 @@ export const KAFKA_LAYOUT: Layout = {
     recipe.copy(head, 0, head.length);
     const records: SplitRecord[] = [];
     let nextIndex = 0;
-    for (const { offsetDelta, timestamp, key, value, headers } of recordsOf(
+    const allowance = new Allowance();
+    const bounds = { limitBytes: plain.length, maxHeaders: MAX_VALUE_CELLS };
+    for (const { offsetDelta, timestamp, key, value, headers, headerCount } of boundedRecordsOf(
       plain,
       UNCOMPRESSED,
-      plain.length,
+      bounds,
     )) {
+      allowance.spend(headerCount);
       recipe.reserve(LONGEST_NUMBER_BYTES);
       recipe.signed(offsetDelta - nextIndex);
       nextIndex = offsetDelta + 1;
