@@ -18,13 +18,16 @@ const BLACK_BOX_SUITES = [
 ];
 
 /** They take the longest, and use nothing of Node that the unit tests do not. */
-const SIMULATED_SUITES =
-  /(bookie\/test\/(repair\/.*|node\/crash-model)|random-dispatch|broker\/test\/tables\/.*)\.test\.ts$/;
+const SIMULATED_SUITES = [
+  /bookie\/test\/(repair\/|node\/crash-model)/,
+  /log\/test\/(compaction-model|reading-objects|table\/sizes)/,
+  /broker\/test\/(recovery\/|tables\/|serving\/random-dispatch)/,
+];
 
 const listing = execFileSync(process.execPath, [VITEST, 'list', ...PROJECTS, '--filesOnly', '--json']);
 const files = (JSON.parse(listing.toString()) as { file: string }[])
   .map(({ file }) => file)
-  .filter((file) => !SIMULATED_SUITES.test(file))
+  .filter((file) => !SIMULATED_SUITES.some((suite) => suite.test(file)))
   .filter(
     (file) =>
       !file.includes('/e2e/test/') ||

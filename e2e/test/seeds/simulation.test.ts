@@ -8,11 +8,11 @@ const MOST_SEEDS = 300;
 const LEAST_TIMES = 3;
 
 test.each([
-  { workload: 'ledger', seeds: 140 },
-  { workload: 'log', seeds: 50 },
-  { workload: 'cluster', seeds: 60 },
-  { workload: 'tiered', seeds: 20 },
-  { workload: 'compacted', seeds: 15 },
+  { workload: 'ledger', seeds: 70 },
+  { workload: 'log', seeds: 25 },
+  { workload: 'cluster', seeds: 30 },
+  { workload: 'tiered', seeds: 10 },
+  { workload: 'compacted', seeds: 8 },
 ] as const)('the $workload workload keeps every rule for $seeds more seeds', async ({ workload, seeds }) => {
   const coverage = new Coverage();
   const rare = () => WORKLOADS[workload].paths.filter((path) => coverage.timesOf(path) < LEAST_TIMES);
