@@ -55,7 +55,7 @@ export class Records {
   }
 
   async get<T>(type: RecordType<T>, path: string): Promise<Versioned<T> | undefined> {
-    const node = await this.persevere(() => this.store.get(path));
+    const node = await this.node(path);
     return node && { value: decodeRecord(type, path, node.value), version: node.version };
   }
 
@@ -73,7 +73,7 @@ export class Records {
   /** The version that `getLatest` would give, of a node that need not hold a readable record. */
   async latestVersion(path: string): Promise<number | undefined> {
     await this.sync();
-    const node = await this.persevere(() => this.store.get(path));
+    const node = await this.node(path);
     return node?.version;
   }
 

@@ -1,6 +1,6 @@
 import type { Records } from '@varve/metadata';
 import type { Address, Rpc } from '@varve/runtime';
-import type { Bookies, RunningBookie } from '../ledger/bookies.ts';
+import { type Bookies, isSameBookie, type RunningBookie } from '../ledger/bookies.ts';
 import { memberOf } from '../registry/agenda.ts';
 import { numbersUnder } from '../registry/ledger-scan.ts';
 import { repairRequestFolders } from '../registry/repair-requests.ts';
@@ -102,9 +102,7 @@ function stateOf(
   { id, listing }: KnownBookie,
   reports: readonly BookieReport[],
 ): BookieState {
-  const report = reports.find(
-    ({ bookie }) => bookie.name === id.name && bookie.incarnation === id.incarnation,
-  );
+  const report = reports.find(({ bookie }) => isSameBookie(bookie, id));
   const member = memberOf(roster.agenda, id.name);
   const leaving = member?.leaving !== undefined;
   const running = leaving ? 'draining' : (listing?.readOnly ?? 'writable');

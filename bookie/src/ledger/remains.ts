@@ -1,4 +1,5 @@
 import { type Change, change, type Records } from '@varve/metadata';
+import { MiB } from '@varve/runtime';
 import { payloadOf } from '../ledger-entry.ts';
 import { repairRequestPath, repairRequestRecord } from '../registry/repair-requests.ts';
 import { EntryFetcher } from './entry-fetcher.ts';
@@ -6,7 +7,7 @@ import type { LedgerContext } from './ledger-context.ts';
 import type { LedgerEntry } from './ledger-reader.ts';
 import { type ClosedLedgerRecord, type EntryRun, ledgerPath, ledgerRecord } from './ledger-record.ts';
 
-const READ_BYTES = 1024 * 1024;
+const READ_BYTES = MiB;
 
 export interface Findings {
   readonly ledgerId: number;

@@ -2,7 +2,7 @@ import { Listeners } from '../listeners.ts';
 import type { Operation } from '../store.ts';
 import { Draft } from '../tree/draft.ts';
 import { MemoryTree } from '../tree/memory-tree.ts';
-import { ROOT } from '../tree/node-paths.ts';
+import { childOf, ROOT } from '../tree/node-paths.ts';
 import { planCommit } from '../tree/plan-commit.ts';
 import { EMPTY_NODE, type NodeChange, pathsAffectedBy, type TreeView } from '../tree/tree.ts';
 
@@ -53,7 +53,7 @@ export class Service {
   wipe(): void {
     const deletionsBelow = (parent: string): NodeChange[] =>
       [...this.tree.childNames(parent)].flatMap((name) => {
-        const path = parent === ROOT ? `/${name}` : `${parent}/${name}`;
+        const path = childOf(parent, name);
         return [...deletionsBelow(path), { path, before: this.tree.get(path), after: undefined }];
       });
     this.apply(deletionsBelow(ROOT));

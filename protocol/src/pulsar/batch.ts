@@ -28,7 +28,7 @@ export const COMPACTED_OUT: OutgoingBatchedMessage = {
   payload: new Uint8Array(0),
 };
 
-const PAYLOAD_SIZE_TAG = tagOf(3, VARINT);
+const PAYLOAD_SIZE_TAG = tagOf(singleMessageMetadata.table.payloadSize.number, VARINT);
 
 const writer = new WireWriter();
 

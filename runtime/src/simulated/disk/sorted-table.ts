@@ -1,3 +1,4 @@
+import { firstIndexWhere } from '../../bisect.ts';
 import type { KeyRange, KeyValue, KeyValueChange } from '../../key-value-store.ts';
 
 interface Row {
@@ -38,15 +39,7 @@ export class SortedTable {
   }
 
   private firstAtOrAbove(key: string): number {
-    let low = 0;
-    let high = this.rows.length;
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      const row = this.rows[middle];
-      if (row !== undefined && row.key < key) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return firstIndexWhere(this.rows, (row) => row.key >= key);
   }
 }
 
