@@ -14,3 +14,8 @@ export function writeInt64(target: Buffer, value: number, position: number): voi
 export function readInt64(source: Buffer, position: number): number {
   return source.readInt32BE(position) * TWO_TO_32 + source.readUInt32BE(position + 4);
 }
+
+/** It shares the memory. */
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+}

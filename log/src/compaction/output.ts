@@ -1,5 +1,5 @@
 import type { LedgerWriter } from '@varve/bookie';
-import { KiB, MiB, ObjectError } from '@varve/runtime';
+import { asBuffer, KiB, MiB, ObjectError } from '@varve/runtime';
 import { readBlock } from '../block.ts';
 import type { Bucket } from '../objects/bucket.ts';
 import { SegmentObject } from '../objects/segment-object.ts';
@@ -95,9 +95,7 @@ export class Output {
       // Once one has failed all later ones do, and so does the close.
       this.appended.catch(() => {});
     }
-    await upload?.writer.write(
-      blocks.map(({ bytes }) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)),
-    );
+    await upload?.writer.write(blocks.map(({ bytes }) => asBuffer(bytes)));
     if (ledger && ledger.unconfirmedBytes > MAX_UNCONFIRMED_BYTES) await this.appended;
   }
 

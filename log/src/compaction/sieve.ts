@@ -5,7 +5,7 @@ import {
   openKafkaBatch,
   openPulsarMessage,
 } from '@varve/protocol/keyed';
-import { FormatError, invariant, type Job, MiB } from '@varve/runtime';
+import { asBuffer, FormatError, invariant, type Job, MiB } from '@varve/runtime';
 import { readBlock } from '../block.ts';
 import type { LogEntry } from '../entry.ts';
 import { survivorsOf } from '../removals.ts';
@@ -112,7 +112,7 @@ export class Sieve {
 export const SIEVE_JOB: Job<Sieve> = { name: 'compaction', create: () => new Sieve() };
 
 function entriesIn(block: Uint8Array): readonly LogEntry[] {
-  return readBlock(Buffer.from(block.buffer, block.byteOffset, block.length)).entries;
+  return readBlock(asBuffer(block)).entries;
 }
 
 function open({ format, payload }: LogEntry): Opening {

@@ -1,4 +1,4 @@
-import { invariant, isObjectFault, MiB, toError } from '@varve/runtime';
+import { asBuffer, invariant, isObjectFault, MiB, toError } from '@varve/runtime';
 import type { Block } from '../block.ts';
 import { type LogEntry, placedEntry, storedBytesOf } from '../entry.ts';
 import { NO_GAPS, outsideGaps } from '../gaps.ts';
@@ -129,7 +129,7 @@ export class SourceSegment {
   /** A segment's size is its file's, and each row counts for an equal share of that. */
   private entryOf({ firstRow, endRow, bytes }: Batch): LogEntry {
     const { firstOffset, endOffset, greatestTimestamp: timestamp, lastAppendTime: appendTime } = this.segment;
-    const payload = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+    const payload = asBuffer(bytes);
     const bytesBefore = Math.floor((this.segment.bytes * firstRow) / (endOffset - firstOffset));
     return placedEntry(
       { kind: 'records', format: 'kafka', recordCount: endRow - firstRow, timestamp, payload },

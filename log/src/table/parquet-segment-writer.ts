@@ -1,4 +1,4 @@
-import { crc32c, ObjectWriter, type RunningJob } from '@varve/runtime';
+import { asBuffer, crc32c, ObjectWriter, type RunningJob } from '@varve/runtime';
 import type { LogEntry, Span } from '../entry.ts';
 import type { ErrandHost } from '../errand-host.ts';
 import { mergeGaps, overlapOf } from '../gaps.ts';
@@ -107,7 +107,7 @@ export class ParquetSegmentWriter {
 
   private async store(written: readonly WrittenStretch[]): Promise<void> {
     for (const { bytes: view, endOffset, greatestTimestamp } of written) {
-      const bytes = Buffer.from(view.buffer, view.byteOffset, view.length);
+      const bytes = asBuffer(view);
       const startByte = this.object.bytes;
       this.stretches.push({
         startByte,

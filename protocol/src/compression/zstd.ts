@@ -1,5 +1,5 @@
 import { Zstd } from '@hpcc-js/wasm-zstd';
-import { asBuffer } from './as-buffer.ts';
+import { asBuffer } from '@varve/runtime';
 import type { Algorithm } from './codec.ts';
 
 // A frame starts:  magic (4) | descriptor | window (0 or 1) | dictionary id (0 to 4) | content size (0 to 8)

@@ -1,5 +1,4 @@
 export { Sink } from '../across/sink.ts';
-export { asBuffer } from '../compression/as-buffer.ts';
 export { Reader } from '../kafka/wire/reader.ts';
 export { HARMLESS_BYTES } from '../pulsar/recompress.ts';
 export { Allowance, leafCountOf, MAX_VALUE_CELLS } from './allowance.ts';

@@ -1,6 +1,8 @@
+import { asBuffer } from '@varve/runtime';
+
 /** Of big-endian bytes, as Avro, Parquet and Iceberg all keep decimals. */
 export function fromTwosComplement(bytes: Uint8Array): bigint {
-  const digits = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('hex');
+  const digits = asBuffer(bytes).toString('hex');
   return BigInt.asIntN(8 * bytes.length, BigInt(`0x0${digits}`));
 }
 

@@ -1,5 +1,6 @@
 import { gunzipSync } from 'node:zlib';
 import { loadCodec } from '@varve/protocol/compression';
+import { asBuffer } from '@varve/runtime';
 import type { CompressionCodec, Compressors } from 'hyparquet';
 
 /** hyparquet has the first two itself. */
@@ -16,5 +17,5 @@ export async function compressorsFor(codecs: readonly CompressionCodec[]): Promi
 
 async function decompressor(name: 'zstd' | 'lz4'): Promise<(page: Uint8Array, bytes: number) => Uint8Array> {
   const codec = await loadCodec(name);
-  return (page, bytes) => codec.decompress(Buffer.from(page.buffer, page.byteOffset, page.length), bytes);
+  return (page, bytes) => codec.decompress(asBuffer(page), bytes);
 }

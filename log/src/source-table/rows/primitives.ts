@@ -1,3 +1,4 @@
+import { asBuffer } from '@varve/runtime';
 import type { SchemaElement } from 'hyparquet';
 import { dateText, NANOS_PER, nanosOfInt96, timestampText, timeText } from './times.ts';
 
@@ -120,6 +121,5 @@ function uuidText(bytes: Buffer): string {
 }
 
 function bufferOf(value: unknown): Buffer {
-  const { buffer, byteOffset, length } = value as Uint8Array;
-  return Buffer.from(buffer, byteOffset, length);
+  return asBuffer(value as Uint8Array);
 }

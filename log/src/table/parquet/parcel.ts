@@ -1,3 +1,4 @@
+import { asBuffer } from '@varve/runtime';
 import { type Block, encodeEntries } from '../../block.ts';
 import { type LogEntry, readEntry, storedBytesOf } from '../../entry.ts';
 
@@ -16,7 +17,7 @@ export function parcelOf(entries: readonly LogEntry[]): Parcel {
 }
 
 export function entriesIn({ entries, bytesBefore }: Parcel): LogEntry[] {
-  const bytes = Buffer.from(entries.buffer, entries.byteOffset, entries.length);
+  const bytes = asBuffer(entries);
   let at = 0;
   return Array.from(bytesBefore, (place) => {
     const entry = readEntry(bytes, at, place - at);

@@ -1,4 +1,5 @@
-import { asBuffer, type Content, HARMLESS_BYTES, Reader, Sink } from '@varve/protocol/table';
+import { type Content, HARMLESS_BYTES, Reader, Sink } from '@varve/protocol/table';
+import { asBuffer } from '@varve/runtime';
 import { encodeEntries } from '../../block.ts';
 import { type LogEntry, readEntry, storedBytesOf } from '../../entry.ts';
 import { KEPT } from './envelope.ts';

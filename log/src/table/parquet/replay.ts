@@ -1,5 +1,6 @@
 import { loadCodec } from '@varve/protocol/compression';
-import { asBuffer, type Content, HARMLESS_BYTES } from '@varve/protocol/table';
+import { type Content, HARMLESS_BYTES } from '@varve/protocol/table';
+import { asBuffer } from '@varve/runtime';
 import type { LogEntry } from '../../entry.ts';
 import { decodeStretch } from './envelope.ts';
 import { GroupReader } from './group-reader.ts';

@@ -1,5 +1,6 @@
 import type { Codec } from '@varve/protocol/compression';
-import { asBuffer, type Column, cellKeyOf, OWN_COLUMNS } from '@varve/protocol/table';
+import { type Column, cellKeyOf, OWN_COLUMNS } from '@varve/protocol/table';
+import { asBuffer } from '@varve/runtime';
 import {
   type ColumnChunk,
   type ColumnMetaData,

@@ -1,5 +1,4 @@
-import { KiB } from '@varve/runtime';
-import { asBuffer } from '../../compression/as-buffer.ts';
+import { asBuffer, KiB } from '@varve/runtime';
 import { loadLibrary, readFrameHeader } from '../../compression/zstd.ts';
 import { Reader } from '../wire/reader.ts';
 import { type Framing, overLimit } from './framing.ts';

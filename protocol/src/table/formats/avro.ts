@@ -1,4 +1,4 @@
-import { asBuffer } from '../../compression/as-buffer.ts';
+import { asBuffer } from '@varve/runtime';
 import {
   type AvroNode,
   type AvroTree,

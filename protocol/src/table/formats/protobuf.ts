@@ -8,7 +8,7 @@ import {
 } from '@bufbuild/protobuf';
 import { type ReflectList, type ReflectMap, type ReflectMessage, reflect } from '@bufbuild/protobuf/reflect';
 import { FeatureSet_FieldPresence } from '@bufbuild/protobuf/wkt';
-import { asBuffer } from '../../compression/as-buffer.ts';
+import { asBuffer } from '@varve/runtime';
 import {
   branch,
   checkedLong,

@@ -1,6 +1,6 @@
+import { asBuffer } from '@varve/runtime';
 import { type LONE_TAGS, NAME_TAG, VALUE_TAG } from '../../across/message-fields.ts';
 import type { Sink } from '../../across/sink.ts';
-import { asBuffer } from '../../compression/as-buffer.ts';
 import type { Reader } from '../../kafka/wire/reader.ts';
 import { VARINT } from '../../protobuf/wire.ts';
 import { malformed, WireReader } from '../../protobuf/wire-reader.ts';
