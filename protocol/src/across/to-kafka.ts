@@ -1,4 +1,4 @@
-import { malformed } from '../protobuf/wire-reader.ts';
+import { malformed } from '../format-errors.ts';
 import { metadataSection } from '../pulsar/message.ts';
 import { SECTION_SIZE_BYTES, sectionEnd } from '../pulsar/sized-section.ts';
 import { KafkaBatchBuilder, type Stamp } from './kafka-batch-builder.ts';

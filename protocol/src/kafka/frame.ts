@@ -1,5 +1,5 @@
 import { FRAME_PREFIX_BYTES } from '@varve/runtime';
-import { locate } from '../protobuf/message-type.ts';
+import { locate, malformed } from '../format-errors.ts';
 import {
   APIS,
   type ApiName,
@@ -11,7 +11,7 @@ import {
 } from './apis/catalogue.ts';
 import type { Api } from './apis/definition.ts';
 import type { Layout } from './wire/field.ts';
-import { malformed, Reader } from './wire/reader.ts';
+import { Reader } from './wire/reader.ts';
 import { Struct, type Table } from './wire/struct.ts';
 import { nullableString } from './wire/types.ts';
 import { Writer } from './wire/writer.ts';

@@ -1,6 +1,6 @@
 import { ABSENT, BATCHED_TAGS, decodedKeyOf, LONE_TAGS, MessageFields } from '../across/message-fields.ts';
 import { type Codec, loadCodec, loadedCodec } from '../compression/index.ts';
-import { malformed } from '../protobuf/wire-reader.ts';
+import { malformed } from '../format-errors.ts';
 import { COMPACTED_OUT, encodeBatch } from '../pulsar/batch.ts';
 import { type Message, metadataSection, readMessage } from '../pulsar/message.ts';
 import { recompressed } from '../pulsar/recompress.ts';

@@ -1,7 +1,8 @@
 import { FormatError } from '@varve/runtime';
+import { malformed } from '../format-errors.ts';
 import type { ValueType } from './value-types.ts';
 import { DELIMITED, tagOf, VARINT } from './wire.ts';
-import { malformed, type WireReader } from './wire-reader.ts';
+import type { WireReader } from './wire-reader.ts';
 import type { WireWriter } from './wire-writer.ts';
 
 /** Enough for any list of names or properties. Lists that grow with a backlog state their own limit. */

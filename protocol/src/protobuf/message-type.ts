@@ -1,9 +1,10 @@
-import { FormatError, InvariantError } from '@varve/runtime';
+import { InvariantError } from '@varve/runtime';
+import { locate, malformed } from '../format-errors.ts';
 import type { Field } from './fields.ts';
 import { type ObjectFactory, objectFactory } from './object-factory.ts';
 import type { ValueType } from './value-types.ts';
 import { DELIMITED } from './wire.ts';
-import { malformed, type WireReader } from './wire-reader.ts';
+import type { WireReader } from './wire-reader.ts';
 import type { WireWriter } from './wire-writer.ts';
 
 /** A message's fields, by name. */
@@ -99,9 +100,4 @@ export class MessageType<T extends Table> implements ValueType<Decoded<T>, Encod
       else if (field.isRequired) throw new InvariantError('INVARIANT', `${this.name}.${name} must be given`);
     }
   }
-}
-
-/** Says where in a message a fault in its format was found. */
-export function locate(error: unknown, place: string): unknown {
-  return error instanceof FormatError ? new FormatError(error.code, `${place}: ${error.message}`) : error;
 }

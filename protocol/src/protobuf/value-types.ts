@@ -1,6 +1,7 @@
 import { invariant } from '@varve/runtime';
+import { malformed } from '../format-errors.ts';
 import { DELIMITED, FIXED_64, type Int64, VARINT } from './wire.ts';
-import { malformed, type WireReader } from './wire-reader.ts';
+import type { WireReader } from './wire-reader.ts';
 import type { WireWriter } from './wire-writer.ts';
 
 /** How one value goes on the wire. It is read as a `Decoded`, and can be written from any `Encodable`. */

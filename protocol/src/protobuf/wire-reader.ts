@@ -1,4 +1,5 @@
 import { FormatError } from '@varve/runtime';
+import { malformed } from '../format-errors.ts';
 import {
   DELIMITED,
   FIXED_32,
@@ -14,10 +15,6 @@ import {
  * the lists that one reader meets, stops nested lists from multiplying theirs.
  */
 export const MAX_ELEMENTS = 1_200_000;
-
-export function malformed(problem: string): FormatError {
-  return new FormatError('MALFORMED', problem);
-}
 
 /** A cursor over untrusted Protocol Buffers bytes. It never reads past `end`, and throws only `FormatError`. */
 export class WireReader {

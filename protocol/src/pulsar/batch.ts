@@ -1,6 +1,7 @@
 import { FormatError } from '@varve/runtime';
+import { malformed } from '../format-errors.ts';
 import { tagOf, VARINT } from '../protobuf/wire.ts';
-import { malformed, WireReader } from '../protobuf/wire-reader.ts';
+import { WireReader } from '../protobuf/wire-reader.ts';
 import { WireWriter } from '../protobuf/wire-writer.ts';
 import { MAX_BATCH_MESSAGES } from './limits.ts';
 import {

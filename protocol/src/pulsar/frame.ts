@@ -1,7 +1,8 @@
 import { FRAME_PREFIX_BYTES, invariant } from '@varve/runtime';
-import { locate, MessageType, type Table } from '../protobuf/message-type.ts';
+import { locate, malformed } from '../format-errors.ts';
+import { MessageType, type Table } from '../protobuf/message-type.ts';
 import { DELIMITED, tagOf, VARINT } from '../protobuf/wire.ts';
-import { malformed, WireReader } from '../protobuf/wire-reader.ts';
+import { WireReader } from '../protobuf/wire-reader.ts';
 import { WireWriter } from '../protobuf/wire-writer.ts';
 import { COMMANDS, type Command, type OutgoingCommand } from './commands/catalogue.ts';
 import { SECTION_SIZE_BYTES, sectionEnd } from './sized-section.ts';

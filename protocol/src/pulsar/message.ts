@@ -1,5 +1,6 @@
 import { crc32c, FormatError, invariant } from '@varve/runtime';
-import { malformed, WireReader } from '../protobuf/wire-reader.ts';
+import { malformed } from '../format-errors.ts';
+import { WireReader } from '../protobuf/wire-reader.ts';
 import { WireWriter } from '../protobuf/wire-writer.ts';
 import {
   type Compression,

@@ -1,4 +1,4 @@
-import { malformed } from '../protobuf/wire-reader.ts';
+import { malformed } from '../format-errors.ts';
 
 export const SECTION_SIZE_BYTES = 4;
 

@@ -1,5 +1,5 @@
+import { tooLarge } from '../format-errors.ts';
 import { MAX_COMPARISON_STEPS } from './limits.ts';
-import { tooLarge } from './schema-error.ts';
 
 /** What messages call the two schemas, and the path at which they start. */
 export interface Roles {

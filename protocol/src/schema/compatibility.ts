@@ -3,7 +3,7 @@ import type { Roles } from './comparison.ts';
 import { jsonSchemaObstacle } from './json-schema/resolution.ts';
 import type { ParsedSchema } from './parse.ts';
 import { protobufFileObstacle, protobufObstacle } from './protobuf/resolution.ts';
-import { fieldPath, placeOf } from './schema-error.ts';
+import { fieldPath, placeOf } from './wording.ts';
 
 export interface LabelledSchema {
   readonly schema: ParsedSchema;

@@ -1,6 +1,6 @@
 import { toError } from '@varve/runtime';
+import { malformed, tooLarge } from '../format-errors.ts';
 import { MAX_JSON_DEPTH } from './limits.ts';
-import { malformed, tooLarge } from './schema-error.ts';
 
 export type JsonObject = { readonly [key: string]: unknown };
 

@@ -1,6 +1,7 @@
 import type { DescFile, DescMessage } from '@bufbuild/protobuf';
 import { sha256 } from '@noble/hashes/sha2.js';
 import { FormatError } from '@varve/runtime';
+import { malformed, tooLarge } from '../format-errors.ts';
 import { normalise } from './avro/normalise.ts';
 import type { AvroTree } from './avro/tree.ts';
 import { validate } from './avro/validate.ts';
@@ -9,7 +10,6 @@ import { canonicalJson, parseJson } from './json.ts';
 import { JsonSchemaDocument } from './json-schema/document.ts';
 import { MAX_PAIR_DEPTH, MAX_SCHEMA_BYTES } from './limits.ts';
 import { fileOutlineOf, outlineOf, rootFileOf, rootMessageOf } from './protobuf/descriptors.ts';
-import { malformed, tooLarge } from './schema-error.ts';
 
 export interface ParsedSchema {
   readonly format: SchemaDefinition['format'];

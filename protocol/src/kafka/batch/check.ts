@@ -1,6 +1,5 @@
-import { locate } from '../../protobuf/message-type.ts';
+import { locate, malformed } from '../../format-errors.ts';
 import type { BatchCodec } from '../compression/index.ts';
-import { malformed } from '../wire/reader.ts';
 import { openRecords } from './batch.ts';
 import { type BatchHeader, NO_PRODUCER, NO_TIMESTAMP, verifyBatchChecksum } from './header.ts';
 import { GREATEST_SHORT } from './short-records.ts';

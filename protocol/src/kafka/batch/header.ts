@@ -1,6 +1,6 @@
 import { crc32c, FormatError, readInt64, writeInt64 } from '@varve/runtime';
+import { malformed } from '../../format-errors.ts';
 import { COMPRESSIONS, type Compression } from '../compression/index.ts';
-import { malformed } from '../wire/reader.ts';
 
 // The place, which a broker sets, is outside the checksum. That covers all from the attributes on.
 const BASE_OFFSET_AT = 0;

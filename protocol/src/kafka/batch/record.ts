@@ -1,4 +1,5 @@
-import { malformed, type Reader } from '../wire/reader.ts';
+import { malformed } from '../../format-errors.ts';
+import type { Reader } from '../wire/reader.ts';
 import { varintBytes, type Writer } from '../wire/writer.ts';
 import { NULL_SIZE, passShortRecords, type SoundRecords } from './short-records.ts';
 

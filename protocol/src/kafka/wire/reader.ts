@@ -1,14 +1,11 @@
 import { FormatError, readInt64 } from '@varve/runtime';
+import { malformed } from '../../format-errors.ts';
 
 /** A few bytes of array element become a whole object, so all the arrays of one message share this limit. */
 export const MAX_ELEMENTS = 500_000;
 
 const LONGEST_VARINT_BYTES = 5;
 const LONGEST_VARLONG_BYTES = 10;
-
-export function malformed(problem: string): FormatError {
-  return new FormatError('MALFORMED', problem);
-}
 
 /** A cursor over untrusted bytes. It never reads past `end`, and throws only `FormatError`. */
 export class Reader {

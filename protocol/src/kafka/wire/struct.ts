@@ -1,7 +1,7 @@
-import { locate } from '../../protobuf/message-type.ts';
+import { locate, malformed } from '../../format-errors.ts';
 import { type ObjectFactory, objectFactory } from '../../protobuf/object-factory.ts';
 import { Field, type Layout, type ValueType } from './field.ts';
-import { malformed, type Reader } from './reader.ts';
+import type { Reader } from './reader.ts';
 import { array } from './types.ts';
 import { Writer } from './writer.ts';
 

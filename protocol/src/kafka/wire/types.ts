@@ -1,6 +1,7 @@
 import { invariant } from '@varve/runtime';
+import { malformed } from '../../format-errors.ts';
 import { Field, type Layout, type ValueType } from './field.ts';
-import { malformed, type Reader } from './reader.ts';
+import type { Reader } from './reader.ts';
 import type { Writer } from './writer.ts';
 
 export const MAX_STRING_BYTES = 0x7fff;

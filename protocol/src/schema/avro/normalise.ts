@@ -1,6 +1,7 @@
+import { malformed, tooLarge } from '../../format-errors.ts';
 import { isObject, type JsonObject } from '../json.ts';
 import { MAX_NAME_LENGTH, MAX_NAMED_TYPES, MAX_TYPES } from '../limits.ts';
-import { fieldPath, malformed, placeOf, show, tooLarge } from '../schema-error.ts';
+import { fieldPath, placeOf, show } from '../wording.ts';
 import { type AvroNode, type AvroTree, type Field, isPrimitive, type NamedNode } from './tree.ts';
 
 /** Wider than Avro's own rule, since Java's clients name types and fields after classes and their members. */

@@ -1,6 +1,6 @@
 import { invariant } from '@varve/runtime';
 import { Comparison, type Roles } from '../comparison.ts';
-import { fieldPath, placeOf, show } from '../schema-error.ts';
+import { fieldPath, placeOf, show } from '../wording.ts';
 import {
   type AvroNode,
   type AvroTree,

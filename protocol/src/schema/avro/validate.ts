@@ -1,6 +1,7 @@
 import { toError } from '@varve/runtime';
 import avsc from 'avsc';
-import { malformed, show } from '../schema-error.ts';
+import { malformed } from '../../format-errors.ts';
+import { show } from '../wording.ts';
 import type { AvroNode, AvroTree } from './tree.ts';
 
 /**

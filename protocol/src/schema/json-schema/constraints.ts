@@ -1,5 +1,5 @@
 import { canonicalJson, type JsonObject } from '../json.ts';
-import { show } from '../schema-error.ts';
+import { show } from '../wording.ts';
 import { typesOf } from './document.ts';
 
 interface Keywords {

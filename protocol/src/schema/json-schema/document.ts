@@ -1,6 +1,7 @@
+import { malformed, tooLarge } from '../../format-errors.ts';
 import { isObject, type JsonObject } from '../json.ts';
 import { MAX_REFERENCE_DEPTH, MAX_TYPES } from '../limits.ts';
-import { malformed, show, tooLarge } from '../schema-error.ts';
+import { show } from '../wording.ts';
 
 /** `true` admits every value, and `false` none. */
 export type JsonSchema = JsonObject | boolean;

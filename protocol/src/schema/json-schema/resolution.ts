@@ -1,7 +1,8 @@
+import { tooLarge } from '../../format-errors.ts';
 import { Comparison, type Roles } from '../comparison.ts';
 import { isObject, type JsonObject } from '../json.ts';
 import { MAX_JSON_DEPTH } from '../limits.ts';
-import { fieldPath, placeOf, tooLarge } from '../schema-error.ts';
+import { fieldPath, placeOf } from '../wording.ts';
 import { canBe, textOf, unmetConstraint } from './constraints.ts';
 import {
   alternativesOf,

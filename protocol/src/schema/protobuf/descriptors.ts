@@ -12,9 +12,10 @@ import {
   FileDescriptorSetSchema,
 } from '@bufbuild/protobuf/wkt';
 import { FormatError, toError } from '@varve/runtime';
+import { malformed, tooLarge } from '../../format-errors.ts';
 import { isObject, type JsonObject, parseJson } from '../json.ts';
 import { MAX_NAME_LENGTH, MAX_NAMED_TYPES, MAX_TYPES } from '../limits.ts';
-import { malformed, show, tooLarge } from '../schema-error.ts';
+import { show } from '../wording.ts';
 import { messagesIn } from './messages.ts';
 
 /** Reads JSON that holds a `FileDescriptorSet` in base64 and names one message of it. */

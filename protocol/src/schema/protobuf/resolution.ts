@@ -7,7 +7,7 @@ import {
 } from '@bufbuild/protobuf';
 import { FeatureSet_FieldPresence } from '@bufbuild/protobuf/wkt';
 import { Comparison, type Roles } from '../comparison.ts';
-import { fieldPath, placeOf, show } from '../schema-error.ts';
+import { fieldPath, placeOf, show } from '../wording.ts';
 import { messagesIn } from './messages.ts';
 
 /** Types with one encoding can read each other, by the rules of Protobuf's language guide. */

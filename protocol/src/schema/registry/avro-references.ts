@@ -1,6 +1,7 @@
+import { tooLarge } from '../../format-errors.ts';
 import { isObject, type JsonObject, parseJson } from '../json.ts';
 import { MAX_JSON_DEPTH, MAX_NAME_LENGTH } from '../limits.ts';
-import { show, tooLarge } from '../schema-error.ts';
+import { show } from '../wording.ts';
 
 const NAMED_KINDS: readonly unknown[] = ['record', 'error', 'enum', 'fixed'];
 

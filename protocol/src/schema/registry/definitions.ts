@@ -1,6 +1,7 @@
+import { malformed, tooLarge } from '../../format-errors.ts';
 import type { SchemaDefinition, SingleDefinition } from '../definition.ts';
 import { MAX_SCHEMA_BYTES } from '../limits.ts';
-import { malformed, show, tooLarge } from '../schema-error.ts';
+import { show } from '../wording.ts';
 import { inlineAvro } from './avro-references.ts';
 import { bundleJsonSchema } from './json-references.ts';
 import { linkProtobuf, protobufSourceOf } from './protobuf-references.ts';

@@ -1,7 +1,7 @@
+import { tooLarge } from '../../format-errors.ts';
 import { isObject, parseJson } from '../json.ts';
 import { asSchema, type JsonSchema, subschemasOf } from '../json-schema/document.ts';
 import { MAX_NAME_LENGTH } from '../limits.ts';
-import { tooLarge } from '../schema-error.ts';
 
 /** Stands in for the address of a schema that has none, so that relative names can be compared. */
 const NO_ADDRESS = 'schema:/';

@@ -9,7 +9,7 @@ import {
   FieldDescriptorProto_Label as Label,
   FieldDescriptorProto_Type as Type,
 } from '@bufbuild/protobuf/wkt';
-import { malformed } from '../schema-error.ts';
+import { malformed } from '../../format-errors.ts';
 
 /** The file's messages and enums as .proto text, with only the options that bear on data. */
 export function printProto(file: FileDescriptorProto): string {

@@ -13,8 +13,9 @@ import {
   FieldDescriptorProto_Type as Type,
 } from '@bufbuild/protobuf/wkt';
 import protobuf from 'protobufjs';
+import { malformed, tooLarge } from '../../format-errors.ts';
 import { MAX_NAME_LENGTH, MAX_PROTO_DEPTH, MAX_PROTO_STATEMENTS } from '../limits.ts';
-import { malformed, show, tooLarge } from '../schema-error.ts';
+import { show } from '../wording.ts';
 import { trimmedProto } from './proto-trimming.ts';
 
 const COUNTED = new Set([';', '{', ',']);

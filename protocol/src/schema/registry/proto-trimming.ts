@@ -1,4 +1,4 @@
-import { malformed } from '../schema-error.ts';
+import { malformed } from '../../format-errors.ts';
 
 const COMMENT = /\/\/[^\n]*|\/\*.*?\*\//;
 const STRING = /"[^"\\]*(?:\\[^\n\r\u2028\u2029][^"\\]*)*"|'[^'\\]*(?:\\[^\n\r\u2028\u2029][^'\\]*)*'/;

@@ -5,8 +5,9 @@ import {
   type FileDescriptorProto,
   FieldDescriptorProto_Type as Type,
 } from '@bufbuild/protobuf/wkt';
+import { malformed } from '../../format-errors.ts';
 import { checkDeclarations } from '../protobuf/descriptors.ts';
-import { malformed, show } from '../schema-error.ts';
+import { show } from '../wording.ts';
 
 /** A package or a type. They form a tree, so that no name has to be built for each scope that a lookup tries. */
 class Scope {

@@ -5,8 +5,9 @@ import {
   FileDescriptorSetSchema,
 } from '@bufbuild/protobuf/wkt';
 import { FormatError, toError } from '@varve/runtime';
+import { malformed } from '../../format-errors.ts';
 import { rootFileOf } from '../protobuf/descriptors.ts';
-import { malformed, show } from '../schema-error.ts';
+import { show } from '../wording.ts';
 import { knownFile } from './known-files.ts';
 import { printProto } from './proto-printer.ts';
 import { parseProto } from './proto-text.ts';

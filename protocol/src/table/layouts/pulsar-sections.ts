@@ -1,9 +1,10 @@
 import { asBuffer } from '@varve/runtime';
 import { type LONE_TAGS, NAME_TAG, VALUE_TAG } from '../../across/message-fields.ts';
 import type { Sink } from '../../across/sink.ts';
+import { malformed } from '../../format-errors.ts';
 import type { Reader } from '../../kafka/wire/reader.ts';
 import { VARINT } from '../../protobuf/wire.ts';
-import { malformed, WireReader } from '../../protobuf/wire-reader.ts';
+import { WireReader } from '../../protobuf/wire-reader.ts';
 import { messageMetadata, singleMessageMetadata } from '../../pulsar/metadata-tables.ts';
 import type { BatchPlace, Content, Header } from './layout.ts';
 

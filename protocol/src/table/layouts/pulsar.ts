@@ -1,8 +1,8 @@
 import { ABSENT, BATCHED_TAGS, decodedKeyOf, LONE_TAGS, MessageFields } from '../../across/message-fields.ts';
 import { Sink } from '../../across/sink.ts';
 import { loadCodec } from '../../compression/index.ts';
+import { malformed } from '../../format-errors.ts';
 import type { Reader } from '../../kafka/wire/reader.ts';
-import { malformed } from '../../protobuf/wire-reader.ts';
 import { assembleMessage, metadataSection, readMessage, withPayload } from '../../pulsar/message.ts';
 import type { Compression } from '../../pulsar/metadata-tables.ts';
 import { recompressed } from '../../pulsar/recompress.ts';

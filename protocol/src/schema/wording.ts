@@ -1,14 +1,4 @@
-import { FormatError } from '@varve/runtime';
-
 const MAX_SHOWN_LENGTH = 300;
-
-export function malformed(problem: string): FormatError {
-  return new FormatError('MALFORMED', problem);
-}
-
-export function tooLarge(problem: string): FormatError {
-  return new FormatError('TOO_LARGE', problem);
-}
 
 /** Part of a schema, made short and printable. The end of a path is what names the field, so that is kept. */
 export function show(value: unknown): string {
