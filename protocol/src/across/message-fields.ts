@@ -1,7 +1,9 @@
+import { malformed } from '../format-errors.ts';
 import { DELIMITED, tagOf, VARINT } from '../protobuf/wire.ts';
 import { WireReader } from '../protobuf/wire-reader.ts';
 import { property } from '../pulsar/common-tables.ts';
 import { messageMetadata, singleMessageMetadata } from '../pulsar/metadata-tables.ts';
+import { SECTION_SIZE_BYTES, sectionEnd } from '../pulsar/sized-section.ts';
 
 /** The size of a field that is not there. */
 export const ABSENT = -1;
@@ -74,6 +76,14 @@ export class MessageFields {
         this.orderingKeySize = reader.position - this.orderingKeyAt;
       } else reader.skip(tag & 7);
     }
+  }
+
+  /** Reads the message at `start` of an uncompressed batch, and returns where its payload begins. Throws only `FormatError`. */
+  readBatched(start: number): number {
+    const payloadAt = sectionEnd(this.source, start, 'SingleMessageMetadata');
+    this.read(start + SECTION_SIZE_BYTES, payloadAt);
+    if (this.payloadSize >= 0 && payloadAt + this.payloadSize <= this.source.length) return payloadAt;
+    throw malformed('SingleMessageMetadata.payloadSize: it lies outside the batch');
   }
 
   private clear(): void {

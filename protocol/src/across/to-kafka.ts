@@ -1,6 +1,5 @@
 import { malformed } from '../format-errors.ts';
 import { metadataSection } from '../pulsar/message.ts';
-import { SECTION_SIZE_BYTES, sectionEnd } from '../pulsar/sized-section.ts';
 import { KafkaBatchBuilder, type Stamp } from './kafka-batch-builder.ts';
 import { ABSENT, BATCHED_TAGS, LONE_TAGS, MessageFields } from './message-fields.ts';
 
@@ -15,12 +14,8 @@ export function batchToKafka(batch: Buffer, count: number, stamp: Stamp): Buffer
   const fields = new MessageFields(batch, BATCHED_TAGS);
   let position = 0;
   for (let index = 0; index < count; index++) {
-    const payloadAt = sectionEnd(batch, position, 'SingleMessageMetadata');
-    fields.read(position + SECTION_SIZE_BYTES, payloadAt);
+    const payloadAt = fields.readBatched(position);
     position = payloadAt + fields.payloadSize;
-    if (fields.payloadSize < 0 || position > batch.length) {
-      throw malformed('SingleMessageMetadata.payloadSize: it lies outside the batch');
-    }
     if (fields.isCompactedOut) continue;
     builder.add(index, fields, batch, payloadAt, fields.isValueNull ? ABSENT : fields.payloadSize);
   }

@@ -4,7 +4,6 @@ import { malformed } from '../format-errors.ts';
 import { COMPACTED_OUT, encodeBatch } from '../pulsar/batch.ts';
 import { type Message, metadataSection, readMessage } from '../pulsar/message.ts';
 import { recompressed } from '../pulsar/recompress.ts';
-import { SECTION_SIZE_BYTES, sectionEnd } from '../pulsar/sized-section.ts';
 import type { KeyedBatch, KeyedRecord, Opening, PlacedRecord, ThinnedPart } from './keyed-batch.ts';
 
 /** Throws only `FormatError`. */
@@ -48,11 +47,8 @@ class PulsarBatch implements KeyedBatch {
     let end = 0;
     for (let index = 0; index < count; index++) {
       const start = end;
-      const payloadAt = sectionEnd(plain, start, 'SingleMessageMetadata');
-      fields.read(start + SECTION_SIZE_BYTES, payloadAt);
+      const payloadAt = fields.readBatched(start);
       end = payloadAt + fields.payloadSize;
-      if (fields.payloadSize < 0 || end > plain.length)
-        throw malformed('SingleMessageMetadata.payloadSize: it lies outside the batch');
       const isTombstone = fields.isValueNull || fields.payloadSize === 0;
       if (!fields.isCompactedOut) this.records.push(recordOf(fields, index, isTombstone, start, end));
     }

@@ -1,12 +1,11 @@
 import { ABSENT, BATCHED_TAGS, decodedKeyOf, LONE_TAGS, MessageFields } from '../../across/message-fields.ts';
 import { Sink } from '../../across/sink.ts';
 import { loadCodec } from '../../compression/index.ts';
-import { malformed } from '../../format-errors.ts';
 import type { Reader } from '../../kafka/wire/reader.ts';
 import { assembleMessage, metadataSection, readMessage, withPayload } from '../../pulsar/message.ts';
 import type { Compression } from '../../pulsar/metadata-tables.ts';
 import { recompressed } from '../../pulsar/recompress.ts';
-import { SECTION_SIZE_BYTES, sectionEnd } from '../../pulsar/sized-section.ts';
+import { SECTION_SIZE_BYTES } from '../../pulsar/sized-section.ts';
 import {
   type BatchPlace,
   type Content,
@@ -86,11 +85,8 @@ function splitBatch(
   const records: SplitRecord[] = [];
   for (let index = 0, end = 0; index < count; index++) {
     const sectionAt = end + SECTION_SIZE_BYTES;
-    const payloadAt = sectionEnd(batch, end, 'SingleMessageMetadata');
-    fields.read(sectionAt, payloadAt);
+    const payloadAt = fields.readBatched(end);
     end = payloadAt + fields.payloadSize;
-    if (fields.payloadSize < 0 || end > batch.length)
-      throw malformed('SingleMessageMetadata.payloadSize: it lies outside the batch');
     const record = fields.isCompactedOut
       ? undefined
       : recordOf(fields, index, publishTime, batch.subarray(payloadAt, end));
