@@ -1,8 +1,8 @@
 import { type Allowance, leafCountOf } from './allowance.ts';
 import { type Column, cellKeyOf, type Typed } from './columns.ts';
+import { unscaledOf } from './decimals.ts';
 import { columnsFor } from './evolution.ts';
 import type { Form } from './form.ts';
-import { fromTwosComplement } from './twos-complement.ts';
 
 /**
  * Turns a decoder's values into a column's cells, and back. A struct's cell is an object by `cellKeyOf`, a list's an
@@ -130,8 +130,4 @@ function bindMap(keys: Binding, values: Binding): Binding {
 
 function entriesOf(cell: unknown): Cells[] {
   return Array.isArray(cell) ? cell : (cell as { key_value: Cells[] }).key_value;
-}
-
-function unscaledOf(cell: unknown): bigint {
-  return cell instanceof Uint8Array ? fromTwosComplement(cell) : BigInt(cell as number | bigint);
 }

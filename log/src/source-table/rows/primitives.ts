@@ -1,3 +1,4 @@
+import { decimalText, unscaledOf } from '@varve/protocol/table/terms';
 import { asBuffer } from '@varve/runtime';
 import type { SchemaElement } from 'hyparquet';
 import { dateText, NANOS_PER, nanosOfInt96, timestampText, timeText } from './times.ts';
@@ -103,17 +104,6 @@ function shortestFloat(value: number): number {
     if (Math.fround(shorter) === value) return shorter;
   }
   return value;
-}
-
-function unscaledOf(value: unknown): bigint {
-  if (!(value instanceof Uint8Array)) return BigInt(value as bigint | number);
-  return BigInt.asIntN(8 * value.length, BigInt(`0x0${bufferOf(value).toString('hex')}`));
-}
-
-function decimalText(unscaled: bigint, scale: number): string {
-  const sign = unscaled < 0n ? '-' : '';
-  const digits = String(sign ? -unscaled : unscaled).padStart(scale + 1, '0');
-  return scale === 0 ? sign + digits : `${sign}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
 
 function uuidText(bytes: Buffer): string {

@@ -6,6 +6,7 @@ import {
   type RecordNode,
   shortName,
 } from '../../schema/avro/tree.ts';
+import { fromTwosComplement, toTwosComplement } from '../decimals.ts';
 import {
   branch,
   decimalForm,
@@ -18,7 +19,6 @@ import {
   Unfolding,
   type ValueFormat,
 } from '../form.ts';
-import { fromTwosComplement, toTwosComplement } from '../twos-complement.ts';
 import { logicalTypeOf } from './avro-logical.ts';
 import { AvroTypes } from './avro-types.ts';
 

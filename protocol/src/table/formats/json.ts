@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { isSafeNumber, LosslessNumber, parse, stringify } from 'lossless-json';
 import { isObject, type JsonObject } from '../../schema/json.ts';
 import { DAY_MS } from '../columns.ts';
+import { decimalText } from '../decimals.ts';
 import {
   branch,
   checkedLong,
@@ -76,7 +77,7 @@ export class JsonForms {
     return decimalForm(
       precision,
       scale,
-      (value) => unscaledOf(value, scale),
+      (value) => parseDecimal(value, scale),
       (unscaled: bigint) => decimalText(unscaled, scale),
     );
   }
@@ -191,17 +192,11 @@ function longOf(value: unknown): bigint {
   throw unfit('a value is no integer');
 }
 
-function unscaledOf(value: unknown, scale: number): bigint {
+function parseDecimal(value: unknown, scale: number): bigint {
   const [, whole, fraction = ''] = DECIMAL.exec(shortText(value)) ?? [];
   const digits = fraction.replace(/0+$/, '');
   if (whole === undefined || digits.length > scale) throw unfit(`a value is no decimal of scale ${scale}`);
   return BigInt(whole + digits.padEnd(scale, '0'));
-}
-
-function decimalText(unscaled: bigint, scale: number): string {
-  if (scale === 0) return String(unscaled);
-  const digits = String(unscaled < 0n ? -unscaled : unscaled).padStart(scale + 1, '0');
-  return `${unscaled < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
 
 function microsOf(value: unknown): bigint {

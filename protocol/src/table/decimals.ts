@@ -21,3 +21,14 @@ export function leastBytesFor(value: bigint): number {
   while (BigInt.asIntN(8 * length, value) !== value) length++;
   return length;
 }
+
+/** Of a decimal in any of the types that Parquet stores one as. */
+export function unscaledOf(stored: unknown): bigint {
+  return stored instanceof Uint8Array ? fromTwosComplement(stored) : BigInt(stored as number | bigint);
+}
+
+export function decimalText(unscaled: bigint, scale: number): string {
+  if (scale === 0) return String(unscaled);
+  const digits = String(unscaled < 0n ? -unscaled : unscaled).padStart(scale + 1, '0');
+  return `${unscaled < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+}
