@@ -1,5 +1,6 @@
-import { BLOCK_BYTES, KiB, MiB, SetupError } from '@varve/runtime';
+import { BLOCK_BYTES, KiB, MiB } from '@varve/runtime';
 import { z } from 'zod';
+import { withOverrides } from '../overrides.ts';
 
 /** Any of these may change between runs. None limits the size of an entry. */
 export interface BookieTuning {
@@ -66,9 +67,5 @@ const tuningSchema: z.ZodType<Tuning> = z.object({
 });
 
 export function resolveTuning(overrides: Partial<Tuning> = {}): Tuning {
-  const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
-  const parsed = tuningSchema.safeParse({ ...DEFAULT_TUNING, ...Object.fromEntries(given) });
-  if (parsed.success) return parsed.data;
-  const faults = parsed.error.issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`);
-  throw new SetupError(`the bookie's tuning is invalid (${faults.join(', ')})`, 'correct it or leave it out');
+  return withOverrides("the bookie's tuning", tuningSchema, DEFAULT_TUNING, overrides);
 }

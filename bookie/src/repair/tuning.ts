@@ -1,5 +1,6 @@
-import { MiB, SetupError } from '@varve/runtime';
+import { MiB } from '@varve/runtime';
 import { z } from 'zod';
+import { withOverrides } from '../overrides.ts';
 
 export interface RepairTuning {
   /** How long a bookie may be away before its ledgers are given to others. */
@@ -39,9 +40,5 @@ const tuningSchema: z.ZodType<RepairTuning> = z.object({
 });
 
 export function resolveRepairTuning(overrides: Partial<RepairTuning> = {}): RepairTuning {
-  const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
-  const parsed = tuningSchema.safeParse({ ...DEFAULT_REPAIR_TUNING, ...Object.fromEntries(given) });
-  if (parsed.success) return parsed.data;
-  const faults = parsed.error.issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`);
-  throw new SetupError(`repair's tuning is invalid (${faults.join(', ')})`, 'correct it or leave it out');
+  return withOverrides("repair's tuning", tuningSchema, DEFAULT_REPAIR_TUNING, overrides);
 }
