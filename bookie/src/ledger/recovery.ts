@@ -5,7 +5,13 @@ import type { Fragment, LedgerEnd, LedgerRecord } from './ledger-record.ts';
 import type { LedgerView } from './ledger-view.ts';
 import { poll } from './poll.ts';
 import { blockingCount } from './quorums.ts';
-import { type ReplicaRead, readCopy, readReplica, type VerifiedEntry } from './replica-read.ts';
+import {
+  type ReplicaRead,
+  readCopy,
+  readReplica,
+  requestForEntry,
+  type VerifiedEntry,
+} from './replica-read.ts';
 import { lastFragment, stripesOf, writeSetOf } from './striping.ts';
 import { WriteBack } from './write-back.ts';
 
@@ -128,7 +134,7 @@ class Recovery {
   /** Asks all of its replicas at once, so that a frozen one costs nothing. */
   private readConfirmed(entryId: number): Promise<VerifiedEntry> {
     const { ledgerId } = this;
-    const request = { ledgerId, firstEntryId: entryId, lastEntryId: entryId, maxBytes: 0, fence: false };
+    const request = requestForEntry(ledgerId, entryId);
     return poll({
       goal: `read entry ${entryId} of ledger ${ledgerId}`,
       bookies: writeSetOf(this.ledger, entryId),

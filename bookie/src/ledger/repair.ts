@@ -5,7 +5,7 @@ import type { LedgerContext } from './ledger-context.ts';
 import { LedgerError } from './ledger-error.ts';
 import { loadLedger } from './ledger-record.ts';
 import { poll } from './poll.ts';
-import { readReplica, type VerifiedEntry } from './replica-read.ts';
+import { readReplica, requestForEntry, type VerifiedEntry } from './replica-read.ts';
 import { writeSetOf } from './striping.ts';
 
 /** Gives every bookie of a closed ledger the entries that it missed or holds damaged. Counts the copies. */
@@ -38,7 +38,7 @@ export async function repairLedger(context: LedgerContext, ledgerId: number): Pr
 /** True if the bookie had to be given the entry. */
 async function restore(context: LedgerContext, bookie: BookieId, entry: VerifiedEntry): Promise<boolean> {
   const { ledgerId, entryId } = entry;
-  const request = { ledgerId, firstEntryId: entryId, lastEntryId: entryId, maxBytes: 0, fence: false };
+  const request = requestForEntry(ledgerId, entryId);
   try {
     if (typeof (await readReplica(context.bookies, bookie, request)) !== 'string') return false;
   } catch (error) {

@@ -10,6 +10,11 @@ export interface VerifiedEntry extends EntryHeader {
 
 export type ReplicaRead = readonly VerifiedEntry[] | 'absent' | 'doubtful';
 
+/** Asks for just this entry, and fences nothing. */
+export function requestForEntry(ledgerId: number, entryId: number): Omit<ReadRequest, 'incarnation'> {
+  return { ledgerId, firstEntryId: entryId, lastEntryId: entryId, maxBytes: 0, fence: false };
+}
+
 /** Reads from one bookie, and checks that what came is whole and is what was asked for (D3). */
 export async function readReplica(
   bookies: Bookies,

@@ -1,7 +1,7 @@
 import { hasCode } from '@varve/runtime';
 import type { Bookies } from '../ledger/bookies.ts';
 import { poll } from '../ledger/poll.ts';
-import { readCopy, type VerifiedEntry } from '../ledger/replica-read.ts';
+import { readCopy, requestForEntry, type VerifiedEntry } from '../ledger/replica-read.ts';
 import type { BookieId } from '../registry/bookie-records.ts';
 import type { Copies } from './copies.ts';
 
@@ -21,7 +21,7 @@ export async function readHeld(
 ): Promise<VerifiedEntry | undefined> {
   const holders = copies.holdersOf(entryId);
   if (holders.length === 0) return undefined;
-  const request = { ledgerId, firstEntryId: entryId, lastEntryId: entryId, maxBytes: 0, fence: false };
+  const request = requestForEntry(ledgerId, entryId);
   let damagedCopies = 0;
   const ask = (bookie: BookieId): Promise<readonly VerifiedEntry[]> =>
     readCopy(bookies, bookie, request).catch((error: unknown) => {

@@ -4,7 +4,7 @@ import type { LedgerContext } from '../ledger/ledger-context.ts';
 import { type ClosedLedgerRecord, holdersOf, type LedgerRecord } from '../ledger/ledger-record.ts';
 import { type Provenance, provenanceOf } from '../ledger/provenance.ts';
 import { type Remains, remainsOf } from '../ledger/remains.ts';
-import { readReplica, type VerifiedEntry } from '../ledger/replica-read.ts';
+import { readReplica, requestForEntry, type VerifiedEntry } from '../ledger/replica-read.ts';
 import { Copies, type Holder } from './copies.ts';
 import { RottenEntry, readHeld } from './read-held.ts';
 import { refit } from './refit.ts';
@@ -170,7 +170,7 @@ async function mayHaveLost(
   ledgerId: number,
   entryId: number,
 ): Promise<boolean> {
-  const request = { ledgerId, firstEntryId: entryId, lastEntryId: entryId, maxBytes: 0, fence: false };
+  const request = requestForEntry(ledgerId, entryId);
   try {
     await readReplica(bookies, id, request);
     return false;
