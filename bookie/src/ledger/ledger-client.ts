@@ -8,6 +8,7 @@ import { LedgerIds } from '../registry/ledger-ids.ts';
 import type { Bookies } from './bookies.ts';
 import { type Candidate, candidatesOf, isReady } from './candidates.ts';
 import { type Departures, readDepartures } from './departures.ts';
+import { examineLedger } from './examination.ts';
 import { Invitations } from './invitations.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import { LedgerError } from './ledger-error.ts';
@@ -21,7 +22,6 @@ import { checkQuorums, DEFAULT_QUORUMS, type Quorums } from './quorums.ts';
 import { recoverLedger } from './recovery.ts';
 import type { Remains } from './remains.ts';
 import { repairLedger } from './repair.ts';
-import { examineLedger } from './salvage.ts';
 
 export interface CreateOptions {
   /** Defaults to 3/3/2. */

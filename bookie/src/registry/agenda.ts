@@ -27,9 +27,8 @@ const causeSchema = z.discriminatedUnion('kind', [
 ]);
 export type SweepCause = z.infer<typeof causeSchema>;
 
-const sweepSchema = z.object({ serial: z.int(), cause: causeSchema });
 /** A pass over all ledgers that is owed, to request the repair of those that its cause concerns. */
-export type Sweep = z.infer<typeof sweepSchema>;
+const sweepSchema = z.object({ serial: z.int(), cause: causeSchema });
 
 const agendaSchema = z.object({
   members: z.array(memberSchema),

@@ -45,6 +45,6 @@ export function membersOf(ledger: LedgerRecord): BookieId[] {
   return ledger.fragments.flatMap(({ ensemble }) => ensemble);
 }
 
-export function names(ledger: LedgerRecord, bookie: BookieId): boolean {
+export function hasMember(ledger: LedgerRecord, bookie: BookieId): boolean {
   return membersOf(ledger).some((member) => isSameBookie(member, bookie));
 }

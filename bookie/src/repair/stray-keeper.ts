@@ -9,7 +9,7 @@ import { repairRequestPath, requestRepair } from '../registry/repair-requests.ts
 import { strayFolders, strayPath, strayRecord } from '../registry/stray-records.ts';
 import { Chore } from './chore.ts';
 import type { RepairContext } from './repair-context.ts';
-import { membersOf, names } from './span.ts';
+import { hasMember, membersOf } from './span.ts';
 import { zoneMovesOf } from './spares.ts';
 
 const LONGEST_RETRY_OVER_FIRST = 60;
@@ -85,7 +85,8 @@ export class StrayKeeper {
   private async releaseOf(ledgerId: number): Promise<Change[] | undefined> {
     const { records } = this.context;
     const known = await records.getLatest(ledgerRecord, ledgerPath(ledgerId));
-    if (known && names(known.value, this.self)) return [change.check(ledgerPath(ledgerId), known.version)];
+    if (known && hasMember(known.value, this.self))
+      return [change.check(ledgerPath(ledgerId), known.version)];
     if (known && (await this.mayBeWanted(ledgerId, known.value))) return undefined;
 
     const path = deletionPath(this.self.name, ledgerId);

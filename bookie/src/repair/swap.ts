@@ -4,7 +4,7 @@ import { type LedgerRecord, ledgerPath, ledgerRecord } from '../ledger/ledger-re
 import type { BookieId } from '../registry/bookie-records.ts';
 import { strayPath, strayRecord } from '../registry/stray-records.ts';
 import type { Roster } from './roster.ts';
-import { names, type Span } from './span.ts';
+import { hasMember, type Span } from './span.ts';
 
 /**
  * The two commits around a copy, which put one bookie in another's place in a fragment. Both reject with
@@ -21,7 +21,7 @@ export class Swap {
 
   /** Comes before the first entry is copied, so that whatever happens next, the copy can be found. */
   async declare(): Promise<void> {
-    if (names(this.known.value, this.successor)) return;
+    if (hasMember(this.known.value, this.successor)) return;
     const unchanged = change.check(ledgerPath(this.span.ledgerId), this.known.version);
     const intent = await this.strayFor(this.successor);
     if (intent.length > 0) await this.records.commit([unchanged, ...intent]);
@@ -45,7 +45,7 @@ export class Swap {
     if (intent?.value.incarnation === this.successor.incarnation) {
       changes.push(change.delete(intentPath, intent.version));
     }
-    if (!names(ledger, predecessor) && roster.conditionOf(predecessor) !== 'gone') {
+    if (!hasMember(ledger, predecessor) && roster.conditionOf(predecessor) !== 'gone') {
       changes.push(...(await this.strayFor(predecessor)));
     }
     await this.records.commit(changes);

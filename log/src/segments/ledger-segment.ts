@@ -2,8 +2,8 @@ import type { LedgerEntry, LedgerReader } from '@varve/bookie';
 import { firstIndexByReading, invariant, KiB } from '@varve/runtime';
 import { type Block, readBlock } from '../block.ts';
 import type { Head } from './index-records.ts';
+import { type EntrySource, withoutLostBlocks } from './lost-blocks.ts';
 import { type LedgerCopy, ledgerCopyOf, type Segment } from './segment.ts';
-import { type EntrySource, survivorsOf } from './survivors.ts';
 
 /** A search stops when reading the rest costs less than another look. */
 const SEARCH_SLACK_BYTES = 64 * KiB;
@@ -33,7 +33,9 @@ export class LedgerSegment {
   ) {
     const copy = ledgerCopyOf(segment);
     invariant(copy, 'a segment is read from a ledger only if it has one');
-    ({ copy: this.copy, ledger: this.ledger } = survivorsOf(copy, ledger, lostBlocks));
+    const kept = withoutLostBlocks(copy, ledger, lostBlocks);
+    this.copy = kept.copy;
+    this.ledger = kept.ledger;
   }
 
   /** Every block as it is stored, some at a time. */

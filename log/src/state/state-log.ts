@@ -42,22 +42,22 @@ export class StateLog {
   private constructor(
     private readonly context: LogContext,
     private readonly options: StateLogOptions,
-    private readonly ledgers: StateLedgerList,
+    private readonly list: StateLedgerList,
     /** Includes the changes that are not durable yet. */
     readonly table: StateTable,
   ) {}
 
   /** Fences out any earlier owner. Nothing is opened until the first change. */
   static async open(context: LogContext, options: StateLogOptions): Promise<StateLog> {
-    const ledgers = await StateLedgerList.load(context, options.path);
-    const source = await ledgers.recover();
-    await ledgers.keep((id) => id === source?.id);
-    return new StateLog(context, options, ledgers, source?.table ?? new StateTable());
+    const list = await StateLedgerList.load(context, options.path);
+    const source = await list.recover();
+    await list.keep((id) => id === source?.id);
+    return new StateLog(context, options, list, source?.table ?? new StateTable());
   }
 
   /** Moves the state to ledgers or to objects, if it is not where it now belongs. */
   reconsider(): void {
-    const { medium } = this.ledgers;
+    const { medium } = this.list;
     if (medium && medium !== this.wantedMedium) void this.rollOver();
   }
 
@@ -79,7 +79,7 @@ export class StateLog {
 
   /** Deletes its ledgers and chains, and with them all its state. It must be closed. */
   discard(): Promise<void> {
-    return this.ledgers.keep(() => false);
+    return this.list.keep(() => false);
   }
 
   /** Sees every change through, and closes the ledger so that the next owner has nothing to recover. */
@@ -111,7 +111,7 @@ export class StateLog {
     const { bucket, ledgers } = this.context;
     if (!bucket) return 'ledgers';
     if (this.options.prefersObjects() || hasNoBookies(ledgers.bookies)) return 'objects';
-    const mustStay = this.ledgers.medium === 'objects' && !ledgers.reachesEnough(this.options.quorums);
+    const mustStay = this.list.medium === 'objects' && !ledgers.reachesEnough(this.options.quorums);
     return mustStay ? 'objects' : 'ledgers';
   }
 
@@ -156,7 +156,7 @@ export class StateLog {
     this.next = undefined;
     this.bytesUntilRoll = Math.max(this.options.rollBytes, snapshot.length);
     await writer.write(snapshot, true);
-    this.cleaning = this.ledgers
+    this.cleaning = this.list
       .keep((id) => id >= writer.id)
       .catch((error: unknown) => this.stop(toError(error)));
     // What it was chosen by may have changed since.
@@ -175,8 +175,8 @@ export class StateLog {
     try {
       this.next =
         this.wantedMedium === 'objects'
-          ? await this.ledgers.addChain()
-          : await this.ledgers.addLedger(this.options.quorums, () => void this.rollOver());
+          ? await this.list.addChain()
+          : await this.list.addLedger(this.options.quorums, () => void this.rollOver());
       if (this.failure) this.next.abandon();
     } catch (error) {
       const canGoOn =

@@ -5,7 +5,7 @@ import type { LedgerCopy } from './segment.ts';
 export type EntrySource = Pick<LedgerReader, 'read'>;
 
 /** A segment's ledger as if its lost blocks had never been in it. A read stops short of each run of them. */
-export function survivorsOf(
+export function withoutLostBlocks(
   copy: LedgerCopy,
   ledger: EntrySource,
   lostBlocks: Head['lostBlocks'] = [],
