@@ -1,5 +1,6 @@
 import { hasCode, type Timer, toError } from '@varve/runtime';
 import { Errand, type Step } from '../errand.ts';
+import { runtimeFor, throwIfStopped } from '../errand-host.ts';
 import { gapAt } from '../gaps.ts';
 import { unfinishedIn } from '../segments/discards.ts';
 import { withCompacted } from '../segments/head-edits.ts';
@@ -36,16 +37,14 @@ export class Compaction {
   private wasInterrupted = false;
 
   constructor(private readonly host: CompactionHost) {
-    const { runtime } = host.context;
-    const named = { ...runtime, logger: runtime.logger.child({ partitionKey: host.key }) };
-    const errand = new Errand(named, 'compact a partition', () => this.plan());
+    const errand = new Errand(runtimeFor(host), 'compact a partition', () => this.plan());
     this.errand = errand;
     this.scene = {
       ...host,
       get isStopped(): boolean {
         return errand.isStopped;
       },
-      checkRunning: () => this.checkRunning(),
+      checkRunning: () => throwIfStopped(this.errand),
       edit: (decide) => this.committing(() => host.log.index.edit(decide)),
       createLedger: (...given) => this.committing(() => host.log.index.createLedger(...given)),
     };
@@ -213,7 +212,7 @@ export class Compaction {
   private passing(tableBytes: number, run: (pass: Pass) => Promise<void>): Promise<void> {
     const { compactor } = this.host.context;
     return compactor.inTurn(tableBytes, async () => {
-      this.checkRunning();
+      throwIfStopped(this.errand);
       this.isPassing = true;
       try {
         await compactor.withSieve((sieve) => run(new Pass(this.scene, sieve)));
@@ -243,12 +242,8 @@ export class Compaction {
     }));
   }
 
-  private checkRunning(): void {
-    if (this.errand.isStopped) throw new Error('the partition is being unloaded');
-  }
-
   private async committing<T>(commit: () => Promise<T>): Promise<T> {
-    this.checkRunning();
+    throwIfStopped(this.errand);
     try {
       return await commit();
     } catch (error) {

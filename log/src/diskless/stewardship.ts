@@ -1,7 +1,7 @@
 import { invariant, SerialQueue, toError } from '@varve/runtime';
 import type { Entrance } from '../entrance.ts';
 import { Errand, haveTurn, type Step } from '../errand.ts';
-import type { ErrandHost } from '../errand-host.ts';
+import { type ErrandHost, runtimeFor, throwIfStopped } from '../errand-host.ts';
 import { noObjectStore } from '../objects/store-marker.ts';
 import type { PartitionLog } from '../partition-log.ts';
 import type { KnownProducers } from '../producers/known-producers.ts';
@@ -43,15 +43,13 @@ export class Stewardship {
   private wasVisited = false;
 
   constructor(private readonly host: StewardshipHost) {
-    const { runtime } = host.context;
-    const logger = runtime.logger.child({ partitionKey: host.key });
-    this.errand = new Errand({ ...runtime, logger }, 'change or file a diskless partition', async () =>
-      this.plan(),
-    );
+    const runtime = runtimeFor(host);
+    this.errand = new Errand(runtime, 'change or file a diskless partition', async () => this.plan());
     this.filings = new Filings(host.log, () => this.filingScene(), {
       filed: host.segmentsChanged,
       beganToFail: (err) => {
-        if (!this.errand.isStopped) logger.warn({ err }, 'cannot file diskless writes, and will keep trying');
+        if (!this.errand.isStopped)
+          runtime.logger.warn({ err }, 'cannot file diskless writes, and will keep trying');
       },
     });
     this.followOpening();
@@ -154,7 +152,7 @@ export class Stewardship {
   }
 
   private async switchClass(): Promise<void> {
-    this.checkRunning();
+    throwIfStopped(this.errand);
     const { tail } = this.host.log;
     // Producers go on meanwhile, and then wait only for what they have added.
     if (tail) await this.diskless.hurrying(this.filings.upTo(tail.endOffset));
@@ -221,23 +219,19 @@ export class Stewardship {
   private filingScene(): FilingScene {
     const { bucket } = this.host.context;
     if (!bucket) throw noObjectStore();
-    this.checkRunning();
+    throwIfStopped(this.errand);
     return {
       ...this.host,
       index: this.host.log.index,
       bucket,
       reader: this.diskless.reader,
-      checkRunning: () => this.checkRunning(),
+      checkRunning: () => throwIfStopped(this.errand),
       committing: (commit) => this.committing(commit),
     };
   }
 
-  private checkRunning(): void {
-    if (this.errand.isStopped) throw new Error('the partition is being unloaded');
-  }
-
   private async committing(commit: () => Promise<unknown>): Promise<void> {
-    this.checkRunning();
+    throwIfStopped(this.errand);
     try {
       await commit();
     } catch (error) {

@@ -1,6 +1,6 @@
 import { hasCode, toError } from '@varve/runtime';
 import { Errand, type Step } from '../errand.ts';
-import type { ErrandHost } from '../errand-host.ts';
+import { type ErrandHost, runtimeFor, throwIfStopped } from '../errand-host.ts';
 import type { SourceSettings } from '../log-settings.ts';
 import type { PartitionLog } from '../partition-log.ts';
 import type { Segment } from '../segments/segment.ts';
@@ -43,9 +43,7 @@ export class Follower {
   private polled: { readonly at: number; readonly settings: SourceSettings } | undefined;
 
   constructor(private readonly host: FollowerHost) {
-    const { runtime } = host.context;
-    const logger = runtime.logger.child({ partitionKey: host.key });
-    this.errand = new Errand({ ...runtime, logger }, 'follow a table', () => this.plan());
+    this.errand = new Errand(runtimeFor(host), 'follow a table', () => this.plan());
   }
 
   get failure(): Error | undefined {
@@ -151,7 +149,7 @@ export class Follower {
   }
 
   private async commit(changed: Partial<SourceMarks>, segment?: Segment): Promise<void> {
-    if (this.errand.isStopped) throw new Error('the partition is being unloaded');
+    throwIfStopped(this.errand);
     try {
       await this.host.log.advanceInSource({ ...this.marks, stop: undefined, ...changed }, segment);
     } catch (error) {

@@ -1,5 +1,6 @@
 import { type Timer, toError } from '@varve/runtime';
 import { Errand } from '../errand.ts';
+import { runtimeFor, throwIfStopped } from '../errand-host.ts';
 import { withTier } from '../segments/head-edits.ts';
 import type { SegmentIndex } from '../segments/segment-index.ts';
 import { Converter } from '../table/converter.ts';
@@ -26,13 +27,12 @@ export class Tiering {
     };
     const copier = new Copier(scene, () => this.wake());
     const evictor = new Evictor(scene, () => this.wake());
-    const { runtime } = host.context;
-    const named = { ...runtime, logger: runtime.logger.child({ partitionKey: host.key }) };
-    this.fresh = new Errand(named, 'copy a segment to the object store', () => copier.planFresh());
-    this.backfill = new Errand(named, 'copy history to the object store', () => copier.planBackfill());
-    this.eviction = new Errand(named, 'take a copied segment off the bookies', () => evictor.plan());
+    const runtime = runtimeFor(host);
+    this.fresh = new Errand(runtime, 'copy a segment to the object store', () => copier.planFresh());
+    this.backfill = new Errand(runtime, 'copy history to the object store', () => copier.planBackfill());
+    this.eviction = new Errand(runtime, 'take a copied segment off the bookies', () => evictor.plan());
     const converter = new Converter(scene);
-    this.conversion = new Errand(named, 'write a segment as Parquet', () => converter.plan());
+    this.conversion = new Errand(runtime, 'write a segment as Parquet', () => converter.plan());
     this.errands = [this.fresh, this.backfill, this.eviction, this.conversion];
   }
 
@@ -86,7 +86,7 @@ export class Tiering {
   }
 
   private checkRunning(): void {
-    if (this.fresh.isStopped) throw new Error('the partition is being unloaded');
+    throwIfStopped(this.fresh);
   }
 
   private async edit(decide: Parameters<SegmentIndex['edit']>[0]): Promise<void> {
