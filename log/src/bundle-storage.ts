@@ -10,6 +10,7 @@ import { Partition, type PartitionHome, type PartitionOptions } from './partitio
 import { closedBytesOf, isOpenEnded, logStartOf } from './segments/index-records.ts';
 import { SegmentIndex } from './segments/segment-index.ts';
 import { GroupStore } from './state/group-store.ts';
+import { listPathUnder } from './state/state-ledger-list.ts';
 import { DEFAULT_STATE_ROLL_BYTES, StateLog } from './state/state-log.ts';
 
 export interface BundleStorageOptions {
@@ -60,7 +61,7 @@ export class BundleStorage {
     const records = shared.records.guardedBy(options.path, options.version);
     const context = { ...shared, records, ledgers: shared.ledgers.through(records) };
     const state = await StateLog.open(context, {
-      path: `${options.path}/state`,
+      path: listPathUnder(options.path),
       quorums: options.stateQuorums,
       rollBytes: options.stateRollBytes ?? DEFAULT_STATE_ROLL_BYTES,
       prefersObjects: options.prefersObjects ?? (() => false),

@@ -4,14 +4,18 @@ import { listAll, type ObjectStore } from '@varve/runtime';
 import pLimit from 'p-limit';
 import { type Chain, cutChain, listPathOf, readChain } from '../state/chain.ts';
 import { chainsPrefix, placeOfLink } from '../state/chain-format.ts';
-import { listRecord, storedFormOf } from '../state/state-ledger-list.ts';
+import {
+  bundlePathOf,
+  LIST_PATHS,
+  listPathUnder,
+  listRecord,
+  storedFormOf,
+} from '../state/state-ledger-list.ts';
 import { StateTable } from '../state/state-table.ts';
 import type { RestoredState } from './log-image.ts';
 import { replayRemains, soundPartOf } from './state-damage.ts';
 
 const CHAINS_AT_ONCE = 32;
-const STATE_SUFFIX = '/state';
-const LISTS = /\/bundles\/\d+\/state$/;
 
 /**
  * The state logs that are in a cluster's object store, for a restore. A backup's chains are soon replaced, so it goes
@@ -31,7 +35,7 @@ export class ChainStock {
   /** Call it before any list in the image is replaced. */
   static async take(store: ObjectStore, image: Image): Promise<ChainStock> {
     const stock = new ChainStock(store, image);
-    for (const path of image.paths(LISTS))
+    for (const path of image.paths(LIST_PATHS))
       if (image.get(listRecord, path)?.chains?.some(({ count }) => count > 0)) stock.expected.add(path);
     const byFolder = new Map<string, { chain: Chain; keys: string[] }>();
     for await (const { key } of listAll(store, chainsPrefix(image.header.clusterId))) {
@@ -57,7 +61,7 @@ export class ChainStock {
 
   /** The backup may not have them all. */
   get bundlePaths(): string[] {
-    return [...this.found.keys()].map((path) => path.slice(0, -STATE_SUFFIX.length));
+    return [...this.found.keys()].map(bundlePathOf);
   }
 
   /**
@@ -65,7 +69,7 @@ export class ChainStock {
    * newest that has a snapshot. Resolves to the state, unless that is on a ledger or there never was any.
    */
   async restore(bundlePath: string, stock: Stock): Promise<RestoredState | undefined> {
-    const path = bundlePath + STATE_SUFFIX;
+    const path = listPathUnder(bundlePath);
     const { ledgers = [] } = this.image.get(listRecord, path) ?? {};
     const found = (this.found.get(path) ?? []).toSorted((a, b) => b.id - a.id);
     if (found.length === 0 && !this.expected.has(path)) {

@@ -8,22 +8,24 @@ import { mergeGaps, outsideGaps, overlapOf } from '../gaps.ts';
 import { withSegment } from '../segments/head-edits.ts';
 import {
   EMPTY_HEAD,
+  HEAD_PATHS,
   type Head,
   headPath,
   headRecord,
   type Losses,
   NOT_COMPACTED,
+  PAGE_PATHS,
   pagePath,
   pageRecord,
 } from '../segments/index-records.ts';
 import { parseCompactedLabel, partitionKeyIn, partitionLabel } from '../segments/ledger-labels.ts';
 import type { Segment } from '../segments/segment.ts';
 import { isPartitionScope } from '../state/scopes.ts';
-import { listRecord, STATE_LABEL } from '../state/state-ledger-list.ts';
+import { bundlePathOf, listPathUnder, listRecord, STATE_LABEL } from '../state/state-ledger-list.ts';
 import { StateTable } from '../state/state-table.ts';
 import { traceIn } from '../state/trace.ts';
 import { blockIn, type Hole, isAwaited, isSkipped, recordUnder, skipping } from './chain.ts';
-import { HEADS, type ObjectStock, PAGES } from './object-stock.ts';
+import type { ObjectStock } from './object-stock.ts';
 import { tierAfter } from './pieces.ts';
 import { compactedAfter, listPiecesOf, restoreList } from './restored-list.ts';
 import { restorePartition } from './restored-partition.ts';
@@ -32,7 +34,6 @@ import { restoreLayouts, withTableRestored } from './table-image.ts';
 
 export { OFFSET_MARGIN } from './chain.ts';
 
-const STATE_SUFFIX = '/state';
 const COMMIT_LOG = new RegExp(`^${DISKLESS_PATH}/`);
 
 /** How far counters are put ahead, past anything that they may have reached since the backup. */
@@ -97,8 +98,8 @@ export class LogImage {
       if (alike) alike.push(found);
       else index.set(name, [found]);
     }
-    for (const path of image.paths(HEADS)) this.readSegments(path);
-    for (const path of image.paths(PAGES)) image.delete(path);
+    for (const path of image.paths(HEAD_PATHS)) this.readSegments(path);
+    for (const path of image.paths(PAGE_PATHS)) image.delete(path);
     // A backup is no snapshot of the commit log, and most of the objects that it names have been filed and deleted since.
     for (const path of image.paths(COMMIT_LOG)) image.delete(path);
     restoreLayouts(image, sources.objects?.found ?? []);
@@ -112,7 +113,7 @@ export class LogImage {
   /** The bundles whose state ledgers were found, and which the backup may not have. */
   get bundlePaths(): string[] {
     const labels = [...this.byLabel.keys()].filter((label) => label.startsWith(STATE_LABEL));
-    return labels.map((label) => label.slice(STATE_LABEL.length, -STATE_SUFFIX.length));
+    return labels.map((label) => bundlePathOf(label.slice(STATE_LABEL.length)));
   }
 
   /** Gives a record to each ledger that nothing restored so far refers to, and returns them. */
@@ -139,7 +140,7 @@ export class LogImage {
 
   /** Lists every state ledger that is left. Its next owner picks the newest that is whole, as after a crash. */
   async restoreState(bundlePath: string): Promise<RestoredState> {
-    const path = bundlePath + STATE_SUFFIX;
+    const path = listPathUnder(bundlePath);
     const listed = this.image.get(listRecord, path)?.ledgers;
     const found = this.ledgersOf(listed ?? [], STATE_LABEL + path).filter(({ isDeleted }) => !isDeleted);
     let table: StateTable | undefined;

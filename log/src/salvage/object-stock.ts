@@ -7,7 +7,7 @@ import type { Description } from '../objects/object-format.ts';
 import { markersPrefix, placeOfSegment, segmentsPrefix } from '../objects/object-keys.ts';
 import { SegmentObject } from '../objects/segment-object.ts';
 import { checkMarker, STORE_PATH, storeRecord } from '../objects/store-marker.ts';
-import { type Compacted, headRecord, pageRecord } from '../segments/index-records.ts';
+import { type Compacted, HEAD_PATHS, headRecord, PAGE_PATHS, pageRecord } from '../segments/index-records.ts';
 import { type ObjectCopy, objectCopyOf, type Segment } from '../segments/segment.ts';
 import type { ListPiece } from './restored-list.ts';
 import { retiredKeysIn } from './table-image.ts';
@@ -15,8 +15,6 @@ import { retiredKeysIn } from './table-image.ts';
 const DESCRIBED_AT_ONCE = 32;
 const CLUSTER_FOLDER = /^([0-9a-f]{32})\//;
 const DELETIONS = new RegExp(`^${DELETIONS_PATH}/[^/]+/[^/]+$`);
-export const HEADS = /^\/partitions\/\d+\/[^/]+$/;
-export const PAGES = /^\/partitions\/\d+\/[^/]+\/\d+\/\d+$/;
 
 /** One that the backup does not list, as it describes itself. */
 export interface FoundObject extends Description {
@@ -163,10 +161,10 @@ export async function clustersIn(store: ObjectStore): Promise<string[]> {
 }
 
 function keysListedIn(image: Image): Set<string> {
-  const heads = image.paths(HEADS).flatMap((path) => image.get(headRecord, path) ?? []);
+  const heads = image.paths(HEAD_PATHS).flatMap((path) => image.get(headRecord, path) ?? []);
   const segments = [
     ...heads.flatMap(({ recent, compacted }) => [...recent, ...(compacted?.segments ?? [])]),
-    ...image.paths(PAGES).flatMap((path) => listedInPage(image, path)),
+    ...image.paths(PAGE_PATHS).flatMap((path) => listedInPage(image, path)),
   ];
   return new Set(segments.flatMap((segment) => objectCopyOf(segment)?.key ?? []));
 }

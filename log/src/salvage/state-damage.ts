@@ -4,7 +4,7 @@ import type { LogContext } from '../log-context.ts';
 import { noObjectStore } from '../objects/store-marker.ts';
 import { type Chain, cutChain, readChain } from '../state/chain.ts';
 import { replay } from '../state/state-ledger.ts';
-import { listRecord } from '../state/state-ledger-list.ts';
+import { listPathUnder, listRecord } from '../state/state-ledger-list.ts';
 import type { StateTable } from '../state/state-table.ts';
 
 /** What keeps a bundle's state log from being read. */
@@ -19,7 +19,7 @@ export async function examineStateLog(
   { records, ledgers, bucket }: Pick<LogContext, 'records' | 'ledgers' | 'bucket'>,
   bundlePath: string,
 ): Promise<StateDamage | undefined> {
-  const path = `${bundlePath}/state`;
+  const path = listPathUnder(bundlePath);
   const list = await records.getLatest(listRecord, path);
   if (!list) return undefined;
   const damaged: Remains[] = [];

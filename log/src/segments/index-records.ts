@@ -175,3 +175,7 @@ export function headPath(partitionKey: string): string {
 export function pagePath(head: string, page: number): string {
   return `${head}/${Math.floor(page / 10_000)}/${page}`;
 }
+
+// These match what `headPath` and `pagePath` give.
+export const HEAD_PATHS = /^\/partitions\/\d+\/[^/]+$/;
+export const PAGE_PATHS = /^\/partitions\/\d+\/[^/]+\/\d+\/\d+$/;

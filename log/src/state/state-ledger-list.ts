@@ -22,6 +22,18 @@ export function storedFormOf({ ledgers, chains = [] }: StateList): [RecordType<S
   return chains.length > 0 ? [listRecord, { ledgers, chains }] : [{ ...listRecord, format: 1 }, { ledgers }];
 }
 
+const LIST_SUFFIX = '/state';
+/** Matches the path of any bundle's list. */
+export const LIST_PATHS = /\/bundles\/\d+\/state$/;
+
+export function listPathUnder(bundlePath: string): string {
+  return bundlePath + LIST_SUFFIX;
+}
+
+export function bundlePathOf(listPath: string): string {
+  return listPath.slice(0, -LIST_SUFFIX.length);
+}
+
 /** A state ledger's label is this, and the path of its list. */
 export const STATE_LABEL = 'state log ';
 
