@@ -3,6 +3,7 @@ import { OffsetSet } from './cursors/offset-set.ts';
 import { addEncodedOffsets } from './cursors/offset-set-format.ts';
 import type { LogContext } from './log-context.ts';
 import { closedBytesOf, headPath, headRecord, logStartOf } from './segments/index-records.ts';
+import { storedValuesOf } from './state/partition-state.ts';
 import type { StateLog } from './state/state-log.ts';
 import { progressOf, type TierProgress } from './tiering/progress.ts';
 
@@ -26,9 +27,7 @@ export async function glanceAt(
 ): Promise<Glance | undefined> {
   const head = (await records.get(headRecord, headPath(key)))?.value;
   if (!head || head.openLedgers.length > 0) return undefined;
-  const values = new Map<string, readonly Buffer[]>();
-  for (const [name, base64] of head.folded) values.set(name, [Buffer.from(base64, 'base64')]);
-  for (const [name, parts] of state.table.valuesIn(key)) values.set(name, parts);
+  const values = storedValuesOf(head, state, key);
 
   const startOffset = logStartOf(head);
   const opening = head.openingId === undefined ? undefined : diskless?.opening(head.openingId);

@@ -1,4 +1,4 @@
-import { type ByteRange, FormatError, ObjectError, type ObjectStore, objectUrl } from '@varve/runtime';
+import { type ByteRange, FormatError, type ObjectStore, objectDamaged } from '@varve/runtime';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import type { Block } from '../block.ts';
@@ -109,10 +109,7 @@ export class SharedReader {
       if (!(error instanceof FormatError) || error.code !== 'MALFORMED') throw error;
       // An operator may put it right.
       this.whole.delete(object.key);
-      throw new ObjectError(
-        'OBJECT_DAMAGED',
-        `the object ${objectUrl(this.store, object.key)} is damaged: ${error.message}`,
-      );
+      throw objectDamaged(this.store, object.key, error.message);
     }
   }
 }

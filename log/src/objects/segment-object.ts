@@ -4,8 +4,9 @@ import {
   FormatError,
   KiB,
   MiB,
-  ObjectError,
+  type ObjectError,
   type ObjectStore,
+  objectDamaged,
   objectUrl,
   type StoredObject,
 } from '@varve/runtime';
@@ -151,7 +152,11 @@ export class SegmentObject {
   }
 
   private damageAt({ startByte, endByte }: Stretch): ObjectError {
-    return damaged(this.store, this.copy.key, `bytes ${startByte} to ${endByte - 1} fail their checksum`);
+    return objectDamaged(
+      this.store,
+      this.copy.key,
+      `bytes ${startByte} to ${endByte - 1} fail their checksum`,
+    );
   }
 }
 
@@ -169,11 +174,7 @@ export function naming<T>(store: ObjectStore, key: string, decode: () => T): T {
     return decode();
   } catch (error) {
     if (!(error instanceof FormatError)) throw error;
-    if (error.code !== 'UNKNOWN_VERSION') throw damaged(store, key, error.message);
+    if (error.code !== 'UNKNOWN_VERSION') throw objectDamaged(store, key, error.message);
     throw new FormatError(error.code, `cannot read the object ${objectUrl(store, key)}: ${error.message}`);
   }
-}
-
-function damaged(store: ObjectStore, key: string, how: string): ObjectError {
-  return new ObjectError('OBJECT_DAMAGED', `the object ${objectUrl(store, key)} is damaged: ${how}`);
 }

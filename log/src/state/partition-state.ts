@@ -1,5 +1,6 @@
 import { KiB } from '@varve/runtime';
 import { LogError } from '../log-error.ts';
+import type { Head } from '../segments/index-records.ts';
 import type { SegmentIndex } from '../segments/segment-index.ts';
 import type { StateLog } from './state-log.ts';
 import type { StateChange } from './state-table.ts';
@@ -26,10 +27,7 @@ export class PartitionState {
 
   /** Each value as a base and its patches. */
   read(): Map<string, readonly Buffer[]> {
-    const stored = new Map<string, readonly Buffer[]>();
-    for (const [name, base64] of this.index.head.folded) stored.set(name, [Buffer.from(base64, 'base64')]);
-    for (const [name, parts] of this.state.table.valuesIn(this.scope)) stored.set(name, parts);
-    return stored;
+    return storedValuesOf(this.index.head, this.state, this.scope);
   }
 
   async write(kind: 'put' | 'patch', name: string, bytes: Buffer): Promise<void> {
@@ -77,4 +75,16 @@ export class PartitionState {
   private removalOf(name: string): StateChange {
     return { kind: 'delete', scope: this.scope, name, bytes: NO_BYTES };
   }
+}
+
+/** What `PartitionState.read` gives, for a partition that need not be loaded. */
+export function storedValuesOf(
+  { folded }: Head,
+  state: StateLog,
+  scope: string,
+): Map<string, readonly Buffer[]> {
+  const stored = new Map<string, readonly Buffer[]>();
+  for (const [name, base64] of folded) stored.set(name, [Buffer.from(base64, 'base64')]);
+  for (const [name, parts] of state.table.valuesIn(scope)) stored.set(name, parts);
+  return stored;
 }

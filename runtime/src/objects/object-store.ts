@@ -84,6 +84,10 @@ export function objectMissing(store: Pick<ObjectStore, 'url'>, key: string): Obj
   return new ObjectError('OBJECT_MISSING', `the object ${objectUrl(store, key)} is missing`);
 }
 
+export function objectDamaged(store: Pick<ObjectStore, 'url'>, key: string, how: string): ObjectError {
+  return new ObjectError('OBJECT_DAMAGED', `the object ${objectUrl(store, key)} is damaged: ${how}`);
+}
+
 export async function* listAll(store: ObjectStore, prefix: string): AsyncGenerator<StoredObject> {
   let page = await store.list(prefix);
   for (let last = page.at(-1); last; last = page.at(-1)) {
