@@ -169,7 +169,8 @@ export class Compaction {
     const take = (): Promise<void> =>
       this.passing(tableBytes, async (pass) => {
         // Retention has gone on, and the settings may have changed, while the pass waited for its turn.
-        const [settings, now] = [this.host.settings(), context.runtime.clock.now()];
+        const settings = this.host.settings();
+        const now = context.runtime.clock.now();
         const current = await dirtOf(log, settings, now);
         if (settings.compaction.isPaused || passDueAt(log, settings, current) > Math.max(now, dueAt)) return;
         if (await pass.compact(current.cleanable, tableBytes)) return;

@@ -50,7 +50,8 @@ export class Incarnation {
   /** For its oldest upload, which must have succeeded (O1). It commits nothing if the writer has been fenced. */
   async commitNext(sharesNow: () => Share[]): Promise<void> {
     const { runtime, commits } = this.parts;
-    const [writer, number] = [this.name, this.committedCount + 1];
+    const writer = this.name;
+    const number = this.committedCount + 1;
     await commits.append(({ writers }) => {
       if (writers.get(writer)?.lastNumber !== number - 1) return undefined;
       const time = Math.floor(runtime.clock.now());

@@ -97,7 +97,9 @@ export class Opening {
 
     const firstOffset = this.endOffset;
     const skipped: number[] = [];
-    let [entryIndex, endByte, greatestTimestamp] = [0, startByte, NO_TIMESTAMP];
+    let entryIndex = 0;
+    let endByte = startByte;
+    let greatestTimestamp = NO_TIMESTAMP;
     const verdicts = units.map((unit) => {
       const [entryCount, recordCount, bytes, timestamp] = unit;
       const verdict = this.judge(unit, appendTime);
@@ -161,7 +163,8 @@ export class Opening {
       return firstOffset;
     }
     const [id, epoch, sequence] = given;
-    const [stamp, stored] = [{ id, epoch, sequence }, this.kafka.of(id)];
+    const stamp = { id, epoch, sequence };
+    const stored = this.kafka.of(id);
     const original = stored.find((batch) => isSameBatch(batch, stamp, recordCount));
     const fault = epochFaultOf(stamp, stored.at(-1));
     if (original && !fault) return { repeats: original.firstOffset };

@@ -82,7 +82,8 @@ export class Stewardship {
   settle(): Promise<void> {
     return this.steps.run(async () => {
       while (this.isUnsettled) await this.switchClass();
-      const [opening, isReserved] = [this.opening, this.host.isReserved()];
+      const { opening } = this;
+      const isReserved = this.host.isReserved();
       if (opening && opening.isReserved !== isReserved)
         await this.append({ kind: 'reserve', openingId: opening.id, isReserved });
     });
@@ -174,7 +175,8 @@ export class Stewardship {
     await this.host.leaveTrace();
     this.enteredAt = this.host.context.runtime.clock.now();
     const producers = this.host.producers.handOver();
-    const [endOffset, isReserved] = [log.endOffset, this.host.isReserved()];
+    const { endOffset } = log;
+    const isReserved = this.host.isReserved();
     const commit: Commit = { kind: 'open', partitionKey, bundle, endOffset, isReserved, producers };
     await this.appendWithHead(commit, (head, openingId) => ({ ...head, openingId }));
   }

@@ -89,7 +89,7 @@ export function endingAt(found: Remains, lastEntryId: number, bytes: number): Re
   const foundLast = found.ledger.end.lastEntryId;
   if (foundLast >= lastEntryId) return cutShort(found, lastEntryId, bytes);
   const tail = found.holes.find(([, last]) => last === foundLast);
-  const holes = [...found.holes.filter((hole) => hole !== tail)];
+  const holes = found.holes.filter((hole) => hole !== tail);
   holes.push([tail?.[0] ?? foundLast + 1, lastEntryId]);
   return cutShort({ ...found, holes }, lastEntryId, bytes);
 }

@@ -88,7 +88,8 @@ export class LogImage {
     private readonly image: Image,
     private readonly sources: LogSources,
   ) {
-    ({ ledgers: this.ledgers, stock: this.stock } = sources);
+    this.ledgers = sources.ledgers;
+    this.stock = sources.stock;
     for (const found of this.stock.ledgers.values()) {
       // A backup is no snapshot, so it may have a ledger's record and not the one that refers to it.
       const compactedKey = parseCompactedLabel(found.ledger.label)?.partitionKey;
@@ -190,7 +191,13 @@ export class LogImage {
     const kept = pieces.flatMap(({ remains }) => remains ?? []);
     let head: Head = {
       ...before,
-      ...{ startOffset, bytes: 0, firstPage: 0, endPage: 0, recent: [], openLedgers: [], folded },
+      startOffset,
+      bytes: 0,
+      firstPage: 0,
+      endPage: 0,
+      recent: [],
+      openLedgers: [],
+      folded,
       openingId: undefined,
       producerEpoch: (before.producerEpoch ?? 0) + margins.epochs,
       lostBlocks: before.lostBlocks?.filter(([id]) => kept.some(({ ledgerId }) => ledgerId === id)),

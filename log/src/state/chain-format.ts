@@ -44,7 +44,8 @@ export function placeOfLink(key: string): { folder: string; id: number; number: 
 
 export function encodeLink(key: string, { listPath, batch }: Link): Buffer {
   const path = Buffer.from(listPath);
-  const bytes = Buffer.concat([MAGIC, Buffer.alloc(PATH_AT - MAGIC.length, VERSION), path, batch]);
+  const bytes = Buffer.concat([MAGIC, Buffer.alloc(PATH_AT - MAGIC.length), path, batch]);
+  bytes.writeUInt8(VERSION, MAGIC.length);
   bytes.writeUInt16BE(path.length, BODY_AT);
   bytes.writeUInt32BE(checksumOf(key, bytes), CHECKSUM_AT);
   return bytes;

@@ -51,11 +51,9 @@ export class StateTable {
 export function encodeChanges(changes: Iterable<StateChange>): Buffer {
   const pieces: Buffer[] = [];
   for (const { kind, scope, name, bytes } of changes) {
-    const [header, scopeBytes, nameBytes] = [
-      Buffer.allocUnsafe(HEADER_BYTES),
-      Buffer.from(scope),
-      Buffer.from(name),
-    ];
+    const header = Buffer.allocUnsafe(HEADER_BYTES);
+    const scopeBytes = Buffer.from(scope);
+    const nameBytes = Buffer.from(name);
     header.writeUInt8(KINDS.indexOf(kind), 0);
     header.writeUInt16BE(scopeBytes.length, 1);
     header.writeUInt16BE(nameBytes.length, 3);

@@ -25,7 +25,8 @@ export function progressOf(head: Head, rawBytes = head.bytes): TierProgress {
   if (head.source) return NOTHING_STORED;
   const tier = head.tier ?? EMPTY_TIER;
   const compacted = head.compacted?.segments ?? [];
-  const [local, uncopied] = [compacted.filter(ledgerCopyOf), compacted.filter((each) => !objectCopyOf(each))];
+  const local = compacted.filter(ledgerCopyOf);
+  const uncopied = compacted.filter((each) => !objectCopyOf(each));
   const uncopiedBytes = head.bytes - tier.copiedBytes + bytesOf(uncopied);
   const rawOffset =
     head.bytes > tier.copiedBytes ? Math.max(tier.copiedOffset, head.startOffset) : head.endOffset;

@@ -112,7 +112,8 @@ function convoysOf(commits: readonly Commit[]): Commit[][] {
   const convoys: Commit[][] = [];
   let convoyBytes = 0;
   for (const commit of commits) {
-    const [last, bytes] = [convoys.at(-1), commitBytes(commit.steps)];
+    const last = convoys.at(-1);
+    const bytes = commitBytes(commit.steps);
     const fits = last && last.length < MAX_CONVOY_COMMITS && convoyBytes + bytes <= MAX_CONVOY_BYTES;
     if (fits) last.push(commit);
     else convoys.push([commit]);

@@ -53,7 +53,9 @@ export function decodeRequest(frame: Buffer): Request | UnsupportedRequest {
   const reader = new Reader(frame);
   let place = 'the request';
   try {
-    const [key, version, correlationId] = [reader.int16(), reader.int16(), reader.int32()];
+    const key = reader.int16();
+    const version = reader.int16();
+    const correlationId = reader.int32();
     const name = apiNameOf(key);
     const api: Api | undefined = name && APIS[name];
     if (!api || version < api.minVersion || version > api.maxVersion)

@@ -102,7 +102,8 @@ class Thread {
 
   private call(jobId: number, name: string, argument: unknown): Promise<unknown> {
     if (this.failure) return Promise.reject(this.failure);
-    const [callId, reply] = [this.nextId++, deferred<unknown>()];
+    const callId = this.nextId++;
+    const reply = deferred<unknown>();
     this.send({ kind: 'call', jobId, callId, name, argument });
     this.calls.set(callId, reply);
     this.dead.noteHandled(argument);

@@ -3,7 +3,8 @@ const MS_PER_DAY = 86_400_000;
 const JULIAN_DAY_OF_EPOCH = 2_440_588n;
 const NANOS_PER_DAY = BigInt(86_400 * NANOS_PER_SECOND);
 /** The calendar repeats after this long. */
-const [YEARS_PER_CYCLE, DAYS_PER_CYCLE] = [400, 146_097];
+const YEARS_PER_CYCLE = 400;
+const DAYS_PER_CYCLE = 146_097;
 
 export const NANOS_PER = { MILLIS: 1_000_000n, MICROS: 1000n, NANOS: 1n } as const;
 

@@ -30,7 +30,8 @@ export async function withSnapshot(
 ): Promise<{ state: TableState; removed: DataFile[] }> {
   const { place, layout, now } = draft;
   const parent = before.snapshots.at(-1);
-  const [id, sequence] = [draft.newId(), (parent?.sequence ?? 0) + 1];
+  const id = draft.newId();
+  const sequence = (parent?.sequence ?? 0) + 1;
   const { kept, opened } = await sortManifests(draft, before.manifests, removedKeys);
   const carried = (await draft.manifests.liveEntriesOf(opened)).map(
     (entry): ManifestEntry =>
@@ -105,10 +106,8 @@ function addManifests(
     const alike = entries.filter((entry) => (dayOf(entry) !== undefined) === isByDay);
     for (let at = 0; at < alike.length; at += MAX_MANIFEST_FILES) {
       const some = alike.slice(at, at + MAX_MANIFEST_FILES);
-      const [key, file] = [
-        draft.keyFor(`m${manifests.length}.avro`),
-        encodeManifest(some, isByDay, draft.layout),
-      ];
+      const key = draft.keyFor(`m${manifests.length}.avro`);
+      const file = encodeManifest(some, isByDay, draft.layout);
       const days = some.map((entry) => dayOf(entry) ?? 0);
       const live = some.filter(({ status }) => status !== STATUS.deleted);
       draft.add(key, file);

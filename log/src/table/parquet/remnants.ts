@@ -49,9 +49,11 @@ export function decodeRemnants(entries: Buffer): Remnant[] {
     const entry = readEntry(entries, at, 0);
     at += storedBytesOf(entry);
     const reader = new Reader(entry.payload);
-    const [kept, rowCount] = [reader.int8(), reader.unsignedVarint()];
+    const kept = reader.int8();
+    const rowCount = reader.unsignedVarint();
     bytesBefore += reader.varlong();
-    const [compression, formerBytes] = [reader.text(reader.unsignedVarint()), reader.unsignedVarint()];
+    const compression = reader.text(reader.unsignedVarint());
+    const formerBytes = reader.unsignedVarint();
     remnants.push({
       entry: { ...entry, bytesBefore },
       kept,

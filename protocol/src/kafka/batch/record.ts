@@ -64,7 +64,8 @@ export class RecordCursor {
   /** The rest of this record, which shares the batch's memory. It is given no headers if it has over `maxHeaders`. */
   readContent(maxHeaders = Number.POSITIVE_INFINITY): RecordContent & { readonly headerCount: number } {
     const { reader } = this;
-    const [key, value] = [readNullable(reader), readNullable(reader)];
+    const key = readNullable(reader);
+    const value = readNullable(reader);
     const headers: RecordHeader[] = [];
     const headerCount = this.headerCount();
     for (let left = headerCount > maxHeaders ? 0 : headerCount; left > 0; left--)

@@ -69,7 +69,8 @@ export function decompress(data: Buffer, limitBytes: number): Buffer {
 
 function readHeader(reader: Reader): Header {
   if (readWord(reader) !== MAGIC) throw new Error('it is not a frame');
-  const [flags, blockBytes] = [reader.int8(), BLOCK_BYTES_BY_CODE.get(reader.int8())];
+  const flags = reader.int8();
+  const blockBytes = BLOCK_BYTES_BY_CODE.get(reader.int8());
   // Java's client reads no block that refers to an earlier one.
   if ((flags & ~OPTIONAL_FLAGS) !== (VERSION_1 | INDEPENDENT_BLOCKS) || blockBytes === undefined)
     throw new Error('it is not of version 1, with independent blocks and no dictionary');

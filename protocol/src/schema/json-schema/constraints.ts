@@ -27,8 +27,12 @@ const BY_TYPE: Record<string, Keywords> = {
     lower: ['minProperties'],
     upper: ['maxProperties'],
     exact: [
-      ...['patternProperties', 'propertyNames', 'unevaluatedProperties'],
-      ...['dependencies', 'dependentRequired', 'dependentSchemas'],
+      'patternProperties',
+      'propertyNames',
+      'unevaluatedProperties',
+      'dependencies',
+      'dependentRequired',
+      'dependentSchemas',
     ],
   },
 };

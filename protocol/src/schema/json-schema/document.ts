@@ -10,9 +10,17 @@ const TYPES = ['null', 'boolean', 'integer', 'number', 'string', 'array', 'objec
 const HOLD_SCHEMAS_BY_NAME = ['properties', 'patternProperties', 'dependentSchemas', 'definitions', '$defs'];
 const HOLD_LISTS = ['allOf', 'anyOf', 'oneOf', 'prefixItems'];
 const HOLD_ONE = [
-  ...['items', 'additionalItems', 'unevaluatedItems', 'contains'],
-  ...['additionalProperties', 'unevaluatedProperties', 'propertyNames'],
-  ...['not', 'if', 'then', 'else'],
+  'items',
+  'additionalItems',
+  'unevaluatedItems',
+  'contains',
+  'additionalProperties',
+  'unevaluatedProperties',
+  'propertyNames',
+  'not',
+  'if',
+  'then',
+  'else',
 ];
 
 /** A JSON Schema of any draft, in which every `$ref` is a pointer to a part of itself. */

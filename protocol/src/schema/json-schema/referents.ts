@@ -5,8 +5,18 @@ import { type JsonSchemaDocument, subschemasOf } from './document.ts';
 
 /** They hold schemas, and are compared only as text. So is `items` where it is a tuple. */
 const COMPARED_AS_TEXT = [
-  ...['not', 'if', 'then', 'else', 'contains', 'prefixItems', 'additionalItems', 'unevaluatedItems'],
-  ...['patternProperties', 'propertyNames', 'unevaluatedProperties', 'dependentSchemas'],
+  'not',
+  'if',
+  'then',
+  'else',
+  'contains',
+  'prefixItems',
+  'additionalItems',
+  'unevaluatedItems',
+  'patternProperties',
+  'propertyNames',
+  'unevaluatedProperties',
+  'dependentSchemas',
 ];
 
 export interface Sides {

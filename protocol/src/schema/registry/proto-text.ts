@@ -44,7 +44,9 @@ export function parseProto(given: string): FileDescriptorProto {
 function survey(text: string): { syntax: string; publicImports: string[] } {
   const tokenizer = protobuf.tokenize(text, false);
   const publicImports: string[] = [];
-  let [syntax, statements, depth] = ['proto2', 0, 0];
+  let syntax = 'proto2';
+  let statements = 0;
+  let depth = 0;
   let recent: string[] = [];
   for (let token = tokenizer.next(); token !== null; token = tokenizer.next()) {
     if (COUNTED.has(token) && ++statements > MAX_PROTO_STATEMENTS)

@@ -12,7 +12,9 @@ const OPENERS = ['"', "'", '/*'];
  * data. protobufjs refuses some good ones, and takes quadratic time over others and over a string with no end.
  */
 export function trimmedProto(text: string): string {
-  let [trimmed, previous, valueDepth] = ['', '', 0];
+  let trimmed = '';
+  let previous = '';
+  let valueDepth = 0;
   for (const [lexeme] of text.matchAll(LEXEMES)) {
     if (OPENERS.includes(lexeme)) throw malformed(`it has a ${lexeme} that is never closed`);
     if (BLANK.test(lexeme)) {
