@@ -58,6 +58,7 @@ it.each([
   ['items', (schema) => [schema]],
   ['patternProperties', (schema) => ({ '^a': schema })],
   ['not', (schema) => schema],
+  ['dependencies', (schema) => ({ a: schema, b: ['a'] })],
 ])('compares what %s refers to', (keyword, holding) => {
   const schemaWith = (leaf, title) => ({
     title,

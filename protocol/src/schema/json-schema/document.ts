@@ -63,7 +63,9 @@ export class JsonSchemaDocument {
 export function subschemasOf(schema: JsonObject): JsonSchema[] {
   const byName = HOLD_SCHEMAS_BY_NAME.flatMap((keyword) => Object.values(schema[keyword] ?? {}));
   const others = [...HOLD_LISTS, ...HOLD_ONE].flatMap((keyword) => schema[keyword] ?? []);
-  return [...byName, ...others].map(asSchema);
+  // Draft 7 has both schemas and lists of names here.
+  const dependents = Object.values(schema.dependencies ?? {}).filter((each) => !Array.isArray(each));
+  return [...byName, ...dependents, ...others].map(asSchema);
 }
 
 /** Nothing if it does not say. */

@@ -17,6 +17,7 @@ const COMPARED_AS_TEXT = [
   'propertyNames',
   'unevaluatedProperties',
   'dependentSchemas',
+  'dependencies',
 ];
 
 export interface Sides {
