@@ -10,6 +10,8 @@ const recordOf = (fields) => ({
   fields: Object.entries(fields).map(([name, type]) => ({ name, type })),
 });
 const avro = (type, format = 'avro') => ({ format, text: JSON.stringify(type) });
+const numbered = (count, type) =>
+  Object.fromEntries(Array.from({ length: count }, (_, index) => [`f${index}`, type]));
 const COLOUR = { type: 'enum', name: 'Colour', symbols: ['RED', 'BLUE'] };
 const PRICE = { type: 'bytes', logicalType: 'decimal', precision: 6, scale: 2 };
 
@@ -69,6 +71,20 @@ describe('a codec', () => {
     expect(() => encodeUnder(schema, json, 'schema')).toThrow(reason);
   });
 
+  test('it does not encode a short text that stands for very many parts', () => {
+    const wide = { ...recordOf(numbered(500, ['null', 'int'])), name: 'Wide' };
+    const schema = { version: 0, definition: avro(recordOf({ list: { type: 'array', items: wide } })) };
+    const json = JSON.stringify({ list: Array(201).fill({}) });
+    expect(() => encodeUnder(schema, json, 'schema')).toThrow('over 100000 parts');
+  });
+
+  test('it does not make a long text from a few bytes', () => {
+    const symbol = { type: 'enum', name: 'Long', symbols: ['A'.repeat(1000)] };
+    const type = recordOf({ list: { type: 'array', items: symbol } });
+    const bytes = avsc.Type.forSchema(type).toBuffer({ list: Array(2000).fill(symbol.symbols[0]) });
+    expect(() => codecOf(avro(type)).decode(bytes)).toThrow('too long');
+  });
+
   test('JSON is checked, and stays as it was written', () => {
     const codec = codecOf(avro(recordOf({ id: 'long' }), 'json-as-avro'));
     expect(codec.encode('{ "id": 1 }').toString()).toBe('{ "id": 1 }');
@@ -114,6 +130,17 @@ describe('a decoder', () => {
     const decoder = decoderOver([avro(recordOf({ id: 'int' }))]);
     for (let count = 0; count < 25; count++) await decoder.decode(Buffer.alloc(0), 0);
     expect((await decoder.decode(ONE, 0)).problem).toContain('25 values before it');
+  });
+
+  test('is spent by small values that stand for many parts', async () => {
+    const wide = { ...recordOf(numbered(900, ['null', 'int'])), name: 'Wide' };
+    const decoder = decoderOver([avro(recordOf({ list: { type: 'array', items: wide } }), 'json-as-avro')]);
+    const json = JSON.stringify({ list: Array(100).fill({}) });
+    for (let count = 0; count < 3; count++) {
+      expect(decoder.isSpent).toBe(false);
+      expect((await decoder.decode(Buffer.from(json), 0)).json).toBe(json);
+    }
+    expect(decoder.isSpent).toBe(true);
   });
 
   test('parses a bounded number of schemas', async () => {

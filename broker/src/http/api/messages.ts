@@ -19,6 +19,8 @@ import { count, inQuery, partitionIndex, time } from './fields.ts';
 
 /** A page takes no more messages once it has this much. */
 const PAGE_BYTES = 4 * MiB;
+/** Nor once it has unpacked this much, since a small entry can unpack to much that it does not show. */
+const PAGE_UNPACKED_BYTES = 64 * MiB;
 const MAX_VALUE_BYTES = 16 * MiB;
 
 export const messageLimit = inQuery(z.int().min(1).max(1000).default(100));
@@ -61,6 +63,7 @@ export class MessagePage {
   /** After the last message that it took. */
   nextOffset: number | undefined;
   private bytes = 0;
+  private unpackedBytes = 0;
 
   constructor(
     private readonly batches: Batches,
@@ -70,7 +73,8 @@ export class MessagePage {
   ) {}
 
   get isFull(): boolean {
-    return this.messages.length >= this.limit || this.bytes >= PAGE_BYTES;
+    const isSpent = this.unpackedBytes >= PAGE_UNPACKED_BYTES || this.decoder?.isSpent === true;
+    return isSpent || this.messages.length >= this.limit || this.bytes >= PAGE_BYTES;
   }
 
   async add(name: TopicName, entry: LogEntry, isWanted: (offset: number) => boolean): Promise<void> {
@@ -79,9 +83,20 @@ export class MessagePage {
       this.nextOffset = entry.endOffset;
       return;
     }
+    const whole = readMessage(entry.payload);
+    await this.unpack(name, entry, whole, isWanted);
+    // A chunk has the size of its whole message, and is not unpacked.
+    if (!isOneOfChunks(entry)) this.unpackedBytes += whole.metadata.uncompressedSize;
+  }
+
+  private async unpack(
+    name: TopicName,
+    entry: LogEntry,
+    whole: Message,
+    isWanted: (offset: number) => boolean,
+  ): Promise<void> {
     const { ledgerId, entryId, partition } = messageIdOf({ topicId: this.topicId, name }, entry.firstOffset);
     const id = `${ledgerId}:${entryId}:${partition}`;
-    const whole = readMessage(entry.payload);
     const common = {
       partition: name.partition,
       publishTime: Number(whole.metadata.publishTime),
@@ -131,8 +146,7 @@ export class MessagePage {
 /** Of an entry that is not a batch, or is one that could not be opened. */
 async function loneValue(entry: LogEntry, { metadata, payload }: Message): Promise<Buffer | Withheld> {
   if (metadata.encryptionKeys.length > 0) return 'encrypted';
-  const chunk = chunkOf(entry);
-  if (chunk && !(chunk.isFirst && chunk.isLast)) return 'chunk';
+  if (isOneOfChunks(entry)) return 'chunk';
   if (metadata.uncompressedSize > MAX_VALUE_BYTES) return 'too-large';
   if (metadata.numMessagesInBatch !== undefined) return 'damaged';
   try {
@@ -141,6 +155,11 @@ async function loneValue(entry: LogEntry, { metadata, payload }: Message): Promi
     if (error instanceof FormatError) return 'damaged';
     throw error;
   }
+}
+
+function isOneOfChunks(entry: LogEntry): boolean {
+  const chunk = chunkOf(entry);
+  return chunk !== undefined && !(chunk.isFirst && chunk.isLast);
 }
 
 function keyFields(metadata: MessageMetadata | SingleMessageMetadata): Partial<StoredMessage> {

@@ -3,6 +3,7 @@ import { FormatError } from '@varve/runtime';
 import { LosslessNumber } from 'lossless-json';
 import { z } from 'zod';
 import { quote } from '../../catalog/names.ts';
+import type { Tally } from './tally.ts';
 import type { Form } from './to-json.ts';
 
 const WHOLE = /^-?\d{1,19}$/;
@@ -28,9 +29,15 @@ const EXPECTED: Readonly<Record<Form['kind'], string>> = {
 };
 
 /** The inverse of `jsonOfForm`, for what `lossless-json` has parsed. A refusal names the field. */
-export function formOfJson(form: Form | undefined, json: unknown, path: readonly string[] = []): unknown {
+export function formOfJson(
+  form: Form | undefined,
+  json: unknown,
+  tally: Tally,
+  path: readonly string[] = [],
+): unknown {
+  tally.countPart();
   if (!form || json === null || json === undefined) return null;
-  const opened = form.children ? partsOf(form, json, path) : cellOf(form, json);
+  const opened = form.children ? partsOf(form, json, tally, path) : cellOf(form, json);
   const closed = opened === undefined ? undefined : form.close(opened as never);
   if (closed !== undefined) return closed;
   const place = path.length > 0 ? quote(path.join('.')) : 'it';
@@ -42,26 +49,27 @@ export function formOfJson(form: Form | undefined, json: unknown, path: readonly
 function partsOf(
   { kind, children = [] }: Form,
   json: unknown,
+  tally: Tally,
   path: readonly string[],
 ): unknown[] | undefined {
   const [first, second] = children;
   if (kind === 'list') {
     if (!Array.isArray(json)) return undefined;
-    return json.map((element, index) => formOfJson(first, element, [...path, String(index)]));
+    return json.map((element, index) => formOfJson(first, element, tally, [...path, String(index)]));
   }
   if (typeof json !== 'object' || Array.isArray(json) || json instanceof LosslessNumber) return undefined;
   const members = new Map(Object.entries(json as object));
   if (kind === 'map') {
     return [...members].map(([key, item]) => [
-      formOfJson(first, keyOf(first, key), [...path, key]),
-      formOfJson(second, item, [...path, key]),
+      formOfJson(first, keyOf(first, key), tally, [...path, key]),
+      formOfJson(second, item, tally, [...path, key]),
     ]);
   }
   const names = new Set(children.map(({ name }) => name));
   const stray = [...members.keys()].find((name) => !names.has(name));
   if (stray !== undefined)
     throw new FormatError('MALFORMED', `it has no field ${quote([...path, stray].join('.'))}`);
-  return children.map((child) => formOfJson(child, members.get(child.name), [...path, child.name]));
+  return children.map((child) => formOfJson(child, members.get(child.name), tally, [...path, child.name]));
 }
 
 /** JSON's keys are all strings, and Protobuf's need not be. */

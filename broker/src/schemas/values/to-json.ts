@@ -1,25 +1,20 @@
 import { DAY_MS, type ValueFormat } from '@varve/protocol/table';
-import { FormatError } from '@varve/runtime';
 import { LosslessNumber } from 'lossless-json';
+import type { Tally } from './tally.ts';
 
 export type Form = ValueFormat['form'];
 
-/** A few bytes can stand for many parts, such as a long list of empty records. */
-export const MAX_VALUE_PARTS = 100_000;
-
 /** A decoded value as plain data. Bytes are base64, times are RFC 3339, and no number is rounded. */
-export function jsonOfForm(root: Form, decoded: unknown): unknown {
-  let partCount = 0;
-
+export function jsonOfForm(root: Form, decoded: unknown, tally: Tally): unknown {
   function convert(form: Form | undefined, value: unknown): unknown {
-    if (++partCount > MAX_VALUE_PARTS)
-      throw new FormatError('TOO_LARGE', `it has over ${MAX_VALUE_PARTS} parts`);
+    tally.countPart();
     if (!form || value === null || value === undefined) return null;
     const opened = form.open(value as never);
     const { children = [] } = form;
     const [first, second] = children;
     switch (form.kind) {
       case 'struct':
+        for (const { name } of children) tally.characterCount += name.length;
         return Object.fromEntries(
           children.map((child, index) => [child.name, convert(child, (opened as unknown[])[index])]),
         );
@@ -33,6 +28,7 @@ export function jsonOfForm(root: Form, decoded: unknown): unknown {
           ]),
         );
       default:
+        if (typeof opened === 'string') tally.characterCount += opened.length;
         return jsonOfCell(form, opened);
     }
   }

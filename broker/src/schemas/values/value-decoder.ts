@@ -3,9 +3,11 @@ import { frameOf, registryIdOf } from '@varve/protocol/table';
 import { hasCode, KiB } from '@varve/runtime';
 import type { HistoryEntry } from '../schema-records.ts';
 import { type Codec, codecOf } from './codecs.ts';
+import { MAX_VALUE_PARTS, Tally } from './tally.ts';
 
 const MAX_DECODED_BYTES = 256 * KiB;
-const MAX_JSON_LENGTH = 1024 * KiB;
+/** Parts that are absent cost time, and may add nothing to the size that bounds a page. */
+const PAGE_PARTS = 250_000;
 /** Values that name schemas at random must not each cost the parsing of one. */
 const MAX_CODECS = 16;
 /** A value that fails can have cost much, and adds nothing to the size that bounds its page. */
@@ -25,11 +27,17 @@ export class ValueDecoder {
   private readonly definitions = new Map<number, SchemaDefinition | undefined>();
   private readonly codecs = new Map<string, Codec | undefined>();
   private failureCount = 0;
+  private partCount = 0;
 
   constructor(
     private readonly entries: readonly HistoryEntry[],
     private readonly read: (entry: HistoryEntry) => Promise<SchemaDefinition | undefined>,
   ) {}
+
+  /** It has done as much as one page may ask for, so the page should end. */
+  get isSpent(): boolean {
+    return this.partCount >= PAGE_PARTS;
+  }
 
   /** Nothing for a value that names none of the topic's schemas, or that is plain bytes or text. */
   async decode(value: Buffer, namedVersion: number | undefined): Promise<DecodedValue | undefined> {
@@ -58,21 +66,25 @@ export class ValueDecoder {
     if (!codec) return { ...known, problem: 'its schema does not say how to decode it' };
     if (this.failureCount >= MAX_FAILURES)
       return { ...known, problem: `${MAX_FAILURES} values before it on this page could not be decoded` };
-    const outcome = outcomeOf(codec, value.subarray(frame.length));
-    if (outcome.problem) this.failureCount++;
-    return { ...known, ...outcome };
+    return { ...known, ...this.outcomeOf(codec, value.subarray(frame.length)) };
+  }
+
+  private outcomeOf(codec: Codec, bytes: Buffer): Pick<DecodedValue, 'json' | 'problem'> {
+    const tally = new Tally();
+    try {
+      const json = codec.decode(bytes, tally);
+      this.partCount += tally.partCount;
+      return { json };
+    } catch (error) {
+      const isTooLarge = hasCode(error, 'TOO_LARGE');
+      this.failureCount++;
+      // A format's own reader can give up before any part is counted here.
+      this.partCount += isTooLarge ? MAX_VALUE_PARTS : tally.partCount;
+      return { problem: isTooLarge ? TOO_LARGE : UNFIT };
+    }
   }
 
   private crowded({ version }: HistoryEntry): DecodedValue {
     return { schemaVersion: version, problem: `one page is decoded by at most ${MAX_CODECS} schemas` };
-  }
-}
-
-function outcomeOf(codec: Codec, bytes: Buffer): Pick<DecodedValue, 'json' | 'problem'> {
-  try {
-    const json = codec.decode(bytes);
-    return json.length > MAX_JSON_LENGTH ? { problem: TOO_LARGE } : { json };
-  } catch (error) {
-    return { problem: hasCode(error, 'TOO_LARGE') ? TOO_LARGE : UNFIT };
   }
 }
