@@ -6,6 +6,7 @@ import { MAX_TOPICS_IN_PAGE } from '../../catalog/topic-lister.ts';
 import { MAX_PARTITIONS } from '../../catalog/topic-settings.ts';
 import { decoderFor } from '../../schemas/values/loading.ts';
 import { clientFields, count, flow, forceQuery, inQuery, listOf, partitionIndex } from './fields.ts';
+import { withoutKeys } from './findings.ts';
 import { MessagePage, messageLimit, storedMessage } from './messages.ts';
 import { NAMESPACE, operation, TOPIC } from './operation.ts';
 import { position, positionIn } from './positions.ts';
@@ -165,7 +166,11 @@ export const topicOperations = [
     summary: 'Why its subscriptions are not moving, and what is holding its disk',
     right: 'use',
     result: z.object({ topic: z.string(), findings: listOf(finding) }),
-    run: ({ inspector }, name) => inspector.topics.explain(name),
+    async run({ inspector, access }, name, { caller }) {
+      const { topic, findings } = await inspector.topics.explain(name);
+      const mayRead = await access.allows(caller, { right: 'consume', place: name });
+      return { topic, findings: mayRead ? findings : withoutKeys(findings) };
+    },
   }),
 
   operation('GET', TOPIC, '/messages', {
