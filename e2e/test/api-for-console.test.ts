@@ -231,4 +231,5 @@ test('the overview has a standalone server as one broker and one bookie', async 
   expect(brokers[0].activity.published.messages).toBeGreaterThan(0);
   expect(brokers[0].activity.bundles).toHaveLength(brokers[0].bundles);
   expect([bookies, repair]).toMatchObject([[{ name: 'standalone', state: 'writable' }], undefined]);
+  expect(await call('/cluster')).toEqual(refusal('varve doctor', 'ROUTE_NOT_FOUND'));
 });

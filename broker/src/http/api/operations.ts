@@ -51,7 +51,10 @@ export const OPERATIONS: readonly Operation[] = [
     summary: 'The brokers, the bookies and the state of repair. A standalone server has none',
     right: 'monitor',
     result: z.object({ brokers: z.array(anyObject), bookies: z.array(anyObject), repair: anyObject }),
-    run: () => Promise.reject(new ApiError('ROUTE_NOT_FOUND', 'a standalone server has no such route')),
+    async run() {
+      const reason = 'a standalone server is no cluster; "varve doctor" and the console show its state';
+      throw new ApiError('ROUTE_NOT_FOUND', reason);
+    },
   }),
 
   ...operatorOperations,
