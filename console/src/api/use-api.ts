@@ -29,17 +29,24 @@ export const answers = new QueryClient({
 
 export type Answer<Result> = UseQueryResult<Result, Error>;
 
-interface ApiOptions {
-  readonly everyMs?: number;
+interface ApiOptions<Result> {
+  /** It may depend on the last answer. */
+  readonly everyMs?: number | ((last: Result | undefined) => number);
   /** Shows the answer for the last path until that for this one comes. */
   readonly keepsLast?: boolean;
 }
 
-export function useApi<Result>(path: string, { everyMs, keepsLast }: ApiOptions = {}): Answer<Result> {
+export function useApi<Result>(
+  path: string,
+  { everyMs, keepsLast }: ApiOptions<Result> = {},
+): Answer<Result> {
   return useQuery<Result, Error>({
     queryKey: [path],
     queryFn: ({ signal }) => request<Result>(path, { signal }),
-    refetchInterval: ({ state }) => (isLasting(state.error) ? false : (everyMs ?? false)),
+    refetchInterval({ state }) {
+      if (everyMs === undefined || isLasting(state.error)) return false;
+      return typeof everyMs === 'number' ? everyMs : everyMs(state.data);
+    },
     placeholderData: keepsLast ? keepPreviousData : undefined,
   });
 }
@@ -47,6 +54,15 @@ export function useApi<Result>(path: string, { everyMs, keepsLast }: ApiOptions 
 /** Each partition is a question to its owner, so a wide topic is asked about less often. */
 export function paceFor(partitions: number): number {
   return partitions > 64 ? PACE_MS.slow : PACE_MS.live;
+}
+
+/** The last answer outlasts an outage, but not the news that its subject is gone or forbidden. */
+export function standing<Result>({ data, error }: Answer<Result>): Result | undefined {
+  return isLasting(error) || isMissing(error) ? undefined : data;
+}
+
+export function isMissing(error: Error | null): boolean {
+  return error instanceof ApiError && error.code.endsWith('_NOT_FOUND');
 }
 
 export function isLasting(error: Error | null): boolean {

@@ -7,9 +7,9 @@ import { Panel } from '../parts/panel.tsx';
 import { type Column, Table } from '../parts/table.tsx';
 import { Text } from '../parts/text.tsx';
 import { linkTo } from '../route.ts';
-import { sumOf } from '../sum.ts';
 import type { TabProps } from '../topic/partition-picker.tsx';
 import { ago, size, whole } from '../words.ts';
+import { consumerCountOf } from './consumer-count.ts';
 import { ExplanationPanel } from './explanation.tsx';
 import { GroupTable } from './group-table.tsx';
 import { groupLag, LagChart, subscriptionLag } from './lag-chart.tsx';
@@ -68,11 +68,7 @@ function columnsFor(topic: string): Column<SubscriptionInfo>[] {
       ),
     },
     { title: 'Type', cell: kindOf },
-    {
-      title: 'Consumers',
-      isNumber: true,
-      cell: ({ partitions }) => whole(sumOf(partitions, ({ consumers }) => consumers.length)),
-    },
+    { title: 'Consumers', isNumber: true, cell: (each) => whole(consumerCountOf(each)) },
     { title: 'Oldest unacknowledged', isNumber: true, cell: ({ oldestUnackedAt }) => ago(oldestUnackedAt) },
     { title: 'Backlog', isNumber: true, cell: ({ lagBytes }) => size(lagBytes) },
     { title: 'Lag', isNumber: true, cell: ({ lag }) => whole(lag) },

@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { groupPath, partitionName, partsOf } from '../api/names.ts';
 import { request } from '../api/request.ts';
-import { PACE_MS, useApi } from '../api/use-api.ts';
+import { paceFor, standing, useApi } from '../api/use-api.ts';
 import { Field } from '../parts/field.tsx';
 import { type Figure, Figures } from '../parts/figures.tsx';
 import { Loaded } from '../parts/loaded.tsx';
@@ -45,14 +45,13 @@ const PARTITION_COLUMNS: Column<GroupPartition>[] = [
 ];
 
 export function GroupPage({ namespace, name }: { readonly namespace: string; readonly name: string }): VNode {
-  const answer = useApi<GroupInfo>(groupPath(namespace, name), { everyMs: PACE_MS.live });
+  const answer = useApi<GroupInfo>(groupPath(namespace, name), {
+    everyMs: (last) => paceFor(last?.partitions.length ?? 0),
+  });
+  const known = standing(answer);
   const trail = [{ title: namespace, href: linkTo('groups', { namespace }) }];
   return (
-    <Page
-      title={name}
-      trail={trail}
-      actions={answer.data && <MoveButtons cursor={movable(namespace, answer.data)} />}
-    >
+    <Page title={name} trail={trail} actions={known && <MoveButtons cursor={movable(namespace, known)} />}>
       <Loaded answer={answer}>
         {(group) => (
           <>

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { answers } from '../api/use-api.ts';
+import { Text } from '../parts/text.tsx';
 import type { Action, Movable } from './move.ts';
 import { MoveDialog } from './move-dialog.tsx';
 
@@ -18,7 +19,7 @@ export function MoveButtons({ cursor }: { readonly cursor: Movable }): VNode {
   return (
     <>
       <span class="quiet outcome" role="status">
-        {outcome}
+        <Text of={outcome} />
       </span>
       <button type="button" onClick={() => open('reset')}>
         Reset…
@@ -27,7 +28,13 @@ export function MoveButtons({ cursor }: { readonly cursor: Movable }): VNode {
         Skip…
       </button>
       {action && (
-        <MoveDialog cursor={cursor} action={action} onMoved={moved} onClosed={() => setAction(undefined)} />
+        <MoveDialog
+          cursor={cursor}
+          action={action}
+          onMoved={moved}
+          onFailedUnseen={({ message }) => setOutcome(`The ${action} did not succeed: ${message}`)}
+          onClosed={() => setAction(undefined)}
+        />
       )}
     </>
   );

@@ -23,22 +23,32 @@ interface MoveDialogProps {
   readonly cursor: Movable;
   readonly action: Action;
   onMoved(): void;
+  /** It was closed while the broker had the move, so it cannot show this itself. */
+  onFailedUnseen(error: Error): void;
   onClosed(): void;
 }
 
 /** Says what a move will do, and makes it only when that is confirmed. */
-export function MoveDialog({ cursor, action, onMoved, onClosed }: MoveDialogProps): VNode {
+export function MoveDialog({ cursor, action, onMoved, onFailedUnseen, onClosed }: MoveDialogProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   const [target, setTarget] = useState<Target>(action === 'reset' ? 'earliest' : 'count');
   const [partName, setPartName] = useState('');
   const [typed, setTyped] = useState(target === 'count' ? '1' : '');
-  useEffect(() => dialog.current?.showModal(), []);
+  const cancel = useRef<HTMLButtonElement>(null);
+  useEffect(() => {
+    dialog.current?.showModal();
+    // Enter in a field confirms, so the key that opened it must not land in one.
+    cancel.current?.focus();
+  }, []);
   const moving = useMutation({
     mutationFn: (move: Move) => cursor.move(move),
     onSuccess() {
       onMoved();
       dialog.current?.close();
+    },
+    onError(error) {
+      if (!dialog.current?.open) onFailedUnseen(error);
     },
   });
 
@@ -50,6 +60,7 @@ export function MoveDialog({ cursor, action, onMoved, onClosed }: MoveDialogProp
     event.preventDefault();
     if (!moving.isPending) moving.mutate({ action, part, ...destinationOf(target, typed) });
   };
+  const affected = part ? [part] : cursor.parts;
 
   return (
     <dialog ref={dialog} aria-labelledby={titleId} onClose={onClosed}>
@@ -57,6 +68,9 @@ export function MoveDialog({ cursor, action, onMoved, onClosed }: MoveDialogProp
         <h2 id={titleId}>
           {action === 'reset' ? 'Reset' : 'Skip messages of'} the {cursor.kind} <Text of={cursor.name} />?
         </h2>
+        <p class="quiet">
+          On <Text of={topicsOf(affected)} />
+        </p>
         <Field label={action === 'reset' ? 'Move it to' : 'What to skip'}>
           <select
             value={target}
@@ -88,15 +102,11 @@ export function MoveDialog({ cursor, action, onMoved, onClosed }: MoveDialogProp
           </Field>
         )}
         <Amount target={target} typed={typed} onTyped={setTyped} />
-        <Notice
-          tone="warn"
-          title={effectOf(target, typed, part ? [part] : cursor.parts)}
-          text={cursor.cautions[action]}
-        />
+        <Notice tone="warn" title={effectOf(target, typed, affected)} text={cursor.cautions[action]} />
         {moving.error && <Failure error={moving.error} />}
         <div class="row end">
-          <button type="button" onClick={() => dialog.current?.close()}>
-            Cancel
+          <button ref={cancel} type="button" onClick={() => dialog.current?.close()}>
+            {moving.isPending ? 'Close' : 'Cancel'}
           </button>
           <button type="submit" class="danger" aria-disabled={moving.isPending}>
             {VERBS[action]}
@@ -135,6 +145,14 @@ function Amount(props: {
 
 function nameOf({ topic, partition }: Part): string {
   return partsOf(partitionName(topic, partition)).local;
+}
+
+/** Many topics have a subscription of the same name, and a group can read many. */
+function topicsOf(parts: readonly Part[]): string {
+  const topics = [...new Set(parts.map(({ topic }) => topic))];
+  if (topics.length !== 1) return counted(topics.length, 'topic');
+  const { namespace, local } = partsOf(topics[0] ?? '');
+  return `${namespace}/${local}`;
 }
 
 function destinationOf(target: Target, typed: string): Pick<Move, 'to' | 'count'> {

@@ -1,9 +1,8 @@
 import type { ConsumerStats, PartitionLag, SubscriptionInfo } from '@varve/client/views';
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
 import { partsOf, subscriptionPath } from '../api/names.ts';
 import { request } from '../api/request.ts';
-import { paceFor, useApi } from '../api/use-api.ts';
+import { paceFor, standing, useApi } from '../api/use-api.ts';
 import { type Figure, Figures } from '../parts/figures.tsx';
 import { Loaded } from '../parts/loaded.tsx';
 import { Badge } from '../parts/notice.tsx';
@@ -14,6 +13,7 @@ import { Text } from '../parts/text.tsx';
 import { linkTo } from '../route.ts';
 import { sumOf } from '../sum.ts';
 import { ago, counted, messageRate, NONE, size, whole } from '../words.ts';
+import { consumerCountOf } from './consumer-count.ts';
 import { ExplanationPanel } from './explanation.tsx';
 import { LagChart, subscriptionLag } from './lag-chart.tsx';
 import type { Movable } from './move.ts';
@@ -44,22 +44,17 @@ const PARTITION_COLUMNS: Column<PartitionLag>[] = [
 ];
 
 export function SubscriptionPage({ topic, name }: { readonly topic: string; readonly name: string }): VNode {
-  const [partitionCount, setPartitionCount] = useState(0);
   const answer = useApi<SubscriptionInfo>(subscriptionPath(topic, name), {
-    everyMs: paceFor(partitionCount),
+    everyMs: (last) => paceFor(last?.partitions.length ?? 0),
   });
-  useEffect(() => setPartitionCount(answer.data?.partitions.length ?? 0), [answer.data]);
+  const known = standing(answer);
   const { namespace, local } = partsOf(topic);
   const trail = [
     { title: namespace, href: linkTo('topics', { namespace }) },
     { title: local, href: linkTo('topic', { topic, tab: 'subscriptions' }) },
   ];
   return (
-    <Page
-      title={name}
-      trail={trail}
-      actions={answer.data && <MoveButtons cursor={movable(topic, answer.data)} />}
-    >
+    <Page title={name} trail={trail} actions={known && <MoveButtons cursor={movable(topic, known)} />}>
       <Loaded answer={answer}>
         {(subscription) => (
           <>
@@ -93,7 +88,6 @@ export function SubscriptionPage({ topic, name }: { readonly topic: string; read
 
 function figuresOf(subscription: SubscriptionInfo): Figure[] {
   const { lag, lagBytes, oldestUnackedAt, partitions } = subscription;
-  const consumerCount = sumOf(partitions, ({ consumers }) => consumers.length);
   return [
     { label: 'Lag', value: whole(lag), note: size(lagBytes) },
     { label: 'Oldest unacknowledged', value: ago(oldestUnackedAt) },
@@ -101,7 +95,7 @@ function figuresOf(subscription: SubscriptionInfo): Figure[] {
       label: 'Delivered',
       value: messageRate(sumOf(partitions, ({ delivered }) => delivered.messagesPerSecond)),
     },
-    { label: 'Type', value: kindOf(subscription), note: counted(consumerCount, 'consumer') },
+    { label: 'Type', value: kindOf(subscription), note: counted(consumerCountOf(subscription), 'consumer') },
   ];
 }
 

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { ApiError } from '../api/request.ts';
-import { type Answer, isForbidden, isLasting } from '../api/use-api.ts';
+import { type Answer, isForbidden, isLasting, isMissing, standing } from '../api/use-api.ts';
 import { Notice } from './notice.tsx';
 
 interface LoadedProps<Result> {
@@ -12,8 +12,9 @@ interface LoadedProps<Result> {
 
 /** Through an outage it keeps the last answer, and says so. It keeps nothing that is gone or forbidden. */
 export function Loaded<Result>({ answer, ifForbidden, children }: LoadedProps<Result>): VNode {
-  const { data, error } = answer;
-  const isShown = data !== undefined && !isLasting(error) && !isMissing(error);
+  const { error } = answer;
+  const data = standing(answer);
+  const isShown = data !== undefined;
   return (
     <>
       {error && (
@@ -60,8 +61,4 @@ function titleOf(error: Error): string {
   if (code === 'UNAVAILABLE') return 'Unavailable for now';
   if (code === 'OUTCOME_UNKNOWN') return 'The outcome is unknown';
   return code === 'INTERNAL' ? 'Something went wrong' : 'Refused';
-}
-
-function isMissing(error: Error | null): boolean {
-  return error instanceof ApiError && error.code.endsWith('_NOT_FOUND');
 }

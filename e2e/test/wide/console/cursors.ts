@@ -67,6 +67,8 @@ describe('subscriptions', () => {
     const page = await open('subscription', { topic: 'moved', name: 's' });
 
     await button(page, 'Skip…').press('Enter');
+    await textOf(page.locator('button:focus')).toBe('Cancel');
+    await textOf(page.getByRole('dialog')).toContain('On public/default/moved');
     await field(page, 'What to skip').selectOption('All messages');
     await textOf(page.getByRole('dialog')).toContain('now 20 messages, will not be delivered');
     await page.keyboard.press('Escape');
@@ -83,6 +85,21 @@ describe('subscriptions', () => {
     await lagOn(page).toBe('0');
     await move(page, 'Reset', {});
     await lagOn(page).toBe('20');
+  });
+
+  test('count a consumer of many partitions once, and tell of a move that fails after its dialog is closed', async () => {
+    await admin.topics.create('spread', { partitions: 3 });
+    await using _ = await client.consumer('spread', { subscription: 's' });
+    const page = await open('topic', { topic: 'spread', tab: 'subscriptions' });
+    await rowsOf(page, 'Subscriptions').toEqual([['s', 'Exclusive', '1', '–', '0 B', '0']]);
+    await link(page, 's').click();
+    await textOf(page.locator('.figures')).toContain('1 consumer');
+
+    const held = new Promise((resolve) => page.route('**/reset', resolve));
+    await move(page, 'Reset', {});
+    await button(page, 'Close').click();
+    await (await held).abort();
+    await textOf(page.locator('.outcome')).toContain('may or may not have been done');
   });
 });
 
@@ -117,5 +134,15 @@ describe('groups', () => {
     await textOf(page.getByRole('dialog').getByRole('alert')).toContain('member');
     await soon(async () => (await admin.groups.get('public/kafka', 'g')).lag).toBe(10);
     await member.close();
+  });
+
+  test('cannot be moved once deleted, which would make them again', async () => {
+    await fill('left', 1);
+    await admin.groups.reset('public/default', 'gone', 0, { topic: 'left' });
+    const page = await open('group', { namespace: 'public/default', name: 'gone' });
+    await button(page, 'Skip…').click();
+    await admin.groups.delete('public/default', 'gone');
+    await textOf(page.locator('main')).toContain('Not found');
+    expect(await page.locator('dialog, .page-head button').count()).toBe(0);
   });
 });
