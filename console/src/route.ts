@@ -39,6 +39,10 @@ export function useRoute(): Route {
     follow();
     return () => removeEventListener('hashchange', follow);
   }, []);
+  return routeOf(hash);
+}
+
+export function routeOf(hash: string): Route {
   const [, page, query] = /^#\/([^?]*)\??(.*)$/s.exec(hash) ?? [];
   return { page: page || 'cluster', params: Object.fromEntries(new URLSearchParams(query)) };
 }

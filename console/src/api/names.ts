@@ -15,6 +15,15 @@ export function partsOf(topic: string): TopicParts {
   return { domain, namespace, local };
 }
 
+export function isPersistent(topic: string): boolean {
+  return partsOf(topic).domain === 'persistent';
+}
+
+/** The partition that a name such as `orders-partition-2` is of. */
+export function partitionIn(topic: string): string | undefined {
+  return /-partition-(\d+)$/.exec(topic)?.[1];
+}
+
 export function partitionName(topic: string, partition: number | undefined): string {
   return partition === undefined ? topic : `${topic}-partition-${partition}`;
 }

@@ -7,7 +7,7 @@ import { Loaded } from '../parts/loaded.tsx';
 import { Page } from '../parts/page.tsx';
 import { Panel } from '../parts/panel.tsx';
 import { useSettled } from '../parts/use-settled.ts';
-import { linkTo, type Params, queryOf } from '../route.ts';
+import { linkTo, type Params, queryOf, routeOf } from '../route.ts';
 import { Estimates } from './estimates.tsx';
 import { FURTHER, type PlanOption, WORKLOAD } from './options.ts';
 
@@ -22,6 +22,15 @@ export function PlanPage({ params }: { readonly params: Params }): VNode {
   const answer = useApi<Plan>(`/plan${query}`, { keepsLast: true });
   // The address holds the options, so that a plan can be sent to somebody.
   useEffect(() => history.replaceState(null, '', linkTo('plan') + query), [query]);
+  // That raises no event, so one means that a link or the browser's history has brought another plan.
+  useEffect(() => {
+    const follow = (): void => {
+      const route = routeOf(location.hash);
+      if (route.page === 'plan') setGiven({ 'write-rate': FIRST_WRITE_RATE, ...route.params });
+    };
+    addEventListener('hashchange', follow);
+    return () => removeEventListener('hashchange', follow);
+  }, []);
 
   const fieldsOf = (options: readonly PlanOption[]): VNode => (
     <div class="field-grid">

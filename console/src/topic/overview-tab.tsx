@@ -1,6 +1,6 @@
 import type { PartitionStats, ProducerStats } from '@varve/client/views';
 import type { VNode } from 'preact';
-import { partsOf, topicPath } from '../api/names.ts';
+import { isPersistent, topicPath } from '../api/names.ts';
 import { paceFor, useApi } from '../api/use-api.ts';
 import { Rates, rateFigures } from '../charts/rates.tsx';
 import { type Figure, Figures } from '../parts/figures.tsx';
@@ -17,8 +17,8 @@ import { SegmentsPanel } from './segments/segments-panel.tsx';
 const PARTITION_COLUMNS: Column<PartitionStats>[] = [
   { title: 'Partition', cell: ({ partition }) => partition ?? NONE },
   { title: 'State', cell: stateOf },
-  { title: 'Start', isNumber: true, cell: ({ startOffset }) => whole(startOffset) },
-  { title: 'End', isNumber: true, cell: ({ endOffset }) => whole(endOffset) },
+  { title: 'Start', isNumber: true, cell: ({ topic, startOffset }) => offsetIn(topic, startOffset) },
+  { title: 'End', isNumber: true, cell: ({ topic, endOffset }) => offsetIn(topic, endOffset) },
   { title: 'On bookies', isNumber: true, cell: ({ storage }) => size(storage.localBytes) },
   { title: 'In the bucket', isNumber: true, cell: ({ storage }) => size(storage.offloadedBytes) },
   { title: 'Published', isNumber: true, cell: ({ published }) => messageRate(published.messagesPerSecond) },
@@ -65,8 +65,7 @@ export function OverviewTab({ topic, params }: TabProps): VNode {
 }
 
 function storageFigures(topic: string, partitions: readonly PartitionStats[]): Figure[] {
-  const storageClass =
-    partsOf(topic).domain === 'persistent' ? partitions[0]?.storage.class : 'non-persistent';
+  const storageClass = isPersistent(topic) ? partitions[0]?.storage.class : 'non-persistent';
   const offsetCount = sumOf(partitions, ({ startOffset, endOffset }) => endOffset - startOffset);
   return [
     { label: 'Storage class', value: storageClass ?? NONE, note: counted(partitions.length, 'partition') },
@@ -76,6 +75,11 @@ function storageFigures(topic: string, partitions: readonly PartitionStats[]): F
       note: counted(offsetCount, 'offset'),
     },
   ];
+}
+
+/** A non-persistent topic's offsets come from the clock, and count nothing. */
+function offsetIn(topic: string, offset: number): string {
+  return isPersistent(topic) ? whole(offset) : NONE;
 }
 
 function stateOf({ terminated, storage }: PartitionStats): VNode {

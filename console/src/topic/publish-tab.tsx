@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { topicPath } from '../api/names.ts';
+import { isPersistent, topicPath } from '../api/names.ts';
 import { ApiError, request } from '../api/request.ts';
 import { useApi } from '../api/use-api.ts';
 import type { TopicSchema } from '../api/views.ts';
@@ -83,15 +83,23 @@ export function PublishTab({ topic, params }: TabProps): VNode {
           </button>
         </div>
         {error && <Failure error={error} />}
-        {receipt && (
-          <Notice tone="good" title={`Published at offset ${whole(receipt.offset)}`}>
-            <a href={linkTo('topic', { ...params, tab: 'messages', from: String(receipt.offset) })}>
-              See the message
-            </a>
-          </Notice>
-        )}
+        {receipt && <Published topic={topic.name} receipt={receipt} />}
       </form>
     </Panel>
+  );
+}
+
+/** It goes by the receipt, since another partition may have been chosen since. */
+function Published({ topic, receipt }: { readonly topic: string; readonly receipt: Receipt }): VNode {
+  if (!isPersistent(topic))
+    return <Notice tone="good" title="Sent to the consumers that are connected now" />;
+  const { partition, offset } = receipt;
+  const where = partition === undefined ? '' : ` of partition ${partition}`;
+  const params = { topic, tab: 'messages', partition: partition?.toString(), from: String(offset) };
+  return (
+    <Notice tone="good" title={`Published at offset ${whole(offset)}${where}`}>
+      <a href={linkTo('topic', params)}>See the message</a>
+    </Notice>
   );
 }
 

@@ -1,6 +1,6 @@
 import type { TopicInfo } from '@varve/client/views';
 import type { VNode } from 'preact';
-import { partsOf, topicPath } from '../api/names.ts';
+import { partitionIn, partsOf, topicPath } from '../api/names.ts';
 import { useApi } from '../api/use-api.ts';
 import { CursorsTab } from '../cursors/cursors-tab.tsx';
 import { Loaded } from '../parts/loaded.tsx';
@@ -19,7 +19,15 @@ const TABS = [
   { id: 'settings', title: 'Settings', Content: SettingsTab },
 ] as const;
 
-export function TopicPage({ topic, params }: { readonly topic: string; readonly params: Params }): VNode {
+export function TopicPage({
+  topic,
+  params: given,
+}: {
+  readonly topic: string;
+  readonly params: Params;
+}): VNode {
+  // A partition's name opens its topic, at that partition.
+  const params: Params = { partition: partitionIn(topic), ...given };
   const answer = useApi<TopicInfo>(topicPath(topic));
   const { namespace, local } = partsOf(answer.data?.name ?? topic);
   const current = TABS.find(({ id }) => id === params.tab) ?? TABS[0];

@@ -14,14 +14,25 @@ interface InNamespaceProps {
   children(namespace: string, picker: VNode): ComponentChildren;
 }
 
+type Listed = readonly { readonly name: string }[];
+
+/** The namespace that a page shows, once that is known. */
+export function useNamespace(wanted: string | undefined): string | undefined {
+  return chosenFrom(useApi<Listed>('/namespaces').data ?? [], wanted);
+}
+
+function chosenFrom(listed: Listed, wanted: string | undefined): string | undefined {
+  return wanted ?? (listed.find(({ name }) => name === DEFAULT_NAMESPACE) ?? listed[0])?.name;
+}
+
 /** Settles which namespace a page shows, and gives it the control that changes that. */
 export function InNamespace({ page, namespace: wanted, children }: InNamespaceProps): VNode {
-  const answer = useApi<readonly { readonly name: string }[]>('/namespaces');
+  const answer = useApi<Listed>('/namespaces');
   return (
     <Loaded answer={answer}>
       {(listed) => {
         const names = listed.map(({ name }) => name);
-        const namespace = wanted ?? (names.includes(DEFAULT_NAMESPACE) ? DEFAULT_NAMESPACE : names[0]);
+        const namespace = chosenFrom(listed, wanted);
         if (namespace === undefined) {
           return (
             <Empty>

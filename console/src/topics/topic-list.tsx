@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { namespacePath, partsOf } from '../api/names.ts';
+import { isPersistent, namespacePath, partsOf } from '../api/names.ts';
 import { useApi } from '../api/use-api.ts';
 import type { FoundTopic, FoundTopics } from '../api/views.ts';
 import { Loaded } from '../parts/loaded.tsx';
@@ -73,12 +73,12 @@ function emptinessOf(text: string, matchCount: number): string {
 }
 
 function storageOf({ name, storageClass, isTable }: FoundTopic): VNode {
-  if (partsOf(name).domain === 'non-persistent') return <Badge>non-persistent</Badge>;
+  if (!isPersistent(name)) return <Badge>non-persistent</Badge>;
   return <Badge>{isTable ? `${storageClass}, table` : storageClass}</Badge>;
 }
 
 function retentionOf({ name, cleanupPolicy, retentionMs }: FoundTopic): string {
-  if (partsOf(name).domain === 'non-persistent') return NONE;
+  if (!isPersistent(name)) return NONE;
   return retentionMs < 0 || cleanupPolicy === 'compact'
     ? 'unlimited'
     : settingValue('retention.ms', retentionMs);

@@ -5,7 +5,7 @@ import { Field } from '../parts/field.tsx';
 import { Page } from '../parts/page.tsx';
 import { useSettled } from '../parts/use-settled.ts';
 import { goTo, type Params, replaceWith } from '../route.ts';
-import { InNamespace } from './in-namespace.tsx';
+import { InNamespace, useNamespace } from './in-namespace.tsx';
 import { TopicList } from './topic-list.tsx';
 
 const MAX_SEARCH_LENGTH = 255;
@@ -14,8 +14,9 @@ const MAX_NAME_LENGTH = 600;
 export function TopicsPage({ params }: { readonly params: Params }): VNode {
   const { text = '', after, before } = params;
   const settledText = useSettled(text);
+  const shown = useNamespace(params.namespace) ?? DEFAULT_NAMESPACE;
   return (
-    <Page title="Topics" actions={<OpenByName namespace={params.namespace ?? DEFAULT_NAMESPACE} />}>
+    <Page title="Topics" actions={<OpenByName namespace={shown} />}>
       <InNamespace page="topics" namespace={params.namespace}>
         {(namespace, picker) => (
           <section class="panel stack" aria-label="Topics">

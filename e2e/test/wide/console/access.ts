@@ -50,7 +50,8 @@ describe('access', () => {
   test("a tenant's role is offered its own namespaces, and is told what it may not do", async () => {
     const page = await open('topics', {}, { token: signer.token('reader') });
     await soon(() => field(page, 'Namespace').locator('option').allTextContents()).toEqual(['shop/eu']);
-    await link(page, 'orders').click();
+    await field(page, "A topic's full name").fill('orders');
+    await button(page, 'Open').click();
     await link(page, 'Publish').click();
     await button(page, 'Publish').click();
     await textOf(page.locator('main')).toContain('has no grant to produce on persistent://shop/eu/orders');

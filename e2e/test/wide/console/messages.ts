@@ -1,6 +1,19 @@
 import { schema } from '@varve/client';
 import { describe, expect, test } from 'vitest';
-import { admin, button, client, field, fill, link, messagesOf, open, rowsOf, soon, textOf } from './stage.ts';
+import {
+  admin,
+  button,
+  client,
+  field,
+  fill,
+  link,
+  messagesOf,
+  open,
+  rowsOf,
+  soon,
+  textOf,
+  visit,
+} from './stage.ts';
 
 const ORDER = schema.avro({ type: 'record', name: 'Order', fields: [{ name: 'id', type: 'long' }] });
 
@@ -75,5 +88,28 @@ describe('messages', () => {
     await textOf(page.locator('pre')).toBe('{\n  "id": 9007199254740993\n}');
     await textOf(page.locator('.facts')).toContain('avro, version 0');
     await rowsOf(page, 'Properties').toEqual([['a', 'b']]);
+  });
+
+  test("the form opens at a partition that is named, and its link is to the message's own", async () => {
+    await admin.topics.create('aimed', { partitions: 3 });
+    const page = await open('topic', { topic: 'aimed-partition-2', tab: 'publish' });
+    await field(page, 'Value').fill('here');
+    await button(page, 'Publish').click();
+    await textOf(page.locator('main')).toContain('Published at offset 0 of partition 2');
+    await field(page, 'Partition').selectOption('1');
+    await link(page, 'See the message').click();
+    await valuesOn(page).toEqual(['here']);
+  });
+
+  test('a non-persistent topic has none to show, and no offsets', async () => {
+    const topic = 'non-persistent://public/default/passing';
+    await admin.topics.create(topic);
+    const page = await open('topic', { topic, tab: 'publish' });
+    await button(page, 'Publish').click();
+    await textOf(page.locator('main')).toContain('Sent to the consumers that are connected now');
+    await visit(page, 'topic', { topic, tab: 'messages' });
+    await textOf(page.locator('main')).toContain('stores nothing');
+    await visit(page, 'topic', { topic });
+    await rowsOf(page, 'Partitions').toEqual([['–', 'open', '–', '–', '0 B', '0 B', expect.any(String)]]);
   });
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { launchVarve } from '../../../src/varve-process.ts';
-import { field, open, region, soon, textOf } from './stage.ts';
+import { field, open, region, soon, textOf, visit } from './stage.ts';
 
 test('the calculator draws what the command prints, and says what is wrong with an option', async () => {
   const command = launchVarve([
@@ -32,4 +32,7 @@ test('the calculator draws what the command prints, and says what is wrong with 
   await page.reload();
   await field(page, 'Consumers read in their own zone').check();
   await totals().toEqual(totalsIf(true));
+
+  await visit(page, 'plan', { 'write-rate': '5MB/s' });
+  await soon(() => field(page, 'Write rate').inputValue()).toBe('5MB/s');
 });
