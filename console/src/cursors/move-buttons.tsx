@@ -32,7 +32,7 @@ export function MoveButtons({ cursor }: { readonly cursor: Movable }): VNode {
           cursor={cursor}
           action={action}
           onMoved={moved}
-          onFailedUnseen={({ message }) => setOutcome(`The ${action} did not succeed: ${message}`)}
+          onFailedUnseen={({ message }) => setOutcome(`The broker did not confirm the ${action}: ${message}`)}
           onClosed={() => setAction(undefined)}
         />
       )}
