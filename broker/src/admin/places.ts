@@ -12,7 +12,7 @@ import {
   topicRecord,
 } from '../catalog/catalog-records.ts';
 import { namespaceNotFound, tenantNotFound, topicNotFound } from '../catalog/missing.ts';
-import { formatTopicName, type NamespaceName, type TopicName } from '../catalog/names.ts';
+import { formatWholeTopic, type NamespaceName, type TopicName } from '../catalog/names.ts';
 import { unlessCutOff } from '../metadata-outage.ts';
 import type { AdminContext, RecordPlace } from './admin-context.ts';
 
@@ -33,7 +33,7 @@ export function topicPlace(name: TopicName): RecordPlace<TopicRecord> {
   if (name.partition === undefined) {
     return { type: topicRecord, path: topicPath(name), missing: () => topicNotFound(name) };
   }
-  const whole = formatTopicName({ ...name, partition: undefined });
+  const whole = formatWholeTopic(name);
   throw new BrokerError('NOT_ALLOWED', `this cannot be done to one partition; name the topic ${whole}`);
 }
 

@@ -72,6 +72,11 @@ export function formatTopicName({ tenant, namespace, topic, partition, nonPersis
   return `${nonPersistent ? NON_PERSISTENT_SCHEME : SCHEME}${tenant}/${namespace}/${topic}${suffix}`;
 }
 
+/** The name of the topic itself, even if `name` picks one of its partitions. */
+export function formatWholeTopic(name: TopicName): string {
+  return formatTopicName({ ...name, partition: undefined });
+}
+
 export function checkClientName(kind: 'subscription' | 'producer' | 'consumer', name: string): void {
   if (isPrintable(name, MAX_CLIENT_NAME_BYTES)) return;
   const rule = `it must have 1 to ${MAX_CLIENT_NAME_BYTES} bytes of UTF-8 and no control characters`;

@@ -1,7 +1,7 @@
 import { hasCode } from '@varve/runtime';
 import pLimit from 'p-limit';
+import { formatWholeTopic } from '../catalog/names.ts';
 import { UNLIMITED } from '../catalog/topic-settings.ts';
-import { wholeTopicOf } from '../topics/readings.ts';
 import type { ServedPartition } from '../topics/served-partition.ts';
 import type { Checkup } from './checkup.ts';
 
@@ -24,7 +24,7 @@ export class BlockedPartitions {
   among(partitions: readonly ServedPartition[]): Checkup['blocked'] {
     return partitions.filter(hasQuota).flatMap((partition) => {
       const reason = this.reasons.get(partition);
-      return reason === undefined ? [] : [{ topic: wholeTopicOf(partition.info.name), reason }];
+      return reason === undefined ? [] : [{ topic: formatWholeTopic(partition.info.name), reason }];
     });
   }
 }

@@ -2,12 +2,12 @@ import { type Bookies, countBookies, hasNoBookies } from '@varve/bookie';
 import { hasCode, type RpcHandlers, within } from '@varve/runtime';
 import type { CredentialFault } from '../access/tokens.ts';
 import type { AdminContext } from '../admin/admin-context.ts';
-import { parseTopicName, type TopicName } from '../catalog/names.ts';
+import { formatWholeTopic, parseTopicName, type TopicName } from '../catalog/names.ts';
 import { isDiskless, quorumsOf } from '../catalog/topic-settings.ts';
 import { unlessCutOff } from '../metadata-outage.ts';
 import type { Ownership } from '../ownership/ownership.ts';
 import type { BrokerService } from '../peers/broker-service.ts';
-import { type PartitionReading, wholeTopicOf } from '../topics/readings.ts';
+import type { PartitionReading } from '../topics/readings.ts';
 import type { ServedPartition } from '../topics/served-partition.ts';
 import { type Activity, activityOf } from './activity.ts';
 import { BlockedPartitions } from './blocked-partitions.ts';
@@ -178,7 +178,7 @@ export class Examiner {
       const quorums = quorumsOf(info.settings);
       const key = Object.values(quorums).join();
       const needsBookies = owned !== undefined && !isDiskless(info.settings);
-      if (needsBookies && !uses.has(key)) uses.set(key, { quorums, topic: wholeTopicOf(info.name) });
+      if (needsBookies && !uses.has(key)) uses.set(key, { quorums, topic: formatWholeTopic(info.name) });
     }
     return [...uses.values()];
   }

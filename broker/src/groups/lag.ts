@@ -1,7 +1,7 @@
 import type { Span } from '@varve/log';
 import { onEach } from '../admin/partitions.ts';
 import { hasPartition, type TopicRecord } from '../catalog/catalog-records.ts';
-import { formatTopicName, type NamespaceName, type TopicName } from '../catalog/names.ts';
+import { formatWholeTopic, type NamespaceName, type TopicName } from '../catalog/names.ts';
 import type { Owners } from '../orders/owners.ts';
 import { bundleOf } from '../ownership/bundle-records.ts';
 import { partitionKey } from '../topics/loaded-partitions.ts';
@@ -123,7 +123,7 @@ function stakesOf(
 function placeOf({ name, offset, committedAt, memberId }: Stake, span: Span | undefined): GroupPlace {
   const { firstOffset = 0, endOffset = 0 } = span ?? {};
   const lag = offset === undefined ? undefined : Math.max(0, endOffset - Math.max(offset, firstOffset));
-  const topic = formatTopicName({ ...name, partition: undefined });
+  const topic = formatWholeTopic(name);
   return { topic, partition: name.partition, offset, committedAt, endOffset, lag, memberId };
 }
 

@@ -2,7 +2,7 @@ import type { Command, CommandOf, OutgoingCommand } from '@varve/protocol/pulsar
 import type { Clock } from '@varve/runtime';
 import { LRUCache } from 'lru-cache';
 import type { Broker } from '../broker.ts';
-import { formatTopicName, parseTopicName } from '../catalog/names.ts';
+import { formatWholeTopic, parseTopicName } from '../catalog/names.ts';
 import type { BrokerListing } from '../peers/broker-records.ts';
 import { zoneIn } from '../zones.ts';
 import { byScheme } from './service-urls.ts';
@@ -63,7 +63,7 @@ function needsOwner(request: CommandOf<'producer' | 'subscribe'>): boolean {
 }
 
 function keyOf({ address }: Wire, topic: string): string {
-  const whole = formatTopicName({ ...parseTopicName(topic), partition: undefined });
+  const whole = formatWholeTopic(parseTopicName(topic));
   return `${address.replace(/:\d+$/, '')} ${whole}`;
 }
 

@@ -1,12 +1,5 @@
 import type { Place } from '../access/rights.ts';
-import {
-  formatNamespaceName,
-  formatTopicName,
-  type NamespaceName,
-  parseTopicName,
-  quote,
-  type TopicName,
-} from '../catalog/names.ts';
+import { formatNamespaceName, formatWholeTopic, type NamespaceName, parseTopicName, quote, type TopicName } from '../catalog/names.ts';
 
 const OF_TOPIC = /^([^/]+)-(key|value)$/s;
 /** No topic's name has a slash, so no topic has such a history. */
@@ -39,7 +32,7 @@ export function isTopicsOwn({ topic }: TopicName): boolean {
 }
 
 export function describeHolder(name: TopicName): string {
-  if (isTopicsOwn(name)) return formatTopicName({ ...name, partition: undefined });
+  if (isTopicsOwn(name)) return formatWholeTopic(name);
   return `the subject ${quote(name.topic.slice(APART.length))}`;
 }
 

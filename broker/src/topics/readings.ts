@@ -1,5 +1,5 @@
 import type { Glance } from '@varve/log';
-import { formatTopicName, quote, type TopicName } from '../catalog/names.ts';
+import { formatWholeTopic, quote, type TopicName } from '../catalog/names.ts';
 import { lagOf } from '../orders/partition-stats.ts';
 import type { Holdups } from '../subscriptions/holdups.ts';
 import type { Subscription } from '../subscriptions/subscription.ts';
@@ -48,7 +48,7 @@ export function readingOf(partition: ServedPartition): PartitionReading {
   const extent = { storedBytes, startOffset: log.startOffset, endOffset: log.endOffset };
   const all = partition.subscriptions.all;
   return {
-    topic: wholeTopicOf(info.name),
+    topic: formatWholeTopic(info.name),
     storedBytes,
     uncopiedBytes: owned?.tierProgress.waitingBytes ?? 0,
     tieringFailure: owned?.tieringFailure?.message,
@@ -72,7 +72,7 @@ export function idleReadingOf(name: TopicName, glance: Glance): PartitionReading
     delayed: 0,
   }));
   return {
-    topic: wholeTopicOf(name),
+    topic: formatWholeTopic(name),
     storedBytes: glance.storedBytes,
     uncopiedBytes: glance.tier.waitingBytes,
     producers: 0,
@@ -81,10 +81,6 @@ export function idleReadingOf(name: TopicName, glance: Glance): PartitionReading
     delivered: NO_FLOW,
     subscriptions,
   };
-}
-
-export function wholeTopicOf(name: TopicName): string {
-  return formatTopicName({ ...name, partition: undefined });
 }
 
 type Extent = Omit<Glance, 'cursors' | 'tier'>;
