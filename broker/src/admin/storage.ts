@@ -13,7 +13,7 @@ import { despiteOwners } from '../metadata-outage.ts';
 import type { PartitionLayout } from '../orders/partition-layout.ts';
 import type { StorageStats } from '../orders/storage-stats.ts';
 import { LATEST, type Position } from '../subscriptions/position.ts';
-import { partitionKey } from '../topics/loaded-partitions.ts';
+import { partitionKey } from '../topics/partition-key.ts';
 import type { AdminContext } from './admin-context.ts';
 import { onEach, onlyPartition, partitionsFor } from './partitions.ts';
 

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import type { OwnedBundle } from '../ownership/owned-bundle.ts';
 import type { Tenure } from '../ownership/tenure.ts';
 import { IDLE_UNLOAD_MS } from '../topics/idle-pool.ts';
-import { topicNameOf } from '../topics/loaded-partitions.ts';
+import { topicNameOf } from '../topics/partition-key.ts';
 import { idleReadingOf, type PartitionReading } from '../topics/readings.ts';
 
 const READS_PER_REFRESH = 2000;

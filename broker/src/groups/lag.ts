@@ -4,7 +4,7 @@ import { hasPartition, type TopicRecord } from '../catalog/catalog-records.ts';
 import { formatWholeTopic, type NamespaceName, type TopicName } from '../catalog/names.ts';
 import type { Owners } from '../orders/owners.ts';
 import { bundleOf } from '../ownership/bundle-records.ts';
-import { partitionKey } from '../topics/loaded-partitions.ts';
+import { partitionKey } from '../topics/partition-key.ts';
 import type { GroupOutline } from './group-outline.ts';
 import { type KnownRecords, topicIn } from './known-records.ts';
 import { isCurrent } from './offset-requests.ts';

@@ -11,7 +11,7 @@ import {
 } from '@varve/log';
 import pLimit from 'p-limit';
 import type { BrokerContext } from '../broker-context.ts';
-import { partitionKey, topicNameOf } from '../topics/loaded-partitions.ts';
+import { partitionKey, topicNameOf } from '../topics/partition-key.ts';
 import type { Tenure } from './tenure.ts';
 
 const LOOK_MS = 500;

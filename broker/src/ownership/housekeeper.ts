@@ -4,7 +4,8 @@ import { Refresher, type Timer } from '@varve/runtime';
 import type { BrokerContext } from '../broker-context.ts';
 import type { Inheritance } from '../catalog/catalog-watcher.ts';
 import type { Following } from '../catalog/followed-records.ts';
-import { type LoadedPartitions, partitionKey } from '../topics/loaded-partitions.ts';
+import type { LoadedPartitions } from '../topics/loaded-partitions.ts';
+import { partitionKey } from '../topics/partition-key.ts';
 import type { BundleName } from './bundle-records.ts';
 import { type Chore, choreRecord, choresPath } from './chore-records.ts';
 

@@ -6,8 +6,9 @@ import { isDiskless, logSettingsOf, quorumsOf } from '../catalog/topic-settings.
 import { BundleGroups } from '../groups/bundle-groups.ts';
 import type { BrokerListing } from '../peers/broker-records.ts';
 import { describeBackground } from '../recovery/background.ts';
-import { LoadedPartitions, topicNameOf } from '../topics/loaded-partitions.ts';
+import { LoadedPartitions } from '../topics/loaded-partitions.ts';
 import { nonPersistentSource } from '../topics/non-persistent-source.ts';
+import { topicNameOf } from '../topics/partition-key.ts';
 import type { ProducerStorage } from '../topics/producer-roster.ts';
 import { ServedPartition } from '../topics/served-partition.ts';
 import type { Traffic } from '../topics/traffic.ts';

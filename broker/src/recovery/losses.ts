@@ -5,7 +5,7 @@ import { BrokerError } from '../broker-error.ts';
 import { formatTopicName, type TopicName } from '../catalog/names.ts';
 import { despiteOwners, unlessCutOff } from '../metadata-outage.ts';
 import { bundleOf, bundlePath, bundleRecord } from '../ownership/bundle-records.ts';
-import { partitionKey } from '../topics/loaded-partitions.ts';
+import { partitionKey } from '../topics/partition-key.ts';
 import {
   formatRange,
   type Loss,

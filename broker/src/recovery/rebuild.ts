@@ -13,7 +13,7 @@ import { partitionsOf, storedPartitions } from '../catalog/catalog-records.ts';
 import { formatTopicName } from '../catalog/names.ts';
 import { isDiskless, quorumsOf } from '../catalog/topic-settings.ts';
 import { bundleOf, bundlePath } from '../ownership/bundle-records.ts';
-import { partitionKey, topicNameOf } from '../topics/loaded-partitions.ts';
+import { partitionKey, topicNameOf } from '../topics/partition-key.ts';
 import { parseBackground } from './background.ts';
 import { CatalogImage } from './catalog-image.ts';
 import { type Loss, lostMessages, rangeOf } from './loss-records.ts';

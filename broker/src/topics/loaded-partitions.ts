@@ -3,11 +3,11 @@ import type { BrokerContext } from '../broker-context.ts';
 import { BrokerError } from '../broker-error.ts';
 import type { Following } from '../catalog/followed-records.ts';
 import { topicNotFound } from '../catalog/missing.ts';
-import type { NamespaceName, TopicName } from '../catalog/names.ts';
 import type { PartitionInfo } from '../catalog/partition-info.ts';
 import { unlessCutOff } from '../metadata-outage.ts';
 import type { BrokerListing } from '../peers/broker-records.ts';
 import type { QueuedLoad } from './load-turns.ts';
+import { partitionKey } from './partition-key.ts';
 import type { ServedPartition } from './served-partition.ts';
 
 /** Keeps a partition loaded until it is released. Releasing it again does nothing. */
@@ -183,14 +183,4 @@ function beingUnloaded(): BrokerError {
 /** The rest of it follows from these. */
 function sourcesOf({ levels, deadLetters }: PartitionInfo): string {
   return JSON.stringify([levels, deadLetters]);
-}
-
-/** `TOPIC ID/PARTITION/TOPIC`, with no partition for a plain topic. The id makes it unique; the rest finds it. */
-export function partitionKey(topicId: number, name: Pick<TopicName, 'topic' | 'partition'>): string {
-  return `${topicId}/${name.partition ?? ''}/${name.topic}`;
-}
-
-export function topicNameOf({ tenant, namespace }: NamespaceName, key: string): TopicName {
-  const [, partition, topic = ''] = key.split('/');
-  return { tenant, namespace, topic, partition: partition ? Number(partition) : undefined };
 }
