@@ -1,4 +1,4 @@
-import type { MetadataStore } from '@varve/metadata';
+import type { MetadataStore, Records } from '@varve/metadata';
 import { hasCode } from '@varve/runtime';
 import { BrokerError } from './broker-error.ts';
 
@@ -21,6 +21,14 @@ export function unlessCutOff<T>(store: MetadataStore, work: () => Promise<T>): P
     work()
       .finally(() => watch.cancel())
       .then(resolve, reject);
+  });
+}
+
+/** A listing that shows every commit which finished before the call. It rejects as `unlessCutOff` does. */
+export function latestChildren(records: Records, path: string): Promise<string[]> {
+  return unlessCutOff(records.store, async () => {
+    await records.sync();
+    return records.children(path);
   });
 }
 

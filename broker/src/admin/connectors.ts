@@ -17,7 +17,7 @@ import {
 } from '../connectors/connector-records.ts';
 import { type Definition, isSource, withoutSecrets } from '../connectors/definition.ts';
 import { STARTING, type TaskStatus } from '../connectors/task.ts';
-import { unlessCutOff } from '../metadata-outage.ts';
+import { latestChildren, unlessCutOff } from '../metadata-outage.ts';
 import { EARLIEST, LATEST } from '../subscriptions/position.ts';
 import { type AdminContext, commitPlan, type RecordPlace, readLatest } from './admin-context.ts';
 import { existingPartitionsOf } from './letter-topics.ts';
@@ -129,11 +129,7 @@ export class Connectors {
   }
 
   private names(): Promise<string[]> {
-    const { records } = this.context;
-    return unlessCutOff(records.store, async () => {
-      await records.sync();
-      return records.children(CONNECTORS_PATH);
-    });
+    return latestChildren(this.context.records, CONNECTORS_PATH);
   }
 
   private async edit(name: string, edited: (connector: Connector) => Connector): Promise<void> {

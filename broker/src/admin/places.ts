@@ -13,7 +13,7 @@ import {
 } from '../catalog/catalog-records.ts';
 import { namespaceNotFound, tenantNotFound, topicNotFound } from '../catalog/missing.ts';
 import { formatWholeTopic, type NamespaceName, type TopicName } from '../catalog/names.ts';
-import { unlessCutOff } from '../metadata-outage.ts';
+import { latestChildren } from '../metadata-outage.ts';
 import type { AdminContext, RecordPlace } from './admin-context.ts';
 
 /** A listing must fit one reply of the metadata store, with room for those who create at the same moment. */
@@ -37,11 +37,8 @@ export function topicPlace(name: TopicName): RecordPlace<TopicRecord> {
   throw new BrokerError('NOT_ALLOWED', `this cannot be done to one partition; name the topic ${whole}`);
 }
 
-export function namesIn({ records }: AdminContext, folder: string): Promise<string[]> {
-  return unlessCutOff(records.store, async () => {
-    await records.sync();
-    return (await records.children(folder)).map(decodeName).sort();
-  });
+export async function namesIn({ records }: AdminContext, folder: string): Promise<string[]> {
+  return (await latestChildren(records, folder)).map(decodeName).sort();
 }
 
 export function checkRoomBeside(

@@ -10,7 +10,7 @@ import {
 import { hasCode, type Logger } from '@varve/runtime';
 import { LRUCache } from 'lru-cache';
 import { BrokerError } from '../broker-error.ts';
-import { unlessCutOff } from '../metadata-outage.ts';
+import { latestChildren, unlessCutOff } from '../metadata-outage.ts';
 import {
   type NamespaceRecord,
   namespaceRecord,
@@ -140,10 +140,7 @@ export class Catalog {
 
   /** The persistent topic that has this id, and a name with this hash. */
   async nameOf(namespace: NamespaceName, { hash, id }: TopicClue): Promise<TopicName | undefined> {
-    const segments = await this.promptly(async () => {
-      await this.records.sync();
-      return this.records.children(topicFolderPath(namespace, hash));
-    });
+    const segments = await latestChildren(this.records, topicFolderPath(namespace, hash));
     for (const topic of segments.map(decodeName).filter((each) => topicHash(each) === hash)) {
       const name = { ...namespace, topic, partition: undefined };
       if ((await this.findTopic(name))?.id === id) return name;

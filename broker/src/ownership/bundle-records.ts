@@ -2,7 +2,7 @@ import type { Records, RecordType } from '@varve/metadata';
 import { z } from 'zod';
 import { namespacePath, topicHash } from '../catalog/catalog-records.ts';
 import type { NamespaceName, TopicName } from '../catalog/names.ts';
-import { unlessCutOff } from '../metadata-outage.ts';
+import { latestChildren } from '../metadata-outage.ts';
 
 const bundleSchema = z.object({ owner: z.string(), epoch: z.int().positive() });
 export type BundleRecord = z.infer<typeof bundleSchema>;
@@ -42,9 +42,6 @@ export async function usedBundles(
   records: Records,
   { tenant, namespace }: NamespaceName,
 ): Promise<BundleName[]> {
-  const numbers = await unlessCutOff(records.store, async () => {
-    await records.sync();
-    return records.children(bundlesPath({ tenant, namespace }));
-  });
+  const numbers = await latestChildren(records, bundlesPath({ tenant, namespace }));
   return numbers.map((number) => ({ tenant, namespace, bundle: Number(number) }));
 }

@@ -6,7 +6,7 @@ import { namespacesPath, type TopicRecord } from '../catalog/catalog-records.ts'
 import { formatTopicName, type NamespaceName, type TopicName } from '../catalog/names.ts';
 import { type Levels, settingsFrom } from '../catalog/partition-info.ts';
 import { hasTable } from '../catalog/topic-settings.ts';
-import { unlessCutOff } from '../metadata-outage.ts';
+import { latestChildren, unlessCutOff } from '../metadata-outage.ts';
 
 /** The topics that are tables. Any broker can answer for all of them, a read-only one too. */
 export class TableCatalog {
@@ -14,10 +14,7 @@ export class TableCatalog {
 
   /** None for a tenant that does not exist. */
   async namespaces(tenant: string): Promise<NamespaceName[]> {
-    const { records } = this.context;
-    const names = await unlessCutOff(records.store, () =>
-      records.sync().then(() => records.children(namespacesPath(tenant))),
-    );
+    const names = await latestChildren(this.context.records, namespacesPath(tenant));
     return names.map((name) => ({ tenant, namespace: decodeName(name) }));
   }
 
