@@ -254,14 +254,20 @@ export function followsTable(settings: TopicSettings): boolean {
   return settings['table.source'] !== '';
 }
 
+const BACKLOG_QUOTAS = ['backlog.bytes', 'backlog.ms'] as const;
+export type BacklogQuota = (typeof BACKLOG_QUOTAS)[number];
+
+/** Those that stop producers when they are passed. The others are not set, or evict. */
+export function blockingQuotas(settings: TopicSettings): BacklogQuota[] {
+  return BACKLOG_QUOTAS.filter(
+    (quota) => settings[quota] !== UNLIMITED && settings[`${quota}.policy`] !== 'evict',
+  );
+}
+
 /** Whether any broker takes its producers. Only the owner knows whether a quota or a cap stops them. */
 export function takesGuests(settings: TopicSettings): boolean {
-  const stopsProducers = (quota: 'backlog.bytes' | 'backlog.ms'): boolean =>
-    settings[quota] !== UNLIMITED && settings[`${quota}.policy`] !== 'evict';
   const isCapped = settings['tenant.storage.bytes'] !== UNLIMITED;
-  return (
-    isDiskless(settings) && !isCapped && !stopsProducers('backlog.bytes') && !stopsProducers('backlog.ms')
-  );
+  return isDiskless(settings) && !isCapped && blockingQuotas(settings).length === 0;
 }
 
 function compactionSettingsOf(settings: TopicSettings): CompactionSettings {
@@ -297,7 +303,7 @@ function sourceSettingsOf(settings: TopicSettings): SourceSettings {
 export function logSettingsOf(settings: TopicSettings): LogSettings {
   const deletionLimit = (setting: number): number =>
     limitOf(settings['retention.paused'] ? UNLIMITED : setting);
-  const evictionLimit = (quota: 'backlog.bytes' | 'backlog.ms'): number =>
+  const evictionLimit = (quota: BacklogQuota): number =>
     deletionLimit(settings[`${quota}.policy`] === 'evict' ? settings[quota] : UNLIMITED);
   // Its users count on the latest record of each key for ever.
   const retentionLimit = (setting: number): number =>

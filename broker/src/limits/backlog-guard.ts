@@ -3,12 +3,9 @@ import { ObjectError, type Runtime, type Timer } from '@varve/runtime';
 import { BrokerError } from '../broker-error.ts';
 import { formatTopicName } from '../catalog/names.ts';
 import type { PartitionInfo } from '../catalog/partition-info.ts';
-import { type TopicSettings, UNLIMITED } from '../catalog/topic-settings.ts';
+import { type BacklogQuota, blockingQuotas } from '../catalog/topic-settings.ts';
 
 const CHECK_INTERVAL_MS = 1000;
-const QUOTAS = ['backlog.bytes', 'backlog.ms'] as const;
-
-type Quota = (typeof QUOTAS)[number];
 
 export interface GuardedProducers {
   readonly info: PartitionInfo;
@@ -19,7 +16,7 @@ export interface GuardedProducers {
 /** Keeps producers out while a partition's backlog is over a quota. A quota that evicts is the log's to enforce. */
 export class BacklogGuard {
   private timer: Timer | undefined;
-  private readonly lastUsage = new Map<Quota, number>();
+  private readonly lastUsage = new Map<BacklogQuota, number>();
   private stopped = false;
 
   constructor(
@@ -65,7 +62,7 @@ export class BacklogGuard {
   }
 
   /** Publishing does not depend on the object store, so while that fails the last measure stands. */
-  private async usageOf(quota: Quota): Promise<number> {
+  private async usageOf(quota: BacklogQuota): Promise<number> {
     const { cursors, extent } = this.partition;
     try {
       this.lastUsage.set(quota, await extent.promptly(cursors.lowestMark, this.measure(quota)));
@@ -75,14 +72,10 @@ export class BacklogGuard {
     return this.lastUsage.get(quota) ?? 0;
   }
 
-  private async measure(quota: Quota): Promise<number> {
+  private async measure(quota: BacklogQuota): Promise<number> {
     const { cursors, extent, log } = this.partition;
     if (quota === 'backlog.bytes') return extent.bytesFrom(cursors.lowestMark);
     const [oldest] = await log.read(cursors.lowestMark);
     return oldest ? this.runtime.clock.now() - oldest.appendTime : 0;
   }
-}
-
-function blockingQuotas(settings: TopicSettings): Quota[] {
-  return QUOTAS.filter((quota) => settings[quota] !== UNLIMITED && settings[`${quota}.policy`] !== 'evict');
 }
