@@ -9,9 +9,8 @@ import {
 } from '../catalog/names.ts';
 import { checkGroupId } from '../groups/group-error.ts';
 import type { GroupOutline } from '../groups/group-outline.ts';
-import { topicIn } from '../groups/known-records.ts';
+import { isCurrent, topicIn } from '../groups/known-records.ts';
 import type { MeasuredGroup } from '../groups/lag.ts';
-import { isCurrent } from '../groups/offset-requests.ts';
 import { type BundleName, usedBundles } from '../ownership/bundle-records.ts';
 import type { Position } from '../subscriptions/position.ts';
 import type { AdminContext } from './admin-context.ts';

@@ -7,7 +7,7 @@ import { unlessGone } from '../admin/partitions.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { formatNamespaceName, type NamespaceName, type TopicName } from '../catalog/names.ts';
 import type { Group } from './group.ts';
-import { type KnownRecords, topicIn } from './known-records.ts';
+import { isCurrent, type KnownRecords, topicIn } from './known-records.ts';
 
 const MAX_REMEMBERED = 20_000;
 
@@ -68,7 +68,7 @@ export class GroupRights {
       if (await this.mayConsume(role, topicIn(namespace, topic))) continue;
       // A deleted topic takes its grants with it, and its offsets are never shown.
       const record = (await this.known.topics(namespace, [topic], () => false)).get(topic);
-      if (record && record.id <= topicId) return false;
+      if (isCurrent(topicId, record)) return false;
     }
     return true;
   }

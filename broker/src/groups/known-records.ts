@@ -23,6 +23,11 @@ export function topicIn({ tenant, namespace }: NamespaceName, topic: string): To
   return { tenant, namespace, topic, partition: undefined };
 }
 
+/** Whether an offset is for the topic that now has the name. Ids rise, so a record with a lower one is out of date. */
+export function isCurrent(topicId: number, record: TopicRecord | undefined): record is TopicRecord {
+  return record !== undefined && record.id <= topicId;
+}
+
 /** Follows the records that groups use, so that a heartbeat or a commit needs no read of the metadata store. */
 export class KnownRecords {
   private readonly records: Records;

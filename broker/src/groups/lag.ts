@@ -6,8 +6,7 @@ import type { Owners } from '../orders/owners.ts';
 import { bundleOf } from '../ownership/bundle-records.ts';
 import { partitionKey } from '../topics/partition-key.ts';
 import type { GroupOutline } from './group-outline.ts';
-import { type KnownRecords, topicIn } from './known-records.ts';
-import { isCurrent } from './offset-requests.ts';
+import { isCurrent, type KnownRecords, topicIn } from './known-records.ts';
 
 /** Where a group is in a partition that it has an offset for, or has assigned to a member. */
 export interface GroupPlace {

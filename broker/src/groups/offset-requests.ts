@@ -4,6 +4,7 @@ import { CONSUMER_PROTOCOL_TYPE } from './classic/consumer-protocol.ts';
 import type { Group, NewOffset } from './group.ts';
 import type { GroupDesk } from './group-desk.ts';
 import { GroupError } from './group-error.ts';
+import { isCurrent } from './known-records.ts';
 import { MAX_OFFSET_METADATA_BYTES, MAX_SUBSCRIBED_TOPICS } from './limits.ts';
 import type { MemberClaim } from './membership.ts';
 import type { CommittedOffset } from './stored-forms.ts';
@@ -116,11 +117,6 @@ export async function deleteOffsets(
     for (const { topic, partition } of unused) group.offsets.remove(topic, partition);
   });
   return faults;
-}
-
-/** Whether an offset is for the topic that now has the name. Ids rise, so a record with a lower one is out of date. */
-export function isCurrent(topicId: number, record: TopicRecord | undefined): record is TopicRecord {
-  return record !== undefined && record.id <= topicId;
 }
 
 /** Only consumers say which topics they are using. */
