@@ -20,8 +20,7 @@ import { STARTING, type TaskStatus } from '../connectors/task.ts';
 import { latestChildren, unlessCutOff } from '../metadata-outage.ts';
 import { EARLIEST, LATEST } from '../subscriptions/position.ts';
 import { type AdminContext, commitPlan, type RecordPlace, readLatest } from './admin-context.ts';
-import { existingPartitionsOf } from './letter-topics.ts';
-import { onEach, unlessGone } from './partitions.ts';
+import { dropSubscription, existingPartitionsOf, onEach } from './partitions.ts';
 import type { Topics } from './topics.ts';
 
 /** A connector's place means nothing once one of these has changed. */
@@ -166,13 +165,9 @@ export class Connectors {
   }
 
   private async unsubscribe(connector: Connector): Promise<void> {
-    const { context } = this;
     const { definition } = connector;
     if (isSource(definition)) return;
-    const order = { subscription: subscriptionOf(connector), force: true };
-    await onEach(await existingPartitionsOf(context, parseTopicName(definition.topic)), (partition) =>
-      unlessGone(context.owners.order(partition, 'deleteSubscription', order)),
-    );
+    await dropSubscription(this.context, parseTopicName(definition.topic), subscriptionOf(connector));
   }
 
   private async statusOf(connector: Connector): Promise<TaskStatus> {

@@ -2,7 +2,7 @@ import { BrokerError } from '../broker-error.ts';
 import type { TopicRecord } from '../catalog/catalog-records.ts';
 import { formatTopicName, parseTopicName, type TopicName } from '../catalog/names.ts';
 import type { AdminContext } from './admin-context.ts';
-import { onEach, partitionsNamed, unlessGone } from './partitions.ts';
+import { dropSubscription } from './partitions.ts';
 
 /** The subscription on a dead-letter topic that keeps letters until they are sent back, and knows which were. */
 export function keeperOf(topicId: number, subscription: string): string {
@@ -27,17 +27,9 @@ export function letterTopicsOf({
   return [...formerLetterTopics, ...deadLetters].map(({ subscription, topic }) => ({ subscription, topic }));
 }
 
-/** None, if there is no such topic. */
-export async function existingPartitionsOf(context: AdminContext, name: TopicName): Promise<TopicName[]> {
-  return (await unlessGone(partitionsNamed(context, name))) ?? [];
-}
-
 /** A deleted topic's letters can never go back, so they are left to the retention of the topics that they are in. */
 export async function dismissKeepers(context: AdminContext, deleted: TopicRecord): Promise<void> {
   for (const { subscription, topic } of letterTopicsOf(deleted)) {
-    const order = { subscription: keeperOf(deleted.id, subscription), force: true };
-    await onEach(await existingPartitionsOf(context, parseTopicName(topic)), (partition) =>
-      unlessGone(context.owners.order(partition, 'deleteSubscription', order)),
-    );
+    await dropSubscription(context, parseTopicName(topic), keeperOf(deleted.id, subscription));
   }
 }

@@ -14,6 +14,11 @@ export async function partitionsNamed({ catalog }: AdminContext, name: TopicName
   return count === 0 ? [name] : partitionsOf(name, count);
 }
 
+/** None, if there is no such topic. */
+export async function existingPartitionsOf(context: AdminContext, name: TopicName): Promise<TopicName[]> {
+  return (await unlessGone(partitionsNamed(context, name))) ?? [];
+}
+
 export async function onEachPartition<T>(
   context: AdminContext,
   name: TopicName,
@@ -60,4 +65,11 @@ export async function unlessGone<T>(work: Promise<T>): Promise<T | undefined> {
     if (codes.some((code) => hasCode(error, code))) return undefined;
     throw error;
   }
+}
+
+/** Deletes one that the broker made for its own use, with any consumers, wherever it still exists. */
+export async function dropSubscription(context: AdminContext, topic: TopicName, subscription: string): Promise<void> {
+  await onEach(await existingPartitionsOf(context, topic), (partition) =>
+    unlessGone(context.owners.order(partition, 'deleteSubscription', { subscription, force: true })),
+  );
 }

@@ -7,8 +7,8 @@ import { formatTopicName, parseTopicName, quote, type TopicName } from '../catal
 import { EARLIEST, LATEST } from '../subscriptions/position.ts';
 import { type AdminContext, readLatest } from './admin-context.ts';
 import { Courier, type Home } from './courier.ts';
-import { existingPartitionsOf, keeperOf, letterTopicsOf, usualLetterTopic } from './letter-topics.ts';
-import { onEach } from './partitions.ts';
+import { keeperOf, letterTopicsOf, usualLetterTopic } from './letter-topics.ts';
+import { existingPartitionsOf, onEach } from './partitions.ts';
 import { topicPlace } from './places.ts';
 import type { Subscriptions } from './subscriptions.ts';
 import type { Topics } from './topics.ts';
