@@ -49,7 +49,7 @@ import type { Producer } from './topics/producer.ts';
 import { type PartitionReading, readingOf } from './topics/readings.ts';
 import {
   type ConsumeOptions,
-  type Need,
+  type ServingNeed,
   type ProduceOptions,
   Reception,
   type TapOptions,
@@ -368,7 +368,7 @@ export class Broker {
     );
   }
 
-  private async partitionsFor(name: TopicName, need: Need): Promise<LoadedPartitions> {
+  private async partitionsFor(name: TopicName, need: ServingNeed): Promise<LoadedPartitions> {
     if (this.readOnly) return this.followed;
     if (need === 'leaderless')
       return this.ownership.servedHere(await this.owners.bundleOf(name)) ?? this.followed;

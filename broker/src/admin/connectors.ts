@@ -76,6 +76,7 @@ export class Connectors {
       definition,
       phase: 'active',
     };
+    // This refuses a name that leaves no valid one for the dead-letter topic.
     letterTopicOf(connector);
     const names = await this.names();
     const taken = new BrokerError('ALREADY_EXISTS', `the connector ${name} exists already`);

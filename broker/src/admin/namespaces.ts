@@ -90,7 +90,7 @@ export class Namespaces {
     let after: TopicName | undefined;
     do {
       const { topics, next } = await catalog.topicPage(name, { after, limit: MAX_TOPICS_IN_PAGE });
-      await limit.map(topics, (topic) => this.topics.delete(topic.name, true).catch(unlessGone));
+      await limit.map(topics, (topic) => this.topics.delete(topic.name, true).catch(ignoreMissingTopic));
       after = next;
     } while (after);
     await limit.map(await usedBundles(records, name), (bundle) => owners.tidy(bundle, true));
@@ -124,6 +124,6 @@ export class Namespaces {
   }
 }
 
-function unlessGone(error: unknown): void {
+function ignoreMissingTopic(error: unknown): void {
   if (!hasCode(error, 'TOPIC_NOT_FOUND')) throw error;
 }

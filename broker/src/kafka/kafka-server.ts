@@ -5,7 +5,7 @@ import { type ClientListener, listenForClients } from '../client-listener.ts';
 import { MemoryBudget } from '../limits/memory-budget.ts';
 import type { Call } from './call.ts';
 import { Holdings } from './holdings.ts';
-import { nodeOf as directNodeOf } from './nodes.ts';
+import { directNodeOf } from './nodes.ts';
 import { Session, type SessionContext } from './session.ts';
 
 export interface KafkaServerOptions {

@@ -8,7 +8,7 @@ const ONLY_NODE_ID = 1;
 const NODE_IDS = 2 ** 30;
 
 /** An id follows from the address, so a broker keeps it across restarts with nothing stored. */
-export function nodeOf({ kafkaAddress, controlAddress, zone }: BrokerListing): KafkaNode | undefined {
+export function directNodeOf({ kafkaAddress, controlAddress, zone }: BrokerListing): KafkaNode | undefined {
   if (!kafkaAddress) return undefined;
   const nodeId = controlAddress ? crc32c(Buffer.from(formatAddress(kafkaAddress))) % NODE_IDS : ONLY_NODE_ID;
   return { nodeId, ...kafkaAddress, rack: zone ?? null };

@@ -81,14 +81,14 @@ const HANDLERS = {
 
   /** Resolves to the final end offset. */
   async terminate(partition): Promise<number> {
-    storageOf(partition);
+    checkPersistent(partition);
     await partition.inlet.terminate();
     return partition.log.endOffset;
   },
 
   /** `heldBy` names a subscription that must exist first, so that retention keeps the entries. */
   async append(partition, { entries, heldBy }): Promise<void> {
-    storageOf(partition);
+    checkPersistent(partition);
     if (heldBy !== undefined) await partition.subscriptions.create(heldBy, EARLIEST);
     await partition.inlet.append(
       entries.map((entry) => ({ ...entry, format: 'pulsar', payload: Buffer.from(entry.payload, 'base64') })),
@@ -102,7 +102,7 @@ const HANDLERS = {
 
   /** Resolves to whether it is new. */
   createSubscription(partition, { subscription, position }): Promise<boolean> {
-    storageOf(partition);
+    checkPersistent(partition);
     return partition.subscriptions.create(subscription, position);
   },
 
@@ -177,6 +177,10 @@ export async function carryOut<Name extends OrderName>(
 function storageOf({ owned, info }: ServedPartition): Partition {
   if (owned) return owned;
   throw new BrokerError('NOT_ALLOWED', `${formatTopicName(info.name)} is non-persistent, and stores nothing`);
+}
+
+function checkPersistent(partition: ServedPartition): void {
+  storageOf(partition);
 }
 
 function skipTo(subscription: Subscription, offset: number): Promise<void> {

@@ -132,12 +132,12 @@ export class OwnedBundle {
       failed,
     });
     const unload = (): Promise<void> => owned.unload();
-    const source = { views: owned.views, writable: storageOf(owned), owned, epoch: options.epoch, unload };
+    const source = { views: owned.views, writable: producerStorageOf(owned), owned, epoch: options.epoch, unload };
     return new ServedPartition(context, info, options.traffic, source);
   }
 }
 
-function storageOf(owned: Partition): ProducerStorage {
+function producerStorageOf(owned: Partition): ProducerStorage {
   return {
     log: owned.log,
     route: () => owned,

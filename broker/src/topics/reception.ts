@@ -46,7 +46,7 @@ export interface TapOptions {
 }
 
 /** `follower` sees first that the partition has an owner. `leaderless` asks no other broker anything. */
-export type Need = 'owner' | 'follower' | 'leaderless';
+export type ServingNeed = 'owner' | 'follower' | 'leaderless';
 
 export interface ReceptionHost {
   readonly catalog: Catalog;
@@ -56,14 +56,14 @@ export interface ReceptionHost {
   readonly namePrefix: string;
   checkServing(): void;
   /** Throws `NOT_HERE` unless this broker can serve the partition. */
-  partitionsFor(name: TopicName, need: Need): Promise<LoadedPartitions>;
+  partitionsFor(name: TopicName, need: ServingNeed): Promise<LoadedPartitions>;
   /** Resolves when its owner has put a diskless partition in the commit log. */
   haveOpened(name: TopicName): Promise<void>;
 }
 
 interface Attaching<T, Admission> {
   readonly create: boolean;
-  needOf(settings: TopicSettings): Need;
+  needOf(settings: TopicSettings): ServingNeed;
   readonly promptly?: boolean | undefined;
   /** It runs once the topic exists. */
   admit(info: PartitionInfo): Promise<Admission>;
