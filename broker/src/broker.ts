@@ -157,11 +157,11 @@ export class Broker {
       groups: this.groups,
       access: this.access,
       owners: this.owners,
-      maxMessageBytes: options.maxMessageBytes ?? DEFAULT_MAX_MESSAGE_BYTES,
+      maxMessageBytes,
     });
     const { context: adminContext, deadLetters } = this.administration;
     this.connectors =
-      farSides && new Supervisor({ ...adminContext, deadLetters, maxMessageBytes, farSides }, this.ownership);
+      farSides && new Supervisor({ ...adminContext, deadLetters, farSides }, this.ownership);
     this.examiner = new Examiner(adminContext, this.ownership, this, this.readOnly);
     this.unloader = new Unloader(context, (bundle, destinationId) => {
       this.checkWritable('move topics');

@@ -5,7 +5,7 @@ import { describeRefusal, type Need } from './rights.ts';
 import { Rulebook } from './rulebook.ts';
 import { type CredentialFault, type Identity, MAX_TOKEN_BYTES, type TokenVerifier } from './tokens.ts';
 
-export const ANONYMOUS: Identity = { role: 'anonymous', expiresAt: Number.POSITIVE_INFINITY };
+const ANONYMOUS: Identity = { role: 'anonymous', expiresAt: Number.POSITIVE_INFINITY };
 const NO_WATCH: Watch = { cancel: () => {} };
 
 export interface AccessPolicy {

@@ -3,7 +3,7 @@ import { quote } from './names.ts';
 
 export const MAX_PATTERN_LENGTH = 512;
 /** Matching takes at most this many steps for each character of a name. */
-export const MAX_PATTERN_INSTRUCTIONS = 1000;
+const MAX_PATTERN_INSTRUCTIONS = 1000;
 
 export type NameFilter = (name: string) => boolean;
 

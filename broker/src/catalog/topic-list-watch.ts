@@ -8,7 +8,7 @@ import type { NamespaceName, TopicName } from './names.ts';
 import type { IdentifiedTopic } from './topic-lister.ts';
 import { type Interest, TopicMirror } from './topic-mirror.ts';
 
-export const MAX_TOPIC_LIST_WATCHES = 10_000;
+const MAX_TOPIC_LIST_WATCHES = 10_000;
 
 /** The persistent topics of one namespace that pass a filter, kept up to date. */
 export interface TopicListWatch {

@@ -6,7 +6,6 @@ import type { FarSides } from './far-side.ts';
 
 export interface ConnectorContext extends AdminContext {
   readonly deadLetters: DeadLetters;
-  readonly maxMessageBytes: number;
   /** Their libraries are loaded on first use. */
   farSides(): Promise<FarSides>;
 }

@@ -1,7 +1,7 @@
 import { FormatError } from '@varve/runtime';
 import pLimit from 'p-limit';
 
-export const MAX_TOPICS_IN_REQUEST = 10_000;
+const MAX_TOPICS_IN_REQUEST = 10_000;
 export const MAX_PARTITIONS_IN_REQUEST = 100_000;
 /** Each costs the client a few bytes, and can cost the broker a whole answer. */
 export const MAX_REPEATS_IN_REQUEST = 100;

@@ -22,7 +22,7 @@ import { SignIn } from './sign-in.ts';
 import { Wire } from './wire.ts';
 
 /** Any but Produce may wait for minutes, and holds its frame meanwhile. */
-export const MAX_WAITING_REQUEST_BYTES = 16 * MiB;
+const MAX_WAITING_REQUEST_BYTES = 16 * MiB;
 const PRODUCE_OVERHEAD_BYTES = KiB;
 
 const API_KEYS = Object.values(APIS)

@@ -7,7 +7,7 @@ import { type Credentials, MECHANISMS } from './sasl-messages.ts';
 import type { SessionContext } from './session.ts';
 import type { Wire } from './wire.ts';
 
-export const SIGN_IN_TIMEOUT_MS = 10_000;
+const SIGN_IN_TIMEOUT_MS = 10_000;
 const NO_BYTES = Buffer.alloc(0);
 const EMPTY_FRAME = Buffer.alloc(FRAME_PREFIX_BYTES);
 

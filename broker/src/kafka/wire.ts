@@ -16,7 +16,7 @@ import { Intake } from '../limits/intake.ts';
 import type { BudgetUser, MemoryBudget } from '../limits/memory-budget.ts';
 import type { Holdings, Sender } from './holdings.ts';
 
-export const MAX_STRANGER_FRAME_BYTES = 64 * KiB;
+const MAX_STRANGER_FRAME_BYTES = 64 * KiB;
 export const MAX_REQUEST_BYTES = 100 * MiB;
 /** No request is taken while this much in responses is unsent. */
 const UNSENT_LIMIT_BYTES = MiB;

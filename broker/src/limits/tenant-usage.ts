@@ -22,7 +22,7 @@ function usagePath(tenant: string, namespace: string): string {
   return `${namespacePath({ tenant, namespace })}/usage`;
 }
 
-export function sumOf(usage: Usage): number {
+function sumOf(usage: Usage): number {
   return Object.values(usage).reduce((sum, bytes) => sum + bytes, 0);
 }
 
@@ -54,7 +54,7 @@ export class TenantUsage {
   }
 
   /** @param measured by namespace: figures that are newer than those filed */
-  total(measured: ReadonlyMap<string, Usage> = new Map()): number {
+  total(measured: ReadonlyMap<string, Usage>): number {
     let bytes = 0;
     for (const namespace of new Set([...this.namespaces.keys(), ...measured.keys()])) {
       bytes += sumOf({ ...this.namespaces.get(namespace)?.current, ...measured.get(namespace) });

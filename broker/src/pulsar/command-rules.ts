@@ -18,7 +18,7 @@ const onTopic =
   ({ topic }: { readonly topic: string }): Need => ({ right, place: parseTopicName(topic) });
 
 /** What each command takes. One that is added to the protocol does not compile until it is here. */
-export const COMMAND_RULES: { readonly [Type in CommandType]: Rule<Type> } = {
+const COMMAND_RULES: { readonly [Type in CommandType]: Rule<Type> } = {
   connect: 'signs-in',
   authResponse: 'signs-in',
 

@@ -14,7 +14,7 @@ import type { Broker } from '../broker.ts';
 import { quote } from '../catalog/names.ts';
 import { MAX_CONNECTIONS } from '../client-listener.ts';
 import { DIAL_TIMEOUT_MS, pass } from '../relaying.ts';
-import { CONNECT_TIMEOUT_MS } from './session.ts';
+import { CONNECT_TIMEOUT_MS } from './handshake.ts';
 import { MAX_CONNECT_FRAME_BYTES } from './wire.ts';
 
 /**

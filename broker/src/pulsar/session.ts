@@ -14,8 +14,6 @@ import { getOrCreateSchema, getSchema } from './schemas.ts';
 import { TopicLists } from './topic-lists.ts';
 import { Wire } from './wire.ts';
 
-export { CONNECT_TIMEOUT_MS } from './handshake.ts';
-
 const REQUEST_OVERHEAD_BYTES = KiB;
 /** Decoded, a command takes many times the memory of its frame. */
 const DECODED_SIZE_FACTOR = 8;

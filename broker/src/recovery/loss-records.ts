@@ -5,7 +5,7 @@ import { z } from 'zod';
 
 const LOSSES_PATH = '/losses';
 
-export const rangeSchema = z.object({
+const rangeSchema = z.object({
   firstOffset: z.int().nonnegative(),
   /** One past the last. Missing if nobody can tell how many messages there were, if any. */
   endOffset: z.int().nonnegative().optional(),

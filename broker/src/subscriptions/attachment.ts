@@ -10,7 +10,7 @@ import { SharedDispatcher } from './shared-dispatcher.ts';
 import { SingleDispatcher } from './single-dispatcher.ts';
 
 /** Each consumer of a Key_Shared subscription needs a slot. */
-export const MAX_CONSUMERS = KEY_SLOTS;
+const MAX_CONSUMERS = KEY_SLOTS;
 
 /** How a subscription is consumed. Its first consumer decides, for as long as it has any. */
 export interface Attachment {

@@ -13,9 +13,9 @@ import type { Tracked } from './tracked.ts';
 import { Undertaker } from './undertaker.ts';
 
 /** Reading stops while this many entries are out or waiting. */
-export const MAX_TRACKED_ENTRIES = 1_000_000;
+const MAX_TRACKED_ENTRIES = 1_000_000;
 /** How far reading goes past the entries of a slow consumer, to find work for the others. */
-export const MAX_WAITING_ENTRIES = 200_000;
+const MAX_WAITING_ENTRIES = 200_000;
 
 /** Compaction can empty any number of offsets, which are then not looked up one by one. */
 const LONGEST_WALK = 4096;

@@ -18,7 +18,7 @@ import {
 } from './requests.ts';
 
 /** An empty group waits this long after each arrival, so that members which start together share one rebalance. */
-export const GATHERING_MS = 300;
+const GATHERING_MS = 300;
 
 export interface ClassicDescription {
   readonly state: ClassicGroup['state'];

@@ -5,7 +5,7 @@ import type { Holdings } from '../holdings.ts';
 import type { Gathering, PartitionFetch } from './partition-fetch.ts';
 
 /** Whatever the client allows. Its first batch can be larger. */
-export const MAX_RESPONSE_BYTES = 8 * MiB;
+const MAX_RESPONSE_BYTES = 8 * MiB;
 /** The same, while other responses take much memory. */
 const TIGHT_RESPONSE_BYTES = 256 * KiB;
 export const MAX_WAIT_MS = 60_000;

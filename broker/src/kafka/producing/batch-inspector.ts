@@ -14,7 +14,7 @@ import { KafkaError } from '../refusals.ts';
 import { producerStampOf } from './producer-stamp.ts';
 
 /** All the batches of one request may come to this much uncompressed. */
-export const MAX_INFLATED_REQUEST_BYTES = 1024 * MiB;
+const MAX_INFLATED_REQUEST_BYTES = 1024 * MiB;
 /** After this much decompression the event loop gets a turn. */
 const INFLATED_BYTES_PER_TURN = 4 * MiB;
 const FIRST_VERSION_WITH_BATCHES = 3;
