@@ -123,7 +123,9 @@ export class Broker {
     this.unmapped = new UnmappedReports(runtime);
     const { farSides, maxMessageBytes = DEFAULT_MAX_MESSAGE_BYTES } = options;
     const services = logServicesOf(runtime, records, ledgers, options);
-    ({ bucket: this.bucket, diskless: this.diskless, tables: this.tables } = services);
+    this.bucket = services.bucket;
+    this.diskless = services.diskless;
+    this.tables = services.tables;
     const context: BrokerContext = {
       ...services,
       schemas: this.schemas,
@@ -256,10 +258,13 @@ export class Broker {
     const listing = { ...addresses, readOnly };
     await Promise.all([this.catalog.createDefaults(), this.presence.announce(listing)]);
     this.clusterId = await clusterIdOf(this.records, this.runtime.random);
-    if (!readOnly) await this.ownership.join();
-    if (!readOnly)
-      for (const work of [this.bucket?.collector, this.diskless, this.tables?.keeper, this.connectors])
-        work?.start();
+    if (!readOnly) {
+      await this.ownership.join();
+      this.bucket?.collector.start();
+      this.diskless?.start();
+      this.tables?.keeper.start();
+      this.connectors?.start();
+    }
     this.crossZone.zone = listing.zone;
     this.listing = listing;
   }

@@ -49,10 +49,13 @@ export class Courier {
     if (chunk) return chunk.isFirst && this.destinationOf(entry) ? this.takeChunked(entry) : [entry];
     // A client may have batched its dead letters.
     const batch = await this.context.batches.opening(entry);
-    if (!batch) await this.carry(entry);
+    if (!batch) {
+      await this.carry(entry);
+      return [entry];
+    }
     const done = new Set(acknowledged);
-    for (const index of batch?.records.keys() ?? []) {
-      if (batch && !done.has(index)) await this.carry(recordOf(entry, batch, entry.firstOffset + index));
+    for (const index of batch.records.keys()) {
+      if (!done.has(index)) await this.carry(recordOf(entry, batch, entry.firstOffset + index));
     }
     return [entry];
   }

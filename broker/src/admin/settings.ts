@@ -180,7 +180,8 @@ function checkQuorums(
 
 function checkLags(above: Partial<Levels>, level: Level, own: SettingOverrides): void {
   const settings = settingsFrom({ ...above, [level]: own });
-  const [least, most] = [settings['min.compaction.lag.ms'], limitOf(settings['max.compaction.lag.ms'])];
+  const least = settings['min.compaction.lag.ms'];
+  const most = limitOf(settings['max.compaction.lag.ms']);
   if (least <= most) return;
   throw new BrokerError(
     'NOT_ALLOWED',

@@ -7,9 +7,19 @@ type ScaleOf = (unit: string) => number | undefined;
 const TIME_UNITS = new Map(Object.entries({ ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }));
 const SIZE_UNITS = new Map(
   Object.entries({
-    ...{ b: 1, kb: 1e3, mb: 1e6, gb: 1e9, tb: 1e12 },
-    ...{ kib: KiB, mib: MiB, gib: GiB, tib: 1024 * GiB },
-    ...{ ki: KiB, mi: MiB, gi: GiB, ti: 1024 * GiB },
+    b: 1,
+    kb: 1e3,
+    mb: 1e6,
+    gb: 1e9,
+    tb: 1e12,
+    kib: KiB,
+    mib: MiB,
+    gib: GiB,
+    tib: 1024 * GiB,
+    ki: KiB,
+    mi: MiB,
+    gi: GiB,
+    ti: 1024 * GiB,
   }),
 );
 

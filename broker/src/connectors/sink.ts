@@ -4,6 +4,7 @@ import type { PartitionInfo } from '../catalog/partition-info.ts';
 import type { Throttle } from '../limits/rate-limits.ts';
 import type { Consumer, ConsumerClient } from '../subscriptions/consumer.ts';
 import { EARLIEST } from '../subscriptions/position.ts';
+import type { SubscribeOptions } from '../subscriptions/subscription-table.ts';
 import type { ServedPartition } from '../topics/served-partition.ts';
 import { connectorPath, connectorRecord, sharesSubscription, subscriptionOf } from './connector-records.ts';
 import type { SinkDefinition } from './definition.ts';
@@ -46,8 +47,15 @@ async function subscribe(scene: TaskScene, partition: ServedPartition): Promise<
     activeChanged: ignore,
     reachedEnd: ignore,
   };
-  const choice = { subscription: subscriptionOf(connector), durable: true, start: () => EARLIEST };
-  const options = { ...choice, type: 'exclusive', name: connector.name, priority: 0, client } as const;
+  const options: SubscribeOptions = {
+    subscription: subscriptionOf(connector),
+    durable: true,
+    start: () => EARLIEST,
+    type: 'exclusive',
+    name: connector.name,
+    priority: 0,
+    client,
+  };
   const consumer = await partition.addConsumer(options, ignore);
   onAbort(signal, () => consumer.close('orderly'));
   // That may have made the subscription again, just after the connector's deletion had deleted it.

@@ -61,7 +61,9 @@ async function store(scene: TaskScene, poster: Poster, arrivals: readonly Arriva
     }
     const hash = arrival.key ? javaStringHash(keyTextOf(arrival.key)) : 0;
     const to = partitions[hash % partitions.length] as TopicName;
-    if (!shares.get(to)?.push(arrival)) shares.set(to, [arrival]);
+    const share = shares.get(to) ?? [];
+    share.push(arrival);
+    shares.set(to, share);
   }
   signal.throwIfAborted();
   // Letters go first. If one were read again as a good message, it could pass for a repeat of those stored after it.
@@ -121,7 +123,8 @@ class Bookmarks {
       change.check(connectorPath(connector.name), this.connectorVersion),
       change.put(bookmarkRecord, bookmarkPath(connector), { bookmark }, this.version),
     ]);
-    [this.saved, this.version] = [bookmark, versionAfter(this.version)];
+    this.saved = bookmark;
+    this.version = versionAfter(this.version);
     this.savedAtMs = context.runtime.clock.monotonic();
   }
 }

@@ -34,8 +34,9 @@ export class KafkaBatches {
   constructor(private readonly unmapped: UnmappedReports) {}
 
   /**
-   * One whole record batch that spans just the entry's offsets, or as many as one can, with no place set. It may have no records. It is a
-   * promise only if a codec must load or chunks must be read, and that rejects only if the log cannot be read.
+   * One whole record batch that spans just the entry's offsets, or as many as one can, with no place set. It may
+   * have no records. It is a promise only if a codec must load or chunks must be read, and that rejects only if
+   * the log cannot be read.
    */
   of(entry: LogEntry, source: Source): Buffer | Promise<Buffer> {
     if (entry.format === 'kafka') return entry.payload;

@@ -56,7 +56,8 @@ export class Filer {
 
   private look(): void {
     const { clock } = this.context.runtime;
-    const [now, nowMs] = [clock.now(), clock.monotonic()];
+    const now = clock.now();
+    const nowMs = clock.monotonic();
     const { state } = this.diskless.commits;
     this.lookAtMs = nowMs + LOOK_MS;
     for (const [id, ms] of this.notBeforeMs) if (ms <= nowMs) this.notBeforeMs.delete(id);

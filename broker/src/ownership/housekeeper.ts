@@ -65,8 +65,9 @@ export class Housekeeper {
       const path = `${choresPath(this.name)}/${id}`;
       const chore = await records.get(choreRecord, path);
       if (this.stopped) return;
-      if (chore) await this.carryOut(chore.value);
-      if (chore) await this.storage.records.tryCommit(path, [change.delete(path, chore.version)]);
+      if (!chore) continue;
+      await this.carryOut(chore.value);
+      await this.storage.records.tryCommit(path, [change.delete(path, chore.version)]);
     }
   }
 

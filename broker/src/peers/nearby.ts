@@ -10,10 +10,14 @@ export function pickFor<Candidate>(
   numberOf: (candidate: Candidate) => number,
 ): Candidate | undefined {
   const seed = scramble(scramble(topicId) + partition);
-  let [best, bestScore]: [Candidate | undefined, number] = [undefined, -1];
+  let best: Candidate | undefined;
+  let bestScore = -1;
   for (const candidate of candidates) {
     const score = scramble(seed ^ numberOf(candidate));
-    if (score > bestScore) [best, bestScore] = [candidate, score];
+    if (score > bestScore) {
+      best = candidate;
+      bestScore = score;
+    }
   }
   return best;
 }

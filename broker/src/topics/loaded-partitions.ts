@@ -141,8 +141,10 @@ export class LoadedPartitions {
       if (!info.current) throw topicNotFound(asked.name);
       const served = await this.loadPartition(key, info.current, failed);
       slot.served = served;
-      if (failure) served.disconnect();
-      if (failure) throw failure;
+      if (failure) {
+        served.disconnect();
+        throw failure;
+      }
       followCatalog();
       return served;
     };

@@ -93,7 +93,8 @@ function contentOf(
 ): Pick<Arrival, 'key' | 'value' | 'properties' | 'problem'> {
   const named = (wanted: string | undefined): Field | undefined =>
     wanted === undefined ? undefined : fields.find(([name]) => name.toString() === wanted);
-  const [keyed, valued] = [named(keyField), named(valueField)];
+  const keyed = named(keyField);
+  const valued = named(valueField);
   const key = keyed?.[1] ?? null;
   const texts =
     valueField === undefined ? fields : fields.filter((field) => field !== keyed && field !== valued);

@@ -122,12 +122,12 @@ export function storedFormOf(profile: Profile, assignment: Buffer): StoredClassi
     name,
     metadata: metadata.toString('base64'),
   }));
-  const timeouts = { sessionTimeoutMs, rebalanceTimeoutMs };
   return {
     instanceId,
     clientId,
     clientHost,
-    ...timeouts,
+    sessionTimeoutMs,
+    rebalanceTimeoutMs,
     protocols,
     assignment: assignment.toString('base64'),
   };

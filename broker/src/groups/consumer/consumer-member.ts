@@ -73,12 +73,14 @@ export class ConsumerMember {
 
   get stored(): StoredConsumerMember {
     const { profile, epoch, previousEpoch } = this;
-    const partitions = {
+    return {
+      ...profile,
+      epoch,
+      previousEpoch,
       target: [...this.target],
       assigned: [...this.assigned],
       revoking: [...this.revoking],
     };
-    return { ...profile, epoch, previousEpoch, ...partitions };
   }
 
   /** At the target's epoch it has nothing else, so the count tells whether it has it all. */

@@ -130,7 +130,8 @@ async function alterAll<Given extends Resource & { readonly configs: readonly Gi
 }
 
 function planOf(alterations: readonly Alteration[], { effective }: SettingsView): Plan {
-  const [set, removed]: [GivenConfig[], string[]] = [[], []];
+  const set: GivenConfig[] = [];
+  const removed: string[] = [];
   for (const { name, operation: number, value } of alterations) {
     const operation = OPERATIONS[number];
     if (operation === undefined) throw new KafkaError('invalidRequest', `there is no operation ${number}`);

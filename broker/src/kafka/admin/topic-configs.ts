@@ -56,7 +56,8 @@ export function parseConfigs(
   settings: SettingOverrides;
   inert: InertSettings;
 } {
-  const [settings, inert] = [new Map<string, unknown>(), new Map<string, string>()];
+  const settings = new Map<string, unknown>();
+  const inert = new Map<string, string>();
   let isRemote: boolean | undefined;
   for (const { name, value } of configs) {
     if (value === null) throw new KafkaError('invalidConfig', `${quote(name)} has no value`);

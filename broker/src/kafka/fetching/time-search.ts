@@ -28,7 +28,8 @@ export class TimeSearch {
 
   /** The log is indexed by the greatest time so far, so the greatest of all is the last that leads anywhere. */
   async greatestIn(log: Log): Promise<Found | undefined> {
-    let [reached, beyond] = [0, Number.MAX_SAFE_INTEGER];
+    let reached = 0;
+    let beyond = Number.MAX_SAFE_INTEGER;
     while (beyond - reached > 1) {
       const middle = reached + Math.floor((beyond - reached) / 2);
       const found = await this.firstSince(log, middle);

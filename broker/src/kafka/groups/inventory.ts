@@ -20,7 +20,8 @@ export const INVENTORY_HANDLERS: Handlers<
   'listGroups' | 'describeGroups' | 'consumerGroupDescribe' | 'deleteGroups'
 > = {
   async listGroups({ statesFilter, typesFilter }, call) {
-    const [hasState, hasType] = [filterOf(statesFilter), filterOf(typesFilter)];
+    const hasState = filterOf(statesFilter);
+    const hasType = filterOf(typesFilter);
     try {
       const all = await (await deskOf(call)).list(({ id, membership }) => ({
         groupId: id,
