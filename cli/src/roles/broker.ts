@@ -1,22 +1,17 @@
 import { BookieDirectory, checkQuorums, LedgerClient } from '@varve/bookie';
 import { Broker, DEFAULT_SETTINGS, inherit, quorumsOf, servePulsarProxy } from '@varve/broker';
-import { DEFAULT_CACHE_SIZES } from '@varve/log';
 import { formatAddress, type Runtime, SetupError, type Teardown, toError } from '@varve/runtime';
 import type { BrokerConfig } from '../config/broker-options.ts';
 import { openControlPlane } from '../control-plane.ts';
-import { brokerCaches } from '../memory-plan.ts';
-import { observeBroker } from '../metrics/broker-metrics.ts';
 import { Metrics } from '../metrics/metrics.ts';
 import { auditActs } from '../operator-acts.ts';
 import { warnOfOpenDoors } from '../transport/open-doors.ts';
 import { openTransport, type Transport } from '../transport/transport.ts';
+import { openBrokerParts } from './broker-parts.ts';
 import { joinMetadata, zoneOf } from './cluster-member.ts';
-import { openCompactor } from './compaction.ts';
-import { loadFarSides } from './far-sides.ts';
 import { serveClients } from './front-ends.ts';
 import { offerKafkaProxy } from './kafka-proxy.ts';
 import { advertised, listenOn, type RunningRole } from './role.ts';
-import { openSourceTables } from './source-tables.ts';
 import { openTiering } from './tiering.ts';
 
 const CLUSTER_NAME = 'varve';
@@ -48,13 +43,8 @@ export async function startBroker(
     replaceSettings: config['replace-settings'],
     rpc,
     readOnly,
-    maxMessageBytes: config['max-message-bytes'],
-    cacheSizes: brokerCaches(DEFAULT_CACHE_SIZES, config.memory),
     objects,
-    sources: openSourceTables(config, teardown),
-    compactor: openCompactor(config.memory, teardown),
-    observer: observeBroker(metrics),
-    farSides: loadFarSides,
+    ...openBrokerParts(config, metrics, teardown),
   });
   const control = await listenOn(config, 'grpc-port', (address) => rpc.serve(address, broker.control));
   teardown.add(() => control.close());

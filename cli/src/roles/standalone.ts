@@ -2,22 +2,18 @@ import { resolve } from 'node:path';
 import { LedgerClient, localBookie, serveBookie } from '@varve/bookie';
 import { Bookie, DEFAULT_TUNING } from '@varve/bookie/node';
 import { Broker, DEFAULT_SETTINGS, inherit, quorumsOf, type TopicSettings } from '@varve/broker';
-import { DEFAULT_CACHE_SIZES } from '@varve/log';
 import { clusterIdOf, Records } from '@varve/metadata';
 import { openEmbeddedStore } from '@varve/metadata/embedded';
 import { formatAddress, type Runtime, SetupError, type Teardown } from '@varve/runtime';
 import type { StandaloneConfig } from '../config/broker-options.ts';
-import { bookieCaches, brokerCaches } from '../memory-plan.ts';
+import { bookieCaches } from '../memory-plan.ts';
 import { addDiskMetrics, observeBookie } from '../metrics/bookie-metrics.ts';
-import { observeBroker } from '../metrics/broker-metrics.ts';
 import { Metrics } from '../metrics/metrics.ts';
 import { warnOfOpenDoors } from '../transport/open-doors.ts';
 import { openTransport } from '../transport/transport.ts';
-import { openCompactor } from './compaction.ts';
-import { loadFarSides } from './far-sides.ts';
+import { openBrokerParts } from './broker-parts.ts';
 import { serveClients } from './front-ends.ts';
 import { advertised, listenOn, type RunningRole } from './role.ts';
-import { openSourceTables } from './source-tables.ts';
 import { openTiering } from './tiering.ts';
 
 const NAME = 'standalone';
@@ -70,13 +66,8 @@ export async function startStandalone(
     clusterName: NAME,
     settings,
     replaceSettings: true,
-    maxMessageBytes: config['max-message-bytes'],
-    cacheSizes: brokerCaches(DEFAULT_CACHE_SIZES, config.memory),
     objects,
-    sources: openSourceTables(config, teardown),
-    compactor: openCompactor(config.memory, teardown),
-    observer: observeBroker(metrics),
-    farSides: loadFarSides,
+    ...openBrokerParts(config, metrics, teardown),
   });
   const { pulsarUrl, kafkaAddress, httpUrl } = await serveClients(
     transport,
