@@ -5,10 +5,7 @@ import type { HttpApp } from '@varve/broker/http';
 import type { Records } from '@varve/metadata';
 import type { Rpc, Runtime } from '@varve/runtime';
 import { CLUSTER_STATUS_ROUTE, clusterStatus } from './cluster-status.ts';
-import type { Metrics } from './metrics/metrics.ts';
 import type { Overviews } from './overviews.ts';
-
-const CERTIFICATE_EXPIRY = 'varve_tls_certificate_expiry_timestamp_seconds';
 
 export interface OperatorParts {
   readonly broker: Broker;
@@ -20,17 +17,9 @@ export interface OperatorParts {
 }
 
 /** The routes that look past the broker, at the whole cluster. */
-export function addOperatorRoutes(
-  app: HttpApp,
-  runtime: Runtime,
-  parts: OperatorParts & { readonly metrics: Metrics },
-): void {
-  const { broker, records, rpc, metrics } = parts;
+export function addOperatorRoutes(app: HttpApp, runtime: Runtime, parts: OperatorParts): void {
+  const { broker, records, rpc } = parts;
   broker.examiner.operator = operatorOver(runtime, parts);
-  broker.examiner.certificateExpiresAt = () => {
-    const seconds = metrics.leastOf(CERTIFICATE_EXPIRY);
-    return seconds === undefined ? undefined : 1000 * seconds;
-  };
   if (!rpc) return;
   app.get(CLUSTER_STATUS_ROUTE, { config: { rule: 'monitor' } }, () =>
     unlessCutOff(records.store, () => clusterStatus(records, rpc)),

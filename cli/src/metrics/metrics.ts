@@ -12,7 +12,6 @@ export type Samples = number | readonly (readonly [Labels, number])[];
 /** One process's metrics. Only durations cost anything between scrapes: the rest are read when they are asked for. */
 export class Metrics {
   private readonly registry = new Registry();
-  private readonly gauges = new Map<string, () => Samples>();
   private readonly preparations: (() => Promise<void>)[] = [];
 
   constructor(teardown: Teardown) {
@@ -63,14 +62,6 @@ export class Metrics {
       else for (const [labels, value] of samples) gauge.set(labels, value);
     };
     const gauge = new Gauge({ name, help, labelNames, collect, registers: [this.registry] });
-    this.gauges.set(name, read);
-  }
-
-  /** The least of a gauge's series. Nothing if it has none. */
-  leastOf(name: string): number | undefined {
-    const samples = this.gauges.get(name)?.() ?? [];
-    if (typeof samples === 'number') return samples;
-    return samples.length > 0 ? Math.min(...samples.map(([, value]) => value)) : undefined;
   }
 
   /** Returns the function that records one, in milliseconds. */

@@ -14,7 +14,7 @@ import { addBrokerMetrics } from '../metrics/broker-metrics.ts';
 import { addCredentialMetrics } from '../metrics/credential-metrics.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { addOperatorRoutes, type OperatorParts } from '../operator-routes.ts';
-import { certificateFaults, type Transport } from '../transport/transport.ts';
+import { certificateFaults, firstCertificateExpiry, type Transport } from '../transport/transport.ts';
 import { advertised, listenOn } from './role.ts';
 
 /** The bundle has all its modules in one folder, and the console's files in this one within it. */
@@ -32,6 +32,7 @@ export async function serveClients(
   const admitRequests = await guardClients(runtime, config, broker, teardown);
   addBrokerMetrics(metrics, broker, config['metrics-topics']);
   broker.examiner.credentialFaults = () => [...certificateFaults(transport), ...broker.access.keyFaults];
+  broker.examiner.certificateExpiresAt = () => firstCertificateExpiry(transport);
   addCredentialMetrics(metrics, transport, broker.examiner.credentialFaults);
   const budget = new MemoryBudget(runtime.clock, bufferShare(config.memory));
   const limits = { maxMessageBytes: config['max-message-bytes'], budget };

@@ -35,6 +35,12 @@ export function certificateFaults({ identity, membership }: Transport): Credenti
   return [...reasons].map((reason) => ({ reason, refusesClients: false }));
 }
 
+/** In milliseconds since the epoch. Nothing if it has no certificate. */
+export function firstCertificateExpiry({ identity, membership }: Transport): number | undefined {
+  const expiries = [identity, membership].flatMap((loaded) => loaded?.current.expiresAtMs ?? []);
+  return expiries.length > 0 ? Math.min(...expiries) : undefined;
+}
+
 /** @param hasPeers whether it speaks to members at all. If so, TLS for clients alone is refused as half a lock. */
 export async function openTransport(
   world: Runtime,
