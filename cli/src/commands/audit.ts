@@ -7,7 +7,7 @@ import { print } from '../output/streams.ts';
 import { table } from '../output/table.ts';
 import { counted, size, UNKNOWN } from '../output/words.ts';
 import { getFromApi } from './broker-api.ts';
-import { partitionsNamed, pathOf } from './every-partition.ts';
+import { partitionsNamed, topicPath } from './every-partition.ts';
 
 interface Audit {
   readonly examined: { segments: number; ledgers: number; objects: number };
@@ -41,7 +41,7 @@ async function findMissing(config: AuditConfig, topic: string, audit: Audit): Pr
   for (let from: number | undefined = 0; from !== undefined; ) {
     const page: CopyAudit = await getFromApi(
       config,
-      `${pathOf(topic)}/missing-copies?from=${from}&verify=${config.verify}`,
+      `${topicPath(topic)}/missing-copies?from=${from}&verify=${config.verify}`,
     );
     audit.missing.push(...page.missing.map((copy) => ({ topic, ...copy })));
     audit.examined.segments += page.segmentCount;

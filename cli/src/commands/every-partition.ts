@@ -14,12 +14,12 @@ export async function* partitionsNamed(link: BrokerLink, topic: string | undefin
   if (topic === undefined) return yield* everyPartition(link);
   const name = parseTopicName(topic);
   yield* name.partition === undefined
-    ? namesIn(await getFromApi(link, pathOf(topic)))
+    ? namesIn(await getFromApi(link, topicPath(topic)))
     : [formatTopicName(name)];
 }
 
 /** Within the API. */
-export function pathOf(topic: string): string {
+export function topicPath(topic: string): string {
   return `/topics/${escaped(formatTopicName(parseTopicName(topic)).replace('://', '/'))}`;
 }
 

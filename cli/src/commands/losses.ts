@@ -5,7 +5,7 @@ import { printableJson } from '../output/escapes.ts';
 import { print } from '../output/streams.ts';
 import { type Row, table } from '../output/table.ts';
 import { callBroker, getFromApi } from './broker-api.ts';
-import { partitionsNamed, pathOf } from './every-partition.ts';
+import { partitionsNamed, topicPath } from './every-partition.ts';
 import { lossTable, type ShownLoss } from './loss-table.ts';
 
 const NOTHING_UNREADABLE = 'Everything that is stored can be read.';
@@ -60,13 +60,13 @@ async function* skipAll(config: SkipConfig, topic: string): AsyncGenerator<Shown
 
 async function skip(config: SkipConfig, partition: string, what: object): Promise<ShownLoss[]> {
   const body = { ...what, force: config.force, reason: config.reason };
-  return (await callBroker(config, 'POST', `/api/v1${pathOf(partition)}/skip-lost`, body)) as ShownLoss[];
+  return (await callBroker(config, 'POST', `/api/v1${topicPath(partition)}/skip-lost`, body)) as ShownLoss[];
 }
 
 /** The answers that found something. */
 async function* unreadableIn(config: LossConfig, partition: string): AsyncGenerator<Unreadable> {
   for (let from: number | undefined = 0; from !== undefined; ) {
-    const found: Unreadable = await getFromApi(config, `${pathOf(partition)}/unreadable?from=${from}`);
+    const found: Unreadable = await getFromApi(config, `${topicPath(partition)}/unreadable?from=${from}`);
     if (found.ranges.length > 0 || found.subscriptions) yield found;
     from = found.nextOffset;
   }

@@ -45,7 +45,7 @@ export const hostAndPort = (): z.ZodType<Address> =>
 
 export const flag = (help: string): z.ZodType<boolean> => option('', help, onOff.default(false));
 
-export const PORT_NAMES = ['pulsar', 'kafka', 'http', 'grpc', 'bookie'] as const;
+const PORT_NAMES = ['pulsar', 'kafka', 'http', 'grpc', 'bookie'] as const;
 export type PortName = (typeof PORT_NAMES)[number];
 
 /** `pulsar=16650,http=18080` in a flag or a variable, and a mapping in a file. */
@@ -83,11 +83,10 @@ export const serverOptions = {
 export const metadataUrl = (): z.ZodType<string> =>
   option('url', "the cluster's ZooKeeper, as zk://HOST:PORT[,HOST:PORT]/ROOT", text());
 
-export const tlsCaOption = option('file', 'the certificate authority to trust', directory().optional());
 
 /** Of whatever speaks to ZooKeeper, bookies or the control plane: what it shows to be let in. */
 export const credentialOptions = {
-  'tls-ca': tlsCaOption,
+  'tls-ca': option('file', 'the certificate authority to trust', directory().optional()),
   'member-name': option(
     'name',
     "the DNS name that a certificate must bear to be one of this cluster's members",

@@ -127,6 +127,13 @@ async function askAnyAbout(
 ): Promise<TopicCheckup> {
   const fit = brokers.find(({ answer }) => typeof answer !== 'string' && answer.ready && !answer.readOnly);
   const found = fit?.controlAddress && (await askAboutTopic(rpc, fit.controlAddress, topic));
-  const nothing = { restrictions: [], refusals: [], exclusiveProducers: [] };
-  return found ?? { topic, existence: 'unknown', ...nothing, failure: 'no broker that is ready answered' };
+  if (found) return found;
+  return {
+    topic,
+    existence: 'unknown',
+    restrictions: [],
+    refusals: [],
+    exclusiveProducers: [],
+    failure: 'no broker that is ready answered',
+  };
 }

@@ -115,6 +115,7 @@ function withoutReplica({ replicas, zones }: Assumptions): number {
 
 /** The mean number in the leader's zone, the leader included, where they are spread as evenly as can be. */
 function replicasBesideLeader({ replicas, zones }: Assumptions): number {
-  const [fewest, fullerZones] = [Math.floor(replicas / zones), replicas % zones];
+  const fewest = Math.floor(replicas / zones);
+  const fullerZones = replicas % zones;
   return (fullerZones * (fewest + 1) ** 2 + (zones - fullerZones) * fewest ** 2) / replicas;
 }

@@ -13,7 +13,8 @@ export function openSourceTables(
 ): SourceOptions | undefined {
   const prefixes = config['table-sources'];
   if (!prefixes) return undefined;
-  const [local, buckets] = [new LocalFiles(prefixes), new BucketFiles()];
+  const local = new LocalFiles(prefixes);
+  const buckets = new BucketFiles();
   teardown.add(() => buckets.close());
   const holderOf = (url: string): LocalFiles | BucketFiles => (url.startsWith('s3:') ? buckets : local);
   const files: ForeignFiles = {

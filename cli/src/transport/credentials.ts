@@ -52,7 +52,8 @@ export function pairOf(
   config: CredentialConfig,
   prefix: 'tls' | 'member',
 ): { certificate: string; key: string } | undefined {
-  const [certificate, key] = [config[`${prefix}-cert`], config[`${prefix}-key`]];
+  const certificate = config[`${prefix}-cert`];
+  const key = config[`${prefix}-key`];
   if (certificate !== undefined && key !== undefined) return { certificate, key };
   if (certificate === undefined && key === undefined) return undefined;
   const [given, missing] = key === undefined ? ['cert', 'key'] : ['key', 'cert'];
