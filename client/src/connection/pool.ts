@@ -19,7 +19,7 @@ export class Pool {
   async direct(address: Address, proxyTo?: Address): Promise<Connection> {
     if (this.isClosed) throw closed('client');
     const key = `${formatAddress(address)} ${proxyTo ? formatAddress(proxyTo) : ''}`;
-    for (const [key, { failure }] of this.connections) if (failure) this.connections.delete(key);
+    for (const [known, { failure }] of this.connections) if (failure) this.connections.delete(known);
     const connection = this.connections.get(key) ?? new Connection(address, proxyTo, this.settings);
     this.connections.set(key, connection);
     return connection.ready;

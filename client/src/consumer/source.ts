@@ -202,13 +202,17 @@ export abstract class Source<Value, OwnFeed extends Feed> implements MessageSour
     );
   }
 
+  protected warnUnlessEnded(error: unknown): void {
+    if (!this.lifetime.reason) this.cluster.warn(asClientError(error, 'UNAVAILABLE'));
+  }
+
   /** A topic can have grown just before it was terminated, so its end counts only after one more discovery. */
   private async checkEnd(): Promise<void> {
     this.ends++;
     try {
       await this.rediscover(undefined, () => this.endsAtDiscovery < this.ends);
     } catch (error) {
-      if (!this.lifetime.reason) this.cluster.warn(asClientError(error, 'UNAVAILABLE'));
+      this.warnUnlessEnded(error);
     }
   }
 

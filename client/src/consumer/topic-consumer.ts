@@ -161,7 +161,7 @@ export class TopicConsumer<Value> extends Source<Value, SubscriptionFeed> implem
     if (isFirst) await this.addFeeds(feeds, signal);
     else
       await Promise.all(
-        feeds.map((feed) => this.addFeeds([feed], signal).catch((error) => this.skip(error))),
+        feeds.map((feed) => this.addFeeds([feed], signal).catch((error) => this.warnUnlessEnded(error))),
       );
   }
 
@@ -177,10 +177,6 @@ export class TopicConsumer<Value> extends Source<Value, SubscriptionFeed> implem
 
   private get isPattern(): boolean {
     return this.selection.names.length === 0;
-  }
-
-  private skip(error: unknown): void {
-    if (!this.lifetime.reason) this.cluster.warn(asClientError(error, 'UNAVAILABLE'));
   }
 
   private feedOf(message: unknown): SubscriptionFeed {

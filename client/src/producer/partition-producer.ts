@@ -184,7 +184,8 @@ export class PartitionProducer implements Attached {
       this.attachment.connection?.drop(`it sent a receipt for sequence id ${sequenceId} out of turn`);
       return;
     }
-    const [ledgerId, entryId] = [Number(messageId?.ledgerId ?? -1), Number(messageId?.entryId ?? -1)];
+    const ledgerId = Number(messageId?.ledgerId ?? -1);
+    const entryId = Number(messageId?.entryId ?? -1);
     const entry = new MessageId(ledgerId, entryId, this.index, -1, flight.firstChunk);
     flight.firstChunk ??= entry;
     if (--flight.receiptsDue > 0) return;
