@@ -36,6 +36,11 @@ export class Holdings {
     return this.tenures.get(bundlePath(name));
   }
 
+  /** For the record that replaces `previous`, whichever broker it names. */
+  epochAfter(previous: Versioned<BundleRecord> | undefined): number {
+    return previous ? previous.value.epoch + 1 : this.firstEpoch;
+  }
+
   /** Sets out to replace the bundle's record, unless that is under way or done. */
   claim(name: BundleName, previous: Versioned<BundleRecord> | undefined, expectedLoad: number): Tenure {
     const tenure: Tenure =
@@ -44,7 +49,7 @@ export class Holdings {
         name,
         brokerId: this.brokerId,
         previous,
-        firstEpoch: this.firstEpoch,
+        epoch: this.epochAfter(previous),
         expectedLoad,
         began: () => this.revision++,
         ended: (failure) => this.ended(tenure, failure),

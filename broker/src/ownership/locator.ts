@@ -92,7 +92,7 @@ export class Locator {
 
     const { records } = this.context;
     const path = bundlePath(name);
-    const given = { owner: peer.id, epoch: (stored?.value.epoch ?? 0) + 1 };
+    const given = { owner: peer.id, epoch: this.holdings.epochAfter(stored) };
     return peer.expecting(load, async () => {
       const assignment = change.put(bundleRecord, path, given, stored?.version);
       if (!(await unlessCutOff(records.store, () => records.tryCommit(path, [assignment])))) return undefined;

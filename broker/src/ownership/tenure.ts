@@ -18,8 +18,7 @@ export interface TenureOptions {
   readonly brokerId: string;
   /** The bundle's record as it was last read, if it has one. */
   readonly previous: Versioned<BundleRecord> | undefined;
-  /** For one that has none. */
-  readonly firstEpoch: number;
+  readonly epoch: number;
   readonly expectedLoad: number;
   /** The record now names this broker. */
   began(): void;
@@ -50,7 +49,7 @@ export class Tenure {
     const { name, previous, expectedLoad } = options;
     this.name = name;
     this.path = bundlePath(name);
-    this.epoch = previous ? previous.value.epoch + 1 : options.firstEpoch;
+    this.epoch = options.epoch;
     this.version = versionAfter(previous?.version);
     this.beganAtMs = context.runtime.clock.monotonic();
     this.traffic = new Traffic(context.runtime.clock, Math.max(0, expectedLoad - IDLE_BUNDLE_LOAD));

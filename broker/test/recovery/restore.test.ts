@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { parseNamespaceName, parseTopicName } from '../../src/catalog/names.ts';
 import { listLosses, tenantsWithPausedRetention } from '../../src/index.ts';
 import { loadSchemaTools } from '../../src/schemas/schema-parser.ts';
-import { acknowledge, configure, consume, produce, publish, statsOf } from '../serving/cluster-rig.ts';
+import { acknowledge, configure, consume, ownerOf, produce, publish, statsOf } from '../serving/cluster-rig.ts';
 import { range, withRig } from './rig.ts';
 
 // A simulation cannot wait for a real import.
@@ -130,6 +130,26 @@ describe('a restore of an old backup', () => {
       const [first, second, next] = await idsOf();
       expect([first, second]).toEqual([1, 2]);
       expect(next).toBeGreaterThan(100_000);
+    }));
+
+  test('raises the epoch of a bundle that it has no record of, on whichever broker that is placed', () =>
+    withRig({}, async (rig) => {
+      const other = rig.newBroker('other');
+      const placeBundles = async () => {
+        await other.ready();
+        await rig.pass(5000);
+        const owners = new Set();
+        for (const partition of range(0, 4))
+          owners.add(await ownerOf(rig.broker, `t-partition-${partition}`));
+        expect(owners).toEqual(new Set(['broker', 'other']));
+      };
+      const backup = await rig.backUp();
+      await placeBundles();
+      const epochs = await epochsOf(rig);
+
+      await rig.wipeAndRestore(backup);
+      await placeBundles();
+      expect(Math.min(...(await epochsOf(rig)))).toBeGreaterThan(Math.max(...epochs));
     }));
 
   test("raises the epoch of a partition's exclusive producer", () =>
