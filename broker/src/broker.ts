@@ -49,9 +49,9 @@ import type { Producer } from './topics/producer.ts';
 import { type PartitionReading, readingOf } from './topics/readings.ts';
 import {
   type ConsumeOptions,
-  type ServingNeed,
   type ProduceOptions,
   Reception,
+  type ServingNeed,
   type TapOptions,
 } from './topics/reception.ts';
 import type { Tap } from './topics/tap.ts';
@@ -162,8 +162,7 @@ export class Broker {
       maxMessageBytes,
     });
     const { context: adminContext, deadLetters } = this.administration;
-    this.connectors =
-      farSides && new Supervisor({ ...adminContext, deadLetters, farSides }, this.ownership);
+    this.connectors = farSides && new Supervisor({ ...adminContext, deadLetters, farSides }, this.ownership);
     this.examiner = new Examiner(adminContext, this.ownership, this, this.readOnly);
     this.unloader = new Unloader(context, (bundle, destinationId) => {
       this.checkWritable('move topics');

@@ -68,7 +68,11 @@ export async function unlessGone<T>(work: Promise<T>): Promise<T | undefined> {
 }
 
 /** Deletes one that the broker made for its own use, with any consumers, wherever it still exists. */
-export async function dropSubscription(context: AdminContext, topic: TopicName, subscription: string): Promise<void> {
+export async function dropSubscription(
+  context: AdminContext,
+  topic: TopicName,
+  subscription: string,
+): Promise<void> {
   await onEach(await existingPartitionsOf(context, topic), (partition) =>
     unlessGone(context.owners.order(partition, 'deleteSubscription', { subscription, force: true })),
   );

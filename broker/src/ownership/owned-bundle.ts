@@ -132,7 +132,13 @@ export class OwnedBundle {
       failed,
     });
     const unload = (): Promise<void> => owned.unload();
-    const source = { views: owned.views, writable: producerStorageOf(owned), owned, epoch: options.epoch, unload };
+    const source = {
+      views: owned.views,
+      writable: producerStorageOf(owned),
+      owned,
+      epoch: options.epoch,
+      unload,
+    };
     return new ServedPartition(context, info, options.traffic, source);
   }
 }

@@ -1,5 +1,12 @@
 import type { Place } from '../access/rights.ts';
-import { formatNamespaceName, formatWholeTopic, type NamespaceName, parseTopicName, quote, type TopicName } from '../catalog/names.ts';
+import {
+  formatNamespaceName,
+  formatWholeTopic,
+  type NamespaceName,
+  parseTopicName,
+  quote,
+  type TopicName,
+} from '../catalog/names.ts';
 
 const OF_TOPIC = /^([^/]+)-(key|value)$/s;
 /** No topic's name has a slash, so no topic has such a history. */

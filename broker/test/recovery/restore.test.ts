@@ -4,7 +4,15 @@ import { describe, expect, test } from 'vitest';
 import { parseNamespaceName, parseTopicName } from '../../src/catalog/names.ts';
 import { listLosses, tenantsWithPausedRetention } from '../../src/index.ts';
 import { loadSchemaTools } from '../../src/schemas/schema-parser.ts';
-import { acknowledge, configure, consume, ownerOf, produce, publish, statsOf } from '../serving/cluster-rig.ts';
+import {
+  acknowledge,
+  configure,
+  consume,
+  ownerOf,
+  produce,
+  publish,
+  statsOf,
+} from '../serving/cluster-rig.ts';
 import { range, withRig } from './rig.ts';
 
 // A simulation cannot wait for a real import.

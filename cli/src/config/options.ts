@@ -83,7 +83,6 @@ export const serverOptions = {
 export const metadataUrl = (): z.ZodType<string> =>
   option('url', "the cluster's ZooKeeper, as zk://HOST:PORT[,HOST:PORT]/ROOT", text());
 
-
 /** Of whatever speaks to ZooKeeper, bookies or the control plane: what it shows to be let in. */
 export const credentialOptions = {
   'tls-ca': option('file', 'the certificate authority to trust', directory().optional()),

@@ -2,10 +2,11 @@ import { isLoopback, type Logger } from '@varve/runtime';
 import { type AccessConfig, takesTokens } from '../config/access-options.ts';
 import type { CredentialConfig } from './credentials.ts';
 
-type ExposureConfig = CredentialConfig & Partial<AccessConfig> & {
- readonly bind: string;
- readonly metadata?: string;
-};
+type ExposureConfig = CredentialConfig &
+  Partial<AccessConfig> & {
+    readonly bind: string;
+    readonly metadata?: string;
+  };
 
 /**
  * Warns of the ways to the data that need no credentials, where the flags suggest that strangers are about.
