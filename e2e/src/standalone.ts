@@ -1,8 +1,8 @@
-import { type Exit, temporaryDirectory } from '@varve/testing';
+import { type Exit, lastingPorts, temporaryDirectory } from '@varve/testing';
 import type { Security } from './cluster/security.ts';
 import { type LaunchOptions, VarveProcess } from './varve-process.ts';
 
-const FREE_PORTS = ['--pulsar-port=0', '--kafka-port=0', '--http-port=0'];
+const PORT_NAMES = ['pulsar', 'kafka', 'http'];
 
 export interface StandaloneOptions extends LaunchOptions {
   readonly dataDirectory?: string;
@@ -32,7 +32,9 @@ export class Standalone {
 
   static async start(options: StandaloneOptions = {}): Promise<Standalone> {
     const dataDirectory = options.dataDirectory ?? temporaryDirectory();
-    return new Standalone(dataDirectory, options, await launch(dataDirectory, FREE_PORTS, options));
+    const first = await lastingPorts(PORT_NAMES.length);
+    const ports = PORT_NAMES.map((name, index) => `--${name}-port=${first + index}`);
+    return new Standalone(dataDirectory, options, await launch(dataDirectory, ports, options));
   }
 
   /** Starts it again after `kill` or `stop`. */
