@@ -38,6 +38,14 @@ def await_disk_below(stage, limit):
     wait_until(lambda: stored_bytes(stage) < limit, f"the entry logs to shrink below {limit} bytes")
 
 
+def is_emptied(stage):
+    """It reads nothing, since a message that is said to be available may be deleted before it comes."""
+    reader = stage.reader(receiver_queue_size=10)
+    is_available = reader.has_message_available()
+    reader.close()
+    return not is_available
+
+
 def kept_numbers(stage):
     reader = stage.reader(receiver_queue_size=10)
     numbers = [number_of(message) for message in read_available(reader)]
@@ -67,13 +75,13 @@ def age_frees_the_disk_once_no_subscription_needs_the_messages(stage):
     # When a later message on a topic with no subscription has expired, these are past their time too.
     kept_topic, stage.topic = stage.topic, f"{stage.topic}-witness"
     stage.publish([0])
-    wait_until(lambda: not stage.reader().has_message_available(), "a later message to expire")
+    wait_until(lambda: is_emptied(stage), "a later message to expire")
     stage.topic = kept_topic
     expect_sequence(map(number_of, receive(consumer, MESSAGES)), range(MESSAGES), "the old backlog")
 
     consumer.unsubscribe()
     await_disk_below(stage, 2 * MIB)
-    wait_until(lambda: kept_numbers(stage) == [], "the last segment to go")
+    wait_until(lambda: is_emptied(stage), "the last segment to go")
     reader = stage.reader()
     stage.subscribe()
     stage.publish([MESSAGES])
