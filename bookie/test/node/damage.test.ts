@@ -42,6 +42,7 @@ describe('holdings', () => {
         const calls: DiskCall[] = [];
         rig.wrapDisk = recordingDisk(calls);
         await rig.restartAfter('stop');
+        calls.length = 0;
         await rig.addInTurn(1, [2, 4, 11]);
         const runs = [
           [1, 4],

@@ -16,7 +16,7 @@ import {
   readRecords,
   recordBytes,
 } from '../../src/node/journal/journal-record.ts';
-import { encodeLogHeader, scanEntryLog } from '../../src/node/storage/entry-log-format.ts';
+import { encodeLogHeader, isIntactLogHeader, splitWrite } from '../../src/node/storage/entry-log-format.ts';
 import { IdRanges } from '../../src/node/storage/id-ranges.ts';
 import { decodePage, encodePage, type IndexPage, splitPage } from '../../src/node/storage/index-page.ts';
 import { entryOf } from './fixtures.ts';
@@ -167,8 +167,8 @@ test('the decoders meet arbitrary bytes with nothing worse than a format error',
       () => groupAt(Buffer.concat([SECRET, bytes]), 0, SECRET, 0),
       () => decodeValue(KEY, bytes),
       () => decodePage(0, fieldsOf(numbers)),
-      () => [...scanEntryLog(bytes)],
-      () => [...scanEntryLog(Buffer.concat([encodeLogHeader(1), bytes]))],
+      () => isIntactLogHeader(bytes),
+      () => splitWrite(Buffer.concat([encodeLogHeader(1), bytes]), 0),
     ].every(failsOnlyAsFormatError),
   );
   fc.assert(property, RUNS);
@@ -187,7 +187,7 @@ test('a newer format is an error, not damage', () => {
   const header = encodeLogHeader(1);
   header.writeUInt32BE(2, 8);
   header.writeUInt32BE(crc32c(header.subarray(0, 20)), 20);
-  expect(() => [...scanEntryLog(header)]).toThrow(/format version 2/);
+  expect(() => isIntactLogHeader(header)).toThrow(/format version 2/);
 });
 
 test('id ranges hold what a set would, in as few ranges as can be', () => {

@@ -1,7 +1,7 @@
-import { sleep } from '@varve/runtime';
+import { crc32c, sleep } from '@varve/runtime';
 import { describe, expect, test } from 'vitest';
 import { keyOf, keysUnder } from '../../src/node/index-store/keys.ts';
-import { scanEntryLog } from '../../src/node/storage/entry-log-format.ts';
+import { encodeLogHeader, splitWrite } from '../../src/node/storage/entry-log-format.ts';
 import { entryOf, idsBelow, JOURNAL_ONLY } from './fixtures.ts';
 import { outcomeOf, type Rig, story } from './rig.ts';
 import { type DiskCall, recordingDisk, watchedDisk } from './watched-disk.ts';
@@ -234,6 +234,47 @@ describe('L4: a fault is never "absent"', () => {
   );
 });
 
+describe("an entry log's header", () => {
+  const newer = encodeLogHeader(1);
+  newer.writeUInt32BE(2, 8);
+  newer.writeUInt32BE(crc32c(newer.subarray(0, 20)), 20);
+
+  test(
+    'of a newer format stops the start, though a later log has lost its own',
+    story(
+      async (rig) => {
+        await storeTwelve(rig);
+        await rig.start();
+        await rig.add(2, 0);
+        await rig.stop();
+        const [first, second] = rig.entryLogs();
+        await rig.overwrite(first.path, 0, newer);
+        await rig.overwrite(second.path, 0, Buffer.alloc(newer.length));
+        await expect(rig.start()).rejects.toThrow('an entry log has format version 2');
+        rig.process.kill();
+
+        await rig.overwrite(first.path, 0, encodeLogHeader(1));
+        await rig.start();
+        expect(await rig.readIds(1, 0, 11)).toEqual(idsBelow(12));
+      },
+      { tuning: JOURNAL_ONLY },
+    ),
+  );
+
+  test(
+    'whose version is only damaged costs nothing',
+    story(
+      async (rig) => {
+        await storeTwelve(rig);
+        await rig.overwrite(rig.entryLogs()[0].path, 0, newer.subarray(0, 20));
+        await rig.start();
+        expect(await rig.readIds(1, 0, 11)).toEqual(idsBelow(12));
+      },
+      { tuning: JOURNAL_ONLY },
+    ),
+  );
+});
+
 describe('cost', () => {
   const ROOMY = { ...JOURNAL_ONLY, journalFileBytes: 1 << 20, entryLogBytes: 1 << 20, indexPageEntries: 256 };
 
@@ -244,7 +285,7 @@ describe('cost', () => {
         await rig.start();
         await Promise.all(idsBelow(500).flatMap((id) => [rig.add(2, id), rig.add(1, id)]));
         await rig.stop();
-        const scanned = rig.entryLogs().flatMap(({ path }) => [...scanEntryLog(rig.disk.contents(path))]);
+        const scanned = rig.entryLogs().flatMap(({ path }) => splitWrite(rig.disk.contents(path), 0).entries);
         const sorted = [1, 2].flatMap((ledgerId) => idsBelow(500).map((id) => entryOf(ledgerId, id)));
         expect(Buffer.concat(scanned).equals(Buffer.concat(sorted))).toBe(true);
         const pages = await rig.tamperWithIndex((store) =>
@@ -258,15 +299,19 @@ describe('cost', () => {
   );
 
   test(
-    'a start touches no entry log, and reading entries one by one reads ahead',
+    'a start reads the header of one entry log, and reading entries one by one reads ahead',
     story(
       async (rig) => {
         await rig.start();
         await Promise.all(idsBelow(200).map((id) => rig.add(1, id)));
+        await rig.restartAfter('stop');
+        await rig.add(2, 0);
         const calls: DiskCall[] = [];
         rig.wrapDisk = recordingDisk(calls);
         await rig.restartAfter('stop');
-        expect(calls.filter(({ path }) => path.endsWith('.log'))).toEqual([]);
+        const { path } = rig.entryLogs()[1];
+        const onLogs = calls.filter((call) => call.path.endsWith('.log'));
+        expect(onLogs).toEqual(['open', 'read', 'close'].map((name) => ({ name, path })));
         calls.length = 0;
         for (const id of idsBelow(200)) expect(await rig.readIds(1, id, id)).toEqual([id]);
         expect(calls.length).toBeLessThan(10);

@@ -1,7 +1,8 @@
 import { type Disk, type File, hasCode, type KeyValueChange } from '@varve/runtime';
 import { type IndexStore, put, remove } from '../index-store/index-store.ts';
 import { keyOf, keysUnder, lastIdOf } from '../index-store/keys.ts';
-import { entryLogPath, logIdOf } from './entry-log-format.ts';
+import { isSignOfDamage } from './entry-check.ts';
+import { entryLogPath, isIntactLogHeader, LOG_HEADER_BYTES, logIdOf } from './entry-log-format.ts';
 import type { Location } from './index-page.ts';
 import { decodeManifest, fileBytesOf, type Manifest, putManifest } from './manifest.ts';
 
@@ -36,6 +37,7 @@ export class EntryLogCatalog {
         else await catalog.recount(logId);
       }
     }
+    await catalog.checkFormat();
     for (const name of await disk.list(directory)) catalog.skipPast(logIdOf(name) ?? 0);
     // Ids are never reused: the pages of a half-dropped ledger may still name a log that is gone.
     catalog.skipPast((await store.get(keyOf('lastLogId')))?.fields?.next() ?? 0);
@@ -97,6 +99,29 @@ export class EntryLogCatalog {
     }
     await this.store.commit(changes);
     this.logs.delete(logId);
+  }
+
+  /**
+   * Reads go by the index, and would take a newer format for damage. Ids only rise, and no build gets past this
+   * check to add to a later one's logs, so the last intact header speaks for all.
+   */
+  private async checkFormat(): Promise<void> {
+    for (const logId of [...this.logs.keys()].reverse()) {
+      const header = await this.readHeader(logId).catch((error: unknown) => {
+        if (!isSignOfDamage(error)) throw error;
+      });
+      if (header && isIntactLogHeader(header)) return;
+    }
+  }
+
+  private async readHeader(logId: number): Promise<Buffer> {
+    const file = await this.disk.open(entryLogPath(this.directory, logId));
+    try {
+      const header = Buffer.alloc(LOG_HEADER_BYTES);
+      return header.subarray(0, await file.read(header, 0));
+    } finally {
+      await file.close();
+    }
   }
 
   /** Takes all as live, which a scrub corrects. With a manifest damaged too, the log is kept for ever. */

@@ -1,5 +1,4 @@
-import { crc32c, FormatError, unknownVersion, writeInt64 } from '@varve/runtime';
-import { roundUpToBlock } from '../aligned-buffer.ts';
+import { crc32c, unknownVersion, writeInt64 } from '@varve/runtime';
 
 // An entry log is a header and then records, each a length (4 bytes) and a ledger entry, which names and
 // checks itself. A length of zero ends a flush, and the next record starts at the next block.
@@ -29,6 +28,15 @@ export function encodeLogHeader(logId: number): Buffer {
   return header;
 }
 
+/** False if it is damaged or was never written. Throws `FormatError` if it is of a newer format. */
+export function isIntactLogHeader(header: Buffer): boolean {
+  if (header.length < LOG_HEADER_BYTES || !header.subarray(0, MAGIC.length).equals(MAGIC)) return false;
+  if (header.readUInt32BE(CHECKSUM_AT) !== crc32c(header.subarray(0, CHECKSUM_AT))) return false;
+  const format = header.readUInt32BE(FORMAT_AT);
+  if (format !== FORMAT) throw unknownVersion('an entry log', format, FORMAT);
+  return true;
+}
+
 /** The unverified entries of the write that `bytes` starts with, or undefined if its lengths make no sense. */
 export function splitWrite(
   bytes: Buffer,
@@ -43,25 +51,4 @@ export function splitWrite(
     entries.push(bytes.subarray(position - length, position));
   }
   return undefined;
-}
-
-/** Reads a log with no help from the index. The entries are not verified yet. Throws `FormatError`. */
-export function* scanEntryLog(log: Buffer): Generator<Buffer> {
-  if (log.length < LOG_HEADER_BYTES || !log.subarray(0, MAGIC.length).equals(MAGIC)) {
-    throw new FormatError('MALFORMED', 'the file is not an entry log');
-  }
-  if (log.readUInt32BE(CHECKSUM_AT) !== crc32c(log.subarray(0, CHECKSUM_AT))) {
-    throw new FormatError('BAD_CHECKSUM', "an entry log's header fails its checksum");
-  }
-  const format = log.readUInt32BE(FORMAT_AT);
-  if (format !== FORMAT) throw unknownVersion('an entry log', format, FORMAT);
-
-  let position = LOG_HEADER_BYTES;
-  while (position + LENGTH_BYTES <= log.length) {
-    const start = position + LENGTH_BYTES;
-    const end = start + log.readUInt32BE(position);
-    if (end > log.length) throw new FormatError('MALFORMED', 'an entry log ends inside an entry');
-    if (end > start) yield log.subarray(start, end);
-    position = end > start ? end : roundUpToBlock(end);
-  }
 }
