@@ -66,7 +66,7 @@ async function probe(
 
 /**
  * Halts the process once other disks have its name, since repair counts nothing that it stores from then on (D7).
- * An identity that is retired or removed is a decommission, which the door follows.
+ * An identity that is removed is a decommission, which the door follows.
  */
 export function haltWhenSuperseded(
   runtime: Runtime,

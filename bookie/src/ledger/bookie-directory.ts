@@ -124,7 +124,7 @@ export class BookieDirectory implements Bookies {
 
   private async readIdentity(name: string): Promise<RunningBookie | undefined> {
     const identity = await this.records.get(identityRecord, identityPath(name));
-    if (!identity || identity.value.retired) return undefined;
+    if (!identity) return undefined;
     const id = { name, incarnation: identity.value.incarnation };
     return [...this.listed, ...this.unlisted].find((lastHeard) => isSameBookie(lastHeard.id, id)) ?? { id };
   }

@@ -1,4 +1,4 @@
-import { change, encodeName, type Records, type RecordType } from '@varve/metadata';
+import { encodeName, type RecordType } from '@varve/metadata';
 import { z } from 'zod';
 
 /** A bookie's name outlives its address. Its incarnation, from 1, rises each time its disks are new (D7). */
@@ -9,15 +9,13 @@ const identitySchema = z.object({
   incarnation: z.int().positive(),
   /** Random, and also on the disks, so that two sets of disks can never share an incarnation. */
   diskId: z.string(),
-  /** This incarnation was decommissioned, and its disks may not start again. */
-  retired: z.boolean().optional(),
   /** It was not claimed in this copy of the metadata, so disks from before a restore may have a later one. */
   inherited: z.boolean().optional(),
 });
 
 /**
- * The disks that speak for a name. It must never be deleted: new disks would become incarnation 1 again, and
- * call absent what the ledgers that name the old incarnation 1 have stored (D7).
+ * The disks that speak for a name. Only a decommission may take it away. Otherwise new disks would become
+ * incarnation 1 again, and call absent what the ledgers that name the old incarnation 1 have stored (D7).
  */
 export const identityRecord: RecordType<z.infer<typeof identitySchema>> = {
   name: 'bookie identity',
@@ -29,18 +27,6 @@ export const IDENTITIES_PATH = '/bookies/identities';
 
 export function identityPath(name: string): string {
   return `${IDENTITIES_PATH}/${encodeName(name)}`;
-}
-
-/** Bars an incarnation's disks from starting. Resolves to false if it is not the name's current one. */
-export async function retireBookie(records: Records, { name, incarnation }: BookieId): Promise<boolean> {
-  const path = identityPath(name);
-  for (;;) {
-    const known = await records.getLatest(identityRecord, path);
-    if (known?.value.incarnation !== incarnation) return false;
-    if (known.value.retired) return true;
-    const retirement = change.put(identityRecord, path, { ...known.value, retired: true }, known.version);
-    if (await records.tryCommit(path, [retirement])) return true;
-  }
 }
 
 const addressSchema = z.object({ host: z.string(), port: z.int() });

@@ -1,4 +1,4 @@
-import { clusterIdOf, Records } from '@varve/metadata';
+import { change, clusterIdOf, Records } from '@varve/metadata';
 import { SeededRandom } from '@varve/runtime/simulated';
 import { describe, expect, test } from 'vitest';
 import {
@@ -13,7 +13,7 @@ import type { Candidate, Standing } from '../../src/ledger/candidates.ts';
 import { pickEnsemble } from '../../src/ledger/placement.ts';
 import { stripesOf } from '../../src/ledger/striping.ts';
 import { Bookie } from '../../src/node/index.ts';
-import { retireBookie } from '../../src/registry/bookie-records.ts';
+import { identityPath } from '../../src/registry/bookie-records.ts';
 import { appendAll, quorumsOf, type Stage, story, textsOf, watch } from './stage.ts';
 
 const X = Buffer.from('x');
@@ -224,7 +224,7 @@ test('a client that never saw the third bookie writes without it, but never name
     await expect(client.create({ quorums: quorumsOf('3/3/1') })).rejects.toMatchObject({
       code: 'NOT_ENOUGH_BOOKIES',
     });
-    await retireBookie(records, c.bookie.id);
+    await records.commit([change.delete(identityPath('c'), 0)]);
     await directory.running({ fresh: true });
     expect(directory.unlisted).toEqual([]);
     metadata.setAvailable(false);

@@ -2,7 +2,7 @@ import { change, Records } from '@varve/metadata';
 import { SimulatedMetadata } from '@varve/metadata/simulated';
 import { SetupError } from '@varve/runtime';
 import { describe, expect, test } from 'vitest';
-import { identityPath, listingPath, listingRecord, retireBookie } from '../../src/registry/bookie-records.ts';
+import { identityPath, listingPath, listingRecord } from '../../src/registry/bookie-records.ts';
 import { deletionPath, deletionRecord } from '../../src/registry/deletion-records.ts';
 import { atEveryCrashPoint } from './crash-points.ts';
 import { entryOf } from './fixtures.ts';
@@ -131,21 +131,6 @@ describe('D7: identity', () => {
       rig.disk.wipe(other);
       expect((await rig.start()).id.incarnation).toBe(2);
     })(),
-  );
-
-  test(
-    'retired disks are refused, and their name goes on with the next incarnation',
-    story(async (rig) => {
-      await useAndStop(rig);
-      const { id } = rig.bookie;
-      expect(await retireBookie(rig.records, id)).toBe(true);
-      await expectRefusal(rig, () => rig.start(), /incarnation 1 of bookie b1, which was decommissioned/);
-      const fresh = { dataDirectory: '/new', journalDirectory: undefined };
-      expect((await rig.start(fresh)).id.incarnation).toBe(2);
-      await rig.stop();
-      expect(await retireBookie(rig.records, id)).toBe(false);
-      expect((await rig.start(fresh)).id.incarnation).toBe(2);
-    }),
   );
 
   test(

@@ -201,10 +201,7 @@ async function checkIsCurrent(
   const lastResort = LAST_RESORT[whenWiped];
   const current = (await records.getLatest(identityRecord, identityPath(identity.name)))?.value;
   const held = `${data} holds incarnation ${identity.incarnation} of bookie ${identity.name}`;
-  if (current?.diskId === identity.diskId && current.incarnation === identity.incarnation) {
-    if (current.retired) throw new SetupError(`${held}, which was decommissioned`, lastResort);
-    return;
-  }
+  if (current?.diskId === identity.diskId && current.incarnation === identity.incarnation) return;
   if (!current) {
     throw new SetupError(
       `${held}, which the metadata does not know`,
@@ -230,7 +227,7 @@ async function claimIncarnation(
   const path = identityPath(name);
   for (;;) {
     const known = await records.getLatest(identityRecord, path);
-    if (known?.value.diskId === diskId && !known.value.retired) return known.value.incarnation;
+    if (known?.value.diskId === diskId) return known.value.incarnation;
     if (known) checkMayRejoin(name, options, directories);
     const incarnation = (known?.value.incarnation ?? 0) + 1;
     const claim = change.put(identityRecord, path, { incarnation, diskId }, known?.version);
