@@ -169,8 +169,12 @@ export class BundleStorage {
       const span = { firstOffset: logStartOf(head), endOffset: head.endOffset };
       return { bytes: closedBytesOf(head), span: isOpenEnded(head) ? undefined : span };
     };
-    const resting = this.resting.get(key) ?? measure();
+    const known = this.resting.get(key);
+    if (known) return known;
+    const resting = measure();
     this.resting.set(key, resting);
+    // A read that failed is made again for the next to ask.
+    resting.catch(() => this.resting.delete(key));
     return resting;
   }
 

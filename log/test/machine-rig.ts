@@ -129,6 +129,7 @@ export class MachineRig {
       return loadAs(key);
     };
     this.erase = (key = 'p') => storage.erase(key);
+    this.storedBytes = () => storage.storedBytes();
     this.unload = async (partition) => {
       await partition.unload();
       loaded.delete(partition.key);

@@ -1,5 +1,5 @@
 import { KiB } from '@varve/runtime';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { IDLE_SEGMENT_MS } from '../src/upkeep.ts';
 import { append, appendEach, DAY_MS, KEEP_ALL, numbers, textsFrom, withRig } from './machine-rig.ts';
 
@@ -118,4 +118,15 @@ test('a partition that was loaded at a crash is recovered and expires with no cl
     expect(await rig.ledgers()).toMatchObject([{ state: 'closed' }]);
     await rig.pass(DAY_MS);
     expect(await rig.ledgers()).toEqual([]);
+  }));
+
+test('an unloaded partition is measured again after a read of its record has failed', () =>
+  withRig({}, async (rig) => {
+    const partition = await rig.load();
+    await appendEach(partition.log, 3);
+    const { storedBytes } = partition.extent;
+    await rig.unload(partition);
+    vi.spyOn(rig.store, 'get').mockRejectedValueOnce(new Error('the store is away'));
+    await expect(rig.storedBytes()).rejects.toThrow('the store is away');
+    expect(await rig.storedBytes()).toBe(storedBytes);
   }));
