@@ -35,4 +35,5 @@ export { messageIdOf, offsetOfId } from './pulsar/message-ids.ts';
 export { servePulsarProxy } from './pulsar/proxy.ts';
 export { MESSAGE_BYTES, type PulsarServerOptions, servePulsar } from './pulsar/pulsar-server.ts';
 export * from './recovery/index.ts';
+export { textMap } from './text-map.ts';
 export type { PartitionReading } from './topics/readings.ts';

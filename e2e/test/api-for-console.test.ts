@@ -121,6 +121,19 @@ describe('publishing', () => {
     },
   );
 
+  test('its properties are any names, with text', async () => {
+    const properties = JSON.parse('{"__proto__":"x","constructor":""}');
+    await admin.topics.create('labelled');
+    expect(await publish('labelled', { value: '', properties })).toEqual({ offset: 0 });
+    const [message] = (await admin.topics.read('labelled')).messages;
+    expect(Object.entries(message.properties)).toEqual(Object.entries(properties));
+    for (const wrong of [{ a: 1 }, ['a'], null]) {
+      expect(await publish('labelled', { value: '', properties: wrong })).toEqual(
+        refusal('properties is invalid'),
+      );
+    }
+  });
+
   test('its content stays out of the audit trail', async () => {
     await admin.topics.create('private');
     await publish('private', { value: 'a-card-number' });

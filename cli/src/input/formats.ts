@@ -1,3 +1,4 @@
+import { textMap } from '@varve/broker';
 import type { OutgoingMessage } from '@varve/client';
 import { SetupError, toError } from '@varve/runtime';
 import { z } from 'zod';
@@ -14,7 +15,7 @@ const messageSchema = z.strictObject({
   keyBase64: z.base64().optional(),
   value: z.string('use a string or null, or send whole lines with --format jsonl').nullish(),
   valueBase64: z.base64().optional(),
-  properties: z.record(z.string(), z.string()).optional(),
+  properties: textMap.optional(),
   eventTime: z.iso.datetime({ offset: true }).optional(),
   ...Object.fromEntries(PLACE_FIELDS.map((field) => [field, z.unknown().optional()])),
 });

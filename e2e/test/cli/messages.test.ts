@@ -30,12 +30,13 @@ describe.concurrent('produce', () => {
 
   test('takes what "consume --json" prints, which is what the API shows', async () => {
     await varve.publish('original', [
-      { value: 'text\n', key: 'k', properties: { a: 'b' }, eventTime: 1000 },
+      { value: 'text\n', key: 'k', properties: JSON.parse('{"a":"b","__proto__":"c"}'), eventTime: 1000 },
       { value: Buffer.from([0xff, 0]), key: Buffer.from([0xfe]) },
       { value: null, key: 'gone' },
     ]);
     const input = await varve.ok('consume original --from-beginning --exit-at-end --json');
     const original = await varve.stored('original');
+    expect(Object.keys(original[0].properties)).toEqual(['a', '__proto__']);
     expect(input.trimEnd().split('\n').map(JSON.parse)).toEqual(original);
     await varve.ok('produce copy --format messages', { input });
     const contents = ({ id, publishTime, producer, ...rest }) => rest;

@@ -15,6 +15,7 @@ import { messageIdOf } from '../../pulsar/message-ids.ts';
 import { decodeSchemaVersion } from '../../pulsar/schemas.ts';
 import type { ValueDecoder } from '../../schemas/values/value-decoder.ts';
 import { chunkOf } from '../../subscriptions/chunks.ts';
+import { textMap } from '../../text-map.ts';
 import { count, inQuery, partitionIndex, time } from './fields.ts';
 
 /** A page takes no more messages once it has this much. */
@@ -49,7 +50,7 @@ export const storedMessage = z
       })
       .optional()
       .describe('Only if it was asked for, and the message names a schema.'),
-    properties: z.record(z.string(), z.string()),
+    properties: textMap,
     publishTime: time,
     eventTime: time.optional(),
     producer: z.string(),

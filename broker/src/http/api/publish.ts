@@ -1,6 +1,7 @@
 import { hasCode } from '@varve/runtime';
 import { z } from 'zod';
 import { VALUE_ENCODINGS } from '../../admin/publisher.ts';
+import { textMap } from '../../text-map.ts';
 import { count, partitionIndex } from './fields.ts';
 import { type Operation, operation, TOPIC } from './operation.ts';
 
@@ -32,7 +33,7 @@ export const publishOperations: readonly Operation[] = [
       key: z.string().optional(),
       value: z.string().nullable().describe('Null for a tombstone.'),
       encoding: z.enum(VALUE_ENCODINGS).default('text').describe(ENCODINGS),
-      properties: z.record(z.string(), z.string()).default({}),
+      properties: textMap.default({}),
     }),
     takesSecrets: true,
     result: z.object({ partition: partitionIndex, offset: count }),

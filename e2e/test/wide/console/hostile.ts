@@ -89,6 +89,7 @@ describe('what others wrote is only ever text', () => {
     await textOf(messagesOf(page).locator('.badge')).toBe('base64\ntombstone');
     await textOf(messagesOf(page).first()).toContain(MARKUP);
     await rowsOf(page, 'Properties').toContainEqual(['constructor', CURSOR]);
+    await rowsOf(page, 'Properties').toContainEqual(['__proto__', 'x']);
     await expectUnharmed(page);
   });
 
