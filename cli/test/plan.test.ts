@@ -102,7 +102,9 @@ describe('a plan', () => {
   });
 
   test('asks for its rate by the flag, since it reads no variable', () => {
-    expect(() => loadConfig(planSchema, {}, {}, [])).toThrow(/^--write-rate is missing; give it$/);
+    expect(() => loadConfig(planSchema, {}, {}, [])).toThrow(
+      /^--write-rate is missing \(.*100MB\/s\); give it$/,
+    );
   });
 
   test.each([

@@ -53,10 +53,11 @@ describe('a running standalone', () => {
   test('prints where to connect, and is live and ready by then', async () => {
     expect(server.process.child.output.split('\n')).toEqual([
       'Varve standalone is ready',
-      expect.stringMatching(/^ {2}Pulsar {2}pulsar:\/\/127\.0\.0\.1:[1-9]\d*$/),
-      expect.stringMatching(/^ {2}Kafka {3}127\.0\.0\.1:[1-9]\d*$/),
-      expect.stringMatching(/^ {2}HTTP {4}http:\/\/127\.0\.0\.1:[1-9]\d*$/),
-      `  Data    ${server.dataDirectory}`,
+      expect.stringMatching(/^ {2}Pulsar {3}pulsar:\/\/127\.0\.0\.1:[1-9]\d*$/),
+      expect.stringMatching(/^ {2}Kafka {4}127\.0\.0\.1:[1-9]\d*$/),
+      expect.stringMatching(/^ {2}HTTP {5}http:\/\/127\.0\.0\.1:[1-9]\d*$/),
+      `  Console  ${server.httpUrl}/`,
+      `  Data     ${server.dataDirectory}`,
       '',
     ]);
     expect((await fetch(`${server.httpUrl}/live`)).status).toBe(200);

@@ -3,6 +3,8 @@ import { z } from 'zod';
 import { CLUSTER_STATUS_ROUTE, type ClusterStatus, clusterStatus } from '../cluster-status.ts';
 import type { StatusConfig } from '../config/command-options.ts';
 import { NO_BROKER_REMEDY } from '../exit-status.ts';
+import { printableJson } from '../output/escapes.ts';
+import { print } from '../output/streams.ts';
 import { callBroker } from './broker-api.ts';
 import { describeStatus } from './status-report.ts';
 import { withMetadata } from './with-metadata.ts';
@@ -19,7 +21,7 @@ export async function status(config: StatusConfig): Promise<void> {
   const found = metadata
     ? await withMetadata({ ...config, metadata }, (_, records, rpc) => clusterStatus(records, rpc))
     : await askBroker(config);
-  console.log(json ? JSON.stringify(found, undefined, 2) : describeStatus(found));
+  await print(`${json ? printableJson(found, 2) : describeStatus(found)}\n`);
 }
 
 async function askBroker(config: StatusConfig): Promise<ClusterStatus> {

@@ -1,6 +1,6 @@
 import { DEFAULT_ROLE_CONNECTIONS, wholeNumber } from '@varve/broker';
 import { z } from 'zod';
-import { option, directory as path, text } from './options.ts';
+import { localPath, option, text } from './options.ts';
 
 export const DEFAULT_ROLE_CLAIM = 'sub';
 
@@ -20,9 +20,9 @@ export const accessOptions = {
   'token-keys': option(
     'file',
     'ask clients for tokens signed by these keys: a JWKS, PEM or DER file',
-    path().optional(),
+    localPath().optional(),
   ),
-  'token-secret': option('file', 'ask clients for tokens signed with this secret', path().optional()),
+  'token-secret': option('file', 'ask clients for tokens signed with this secret', localPath().optional()),
   'token-issuer': option('url', 'ask clients for tokens of this OpenID Connect provider', url().optional()),
   'token-audience': option('name', 'the audience that tokens must name', text().optional()),
   'token-role-claim': option(

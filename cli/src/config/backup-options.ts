@@ -2,14 +2,14 @@ import { durationMs, type Range, wholeNumber } from '@varve/broker';
 import { z } from 'zod';
 import { brokerLinkOptions } from './command-options.ts';
 import { objectStoreUrl } from './object-store-options.ts';
-import { credentialOptions, directory, flag, metadataUrl, option, text } from './options.ts';
+import { credentialOptions, flag, localPath, metadataUrl, option, text } from './options.ts';
 
 const DAY_MS = 86_400_000;
 
 export const backupSchema = z.strictObject({
   metadata: option('url', "the cluster's ZooKeeper, as zk://HOST:PORT/ROOT", metadataUrl().optional()),
-  'data-dir': option('dir', 'the directory of a standalone server that is stopped', directory().optional()),
-  to: option('path', 'the file to write, or a directory for files named by time', directory()),
+  'data-dir': option('dir', 'the directory of a standalone server that is stopped', localPath().optional()),
+  to: option('path', 'the file to write, or a directory for files named by time', localPath()),
   keep: option(
     'count',
     "in a directory, delete all but this many of the cluster's newest backups",
@@ -25,7 +25,7 @@ const list = (): z.ZodType<string[]> =>
 
 export const restoreSchema = z.strictObject({
   metadata: option('url', "the cluster's ZooKeeper, as zk://HOST:PORT/ROOT", metadataUrl().optional()),
-  'data-dir': option('dir', 'with no file: a new directory, for a standalone server', directory().optional()),
+  'data-dir': option('dir', 'with no file: a new directory, for a standalone server', localPath().optional()),
   'object-store': option('url', "the brokers' object store, if they have one", objectStoreUrl().optional()),
   cluster: option(
     'id',

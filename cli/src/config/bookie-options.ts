@@ -2,8 +2,8 @@ import { durationMs, sizeBytes, wholeNumber } from '@varve/broker';
 import { z } from 'zod';
 import {
   credentialOptions,
-  directory,
   flag,
+  localPath,
   memberOptions,
   memoryOptions,
   metadataUrl,
@@ -17,7 +17,7 @@ import {
 
 export const bookieSchema = z.strictObject({
   ...memberOptions,
-  'data-dir': option('dir', 'where entries are stored', directory()),
+  'data-dir': option('dir', 'where entries are stored', localPath()),
   ...storageOptions,
   ...serverOptions,
   ...memoryOptions,
@@ -53,7 +53,7 @@ export type DecommissionConfig = z.infer<typeof decommissionSchema>;
 
 export const closeMetadataSchema = z.strictObject({
   metadata: metadataUrl(),
-  'metadata-auth-file': option('file', 'holds the one or two USER:PASSWORD to let in', directory()),
+  'metadata-auth-file': option('file', 'holds the one or two USER:PASSWORD to let in', localPath()),
 });
 export type CloseMetadataConfig = z.infer<typeof closeMetadataSchema>;
 

@@ -4,10 +4,10 @@ import { accessOptions } from './access-options.ts';
 import { objectStoreOptions } from './object-store-options.ts';
 import {
   credentialOptions,
-  directory,
   flag,
   frontEndOptions,
   hostAndPort,
+  localPath,
   memberOptions,
   memoryOptions,
   option,
@@ -20,7 +20,7 @@ import {
 const { 'metadata-auth-file': _, ...certificateOptions } = { ...tlsOptions, ...credentialOptions };
 
 export const standaloneSchema = z.strictObject({
-  'data-dir': option('dir', 'where everything is stored', directory().default('data')),
+  'data-dir': option('dir', 'where everything is stored', localPath().default('data')),
   ...storageOptions,
   ...serverOptions,
   ...certificateOptions,

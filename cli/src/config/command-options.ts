@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { credentialOptions, directory, flag, metadataUrl, option, text } from './options.ts';
+import { credentialOptions, flag, localPath, metadataUrl, option, text } from './options.ts';
 
 export const brokerUrl = option(
   'url',
@@ -16,12 +16,12 @@ export const brokerLinkOptions = {
   'token-file': option(
     'file',
     'holds the token to show; VARVE_TOKEN can hold it instead',
-    directory().optional(),
+    localPath().optional(),
   ),
   'tls-ca': option(
     'file',
     "the authority of the brokers' certificates, if not a public one",
-    directory().optional(),
+    localPath().optional(),
   ),
 };
 export type BrokerLink = z.infer<z.ZodObject<typeof brokerLinkOptions>>;

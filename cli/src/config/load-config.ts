@@ -4,6 +4,7 @@ import type { z } from 'zod';
 import { bookieSchema } from './bookie-options.ts';
 import { brokerSchema, standaloneSchema } from './broker-options.ts';
 import { readConfigFile } from './config-file.ts';
+import { optionHelp } from './options.ts';
 import { nearMiss, remedyForUnknown } from './suggest.ts';
 
 type Values = Record<string, unknown>;
@@ -54,7 +55,8 @@ export function loadConfig<Schema extends z.ZodObject>(
   if (parsed.success) return parsed.data;
   const missing = String(parsed.error.issues[0]?.path[0]);
   const remedy = variableKeys.includes(missing) ? `give it, or set ${variableOf(missing)}` : 'give it';
-  throw new SetupError(`--${missing} is missing`, remedy);
+  const meaning = optionHelp.get(schema.shape[missing])?.text;
+  throw new SetupError(`--${missing} is missing${meaning ? ` (${meaning})` : ''}`, remedy);
 }
 
 /** Other programs use the prefix too (Kubernetes does, for a service named varve), so only a near miss is refused. */

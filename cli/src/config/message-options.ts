@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { ClientCredentials } from '../access/client-credentials.ts';
-import { directory, flag, option, text } from './options.ts';
+import { flag, localPath, option, text } from './options.ts';
 import { amount, position, separator } from './tool-options.ts';
 
 const choice = <const Choice extends string>(...choices: Choice[]): z.ZodType<Choice> =>
@@ -17,7 +17,7 @@ const connectionOptions = {
 
 export const produceOptions = {
   ...connectionOptions,
-  file: option('file', 'read this, and not standard input', directory().optional()),
+  file: option('file', 'read this, and not standard input', localPath().optional()),
   format: option(
     'format',
     'text; jsonl, which checks that each line is JSON; or messages, as "consume --json" prints them',

@@ -3,7 +3,7 @@ import { durationMs, sizeBytes } from '@varve/broker';
 import { plainLocation } from '@varve/log';
 import { KiB, MiB } from '@varve/runtime';
 import { z } from 'zod';
-import { directory, option, text } from './options.ts';
+import { localPath, option, text } from './options.ts';
 
 const S3_URL = /^s3:\/\/([a-z0-9][a-z0-9._-]{1,220}[a-z0-9])(?:\/+(.*?))?\/*$/i;
 const FOLDER_PART = /^[^\p{Cc}/\\?#]+$/u;
@@ -64,7 +64,7 @@ export const objectStoreOptions = {
   'table-catalog-token-file': option(
     'file',
     'holds a bearer token for the REST catalogs among --table-sources',
-    directory().optional(),
+    localPath().optional(),
   ),
 };
 

@@ -21,7 +21,7 @@ export const text = (): z.ZodType<string> =>
     .refine((given) => !given.startsWith('--'), 'give it a value')
     .refine((given) => !given.includes('\uFFFD'), 'write it in UTF-8');
 /** A shell expands `~` only at the start of a word, and a file or a variable has no shell. */
-export const directory = (): z.ZodType<string> =>
+export const localPath = (): z.ZodType<string> =>
   text()
     .refine((given) => !given.includes('-----BEGIN'), 'give it a path')
     .transform((given) => given.replace(/^~(?=\/|$)/, homedir));
@@ -85,7 +85,7 @@ export const metadataUrl = (): z.ZodType<string> =>
 
 /** Of whatever speaks to ZooKeeper, bookies or the control plane: what it shows to be let in. */
 export const credentialOptions = {
-  'tls-ca': option('file', 'the certificate authority to trust', directory().optional()),
+  'tls-ca': option('file', 'the certificate authority to trust', localPath().optional()),
   'member-name': option(
     'name',
     "the DNS name that a certificate must bear to be one of this cluster's members",
@@ -93,16 +93,16 @@ export const credentialOptions = {
       .pipe(z.string().regex(/^[a-z0-9][\w.-]{0,252}$/i, 'use a DNS name, with no wildcard'))
       .optional(),
   ),
-  'member-cert': option('file', 'the certificate to show to other members', directory().optional()),
-  'member-key': option('file', 'the private key of --member-cert', directory().optional()),
-  'member-ca': option('file', "the members' authority, if not --tls-ca", directory().optional()),
-  'metadata-auth-file': option('file', 'holds USER:PASSWORD for ZooKeeper', directory().optional()),
+  'member-cert': option('file', 'the certificate to show to other members', localPath().optional()),
+  'member-key': option('file', 'the private key of --member-cert', localPath().optional()),
+  'member-ca': option('file', "the members' authority, if not --tls-ca", localPath().optional()),
+  'metadata-auth-file': option('file', 'holds USER:PASSWORD for ZooKeeper', localPath().optional()),
 };
 
 /** Of every server. Its certificate serves as its member's too, unless it is given another. */
 export const tlsOptions = {
-  'tls-cert': option('file', 'speak TLS on every port, with this certificate', directory().optional()),
-  'tls-key': option('file', 'the private key of --tls-cert', directory().optional()),
+  'tls-cert': option('file', 'speak TLS on every port, with this certificate', localPath().optional()),
+  'tls-key': option('file', 'the private key of --tls-cert', localPath().optional()),
 };
 
 /** Of the servers that keep a session with a cluster's ZooKeeper. */
@@ -138,7 +138,7 @@ export const storageOptions = {
   'journal-dir': option(
     'dir',
     'where the journal goes, if not in the data directory',
-    directory().optional(),
+    localPath().optional(),
   ),
   'max-disk-bytes': option(
     'size',

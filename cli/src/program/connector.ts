@@ -1,7 +1,7 @@
 import type { ConnectorDefinition, ConnectorInfo } from '@varve/client';
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { directory, option, text } from '../config/options.ts';
+import { localPath, option, text } from '../config/options.ts';
 import { encodingOf } from '../input/encoding.ts';
 import { readSmallFile } from '../input/small-file.ts';
 import { columns, table } from '../output/table.ts';
@@ -20,10 +20,10 @@ const changeable = {
   'server-file': option(
     'file',
     'has that URL, to keep its password out of the list of processes',
-    directory().optional(),
+    localPath().optional(),
   ),
-  'server-ca': option('file', "the authority that signed the server's certificate", directory().optional()),
-  'server-credentials': option('file', "NATS's .creds file", directory().optional()),
+  'server-ca': option('file', "the authority that signed the server's certificate", localPath().optional()),
+  'server-credentials': option('file', "NATS's .creds file", localPath().optional()),
   subject: option(
     'subject',
     "a source's filter, or where a sink publishes, which may have {key}",

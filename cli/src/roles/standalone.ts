@@ -84,6 +84,7 @@ export async function startStandalone(
       Pulsar: pulsarUrl,
       Kafka: formatAddress(kafkaAddress),
       HTTP: httpUrl,
+      Console: `${httpUrl}/`,
       ...bookieDetails,
       ...(objects && config['object-store'] && { Objects: objects.store.url }),
       Data: dataDirectory,

@@ -74,7 +74,6 @@ export class LocalCluster {
     return metadataUrlOf(this.options.zooKeeper, this.root);
   }
 
-  /** Names every broker that can own topics, as a client's service URL should. */
   get kafkaServers(): string {
     return this.owners.map(({ kafkaAddress }) => kafkaAddress).join(',');
   }
@@ -84,6 +83,7 @@ export class LocalCluster {
     return this.runningOwner.httpUrl;
   }
 
+  /** Names every broker that can own topics, as a client's service URL should. */
   get serviceUrl(): string {
     const scheme = this.options.security ? 'pulsar+ssl' : 'pulsar';
     return `${scheme}://${this.owners.map(({ pulsarUrl }) => new URL(pulsarUrl).host).join(',')}`;

@@ -39,6 +39,7 @@ function describe(cluster: LocalCluster): string {
     ...rows,
     `Service URL  ${cluster.serviceUrl}`,
     `Kafka        ${cluster.kafkaServers}`,
+    `Console      ${cluster.httpUrl}/`,
     `Metadata     ${cluster.metadataUrl}`,
     `Look at it with "node bin/varve.js cluster status --url ${cluster.brokers[0]?.httpUrl}", or kill a process.`,
     'Ctrl-C stops it, and deletes its data.',
