@@ -19,10 +19,10 @@ function clockSetTo(time) {
 }
 
 test.for(NAMES)('the data set %s opens whole, and takes more', async (name, { onTestFinished }) => {
-  const { madeAt, seen } = JSON.parse(readFileSync(join(FOLDER, `${name}.json`), 'utf8'));
+  const { madeAt, args, seen } = JSON.parse(readFileSync(join(FOLDER, `${name}.json`), 'utf8'));
   const dataDirectory = temporaryDirectory();
   execFileSync('tar', ['-xzf', join(FOLDER, `${name}.tar.gz`), '-C', dataDirectory]);
-  const server = await Standalone.start({ dataDirectory, nodeFlags: clockSetTo(madeAt) });
+  const server = await Standalone.start({ dataDirectory, args, nodeFlags: clockSetTo(madeAt) });
   onTestFinished(() => server.kill());
   expect(await survey(server)).toMatchObject(seen);
   const audit = await varve('storage', 'audit', '--verify', '--json', '--url', server.httpUrl);

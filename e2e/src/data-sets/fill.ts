@@ -6,7 +6,12 @@ import type { Standalone } from '../standalone.ts';
 
 const OFF_BOOKIES = { 'storage.class': 'tiered', 'local.retention.ms': 0, 'segment.ms': 1000 };
 const DISKLESS = { 'storage.class': 'diskless' };
-const COMPACTED = { 'cleanup.policy': 'compact', 'min.cleanable.dirty.ratio': 0, 'segment.ms': 1000 };
+const COMPACTED = {
+  'storage.class': 'ledger',
+  'cleanup.policy': 'compact',
+  'min.cleanable.dirty.ratio': 0,
+  'segment.ms': 1000,
+};
 const TABLE = {
   ...OFF_BOOKIES,
   'table.enable': true,
@@ -43,7 +48,7 @@ async function withClient(server: Standalone, use: (client: Client) => Promise<v
 
 async function fillHistory(server: Standalone, admin: Admin, client: Client): Promise<void> {
   const { topics } = admin;
-  await topics.create('ledger', { settings: { deduplication: true } });
+  await topics.create('ledger', { settings: { 'storage.class': 'ledger', deduplication: true } });
   await topics.create('tiered', { partitions: 2, settings: OFF_BOOKIES });
   await topics.create('compacted', { settings: COMPACTED });
   await topics.create('table', { settings: TABLE });
