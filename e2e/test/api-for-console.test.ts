@@ -127,7 +127,10 @@ describe('publishing', () => {
     expect(await publish('labelled', { value: '', properties })).toEqual({ offset: 0 });
     const [message] = (await admin.topics.read('labelled')).messages;
     expect(Object.entries(message.properties)).toEqual(Object.entries(properties));
-    for (const wrong of [{ a: 1 }, ['a'], null]) {
+    expect(await publish('labelled', { value: '', properties: { a: 1 } })).toEqual(
+      refusal('properties.a is invalid'),
+    );
+    for (const wrong of ['a', ['a'], null]) {
       expect(await publish('labelled', { value: '', properties: wrong })).toEqual(
         refusal('properties is invalid'),
       );

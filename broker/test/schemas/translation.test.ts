@@ -46,6 +46,11 @@ it('gives back over HTTP the pair that was uploaded', () => {
   expect(described).toEqual({ ...rest, data, version: 3, timestamp: 9 });
 });
 
+it('keeps a property of any name', () => {
+  const { properties } = uploadedSchema('{"type":"STRING","properties":{"__proto__":"a","none":null}}');
+  expect(properties).toEqual([{ key: '__proto__', value: 'a' }]);
+});
+
 it.each([
   [undefined, 'the body is invalid'],
   ['{', 'the body is not JSON'],

@@ -5,12 +5,13 @@ import { formatOfTypeName, typeNameOf } from '../../pulsar/schema-types.ts';
 import { invalidSchema } from '../../schemas/schema-parser.ts';
 import type { Schema } from '../../schemas/schema-records.ts';
 import type { SchemaVersion } from '../../schemas/schema-registry.ts';
+import { nullableTextMap } from '../../text-map.ts';
 import { check, jsonOf } from '../request.ts';
 
 const uploadShape = z.object({
   type: z.string(),
   schema: z.string().nullish(),
-  properties: z.record(z.string(), z.string().nullable()).nullish(),
+  properties: nullableTextMap.nullish(),
 });
 
 /** Reads `{ type, schema, properties }`, where `schema` is a string, even if it holds JSON. */

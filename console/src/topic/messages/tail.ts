@@ -26,9 +26,12 @@ export class Tail {
   async step(signal: AbortSignal): Promise<TailView> {
     const offsets = await request<Offsets[]>(`${topicPath(this.topic)}/offsets`, { signal });
     const ends = new Map(offsets.map(({ partition, endOffset }) => [partition, endOffset]));
+    const isFirstStep = this.nextOffsets.size === 0;
     for (const [partition, end] of ends) {
+      // All that is in a partition added since the first step is new.
+      const next = this.nextOffsets.get(partition) ?? (isFirstStep ? end : 0);
       // An end can only fall if the topic was made again.
-      this.nextOffsets.set(partition, Math.min(this.nextOffsets.get(partition) ?? end, end));
+      this.nextOffsets.set(partition, Math.min(next, end));
     }
     const grown = [...this.nextOffsets].filter(([partition, next]) => next < (ends.get(partition) ?? 0));
     for (const [partition, next] of grown.slice(0, PARTITIONS_PER_STEP)) {

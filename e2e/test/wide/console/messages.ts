@@ -61,6 +61,12 @@ describe('messages', () => {
     await button(page, 'Resume').click();
     await valuesOn(page).toEqual(numbered(900, 1000).reverse());
     await textOf(page.locator('main')).toContain('900 messages passed over');
+
+    await button(page, 'Pause').click();
+    await admin.topics.grow('tailed', 3);
+    await fill('tailed-partition-2', 1, 5000);
+    await button(page, 'Resume').click();
+    await valuesOn(page).toEqual(['m5000', ...numbered(901, 1000).reverse()]);
   });
 
   test("the form publishes, by the topic's schema too, and the browser decodes with no rounding", async () => {
