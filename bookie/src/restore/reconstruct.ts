@@ -65,9 +65,10 @@ async function reconstructFrom(
   const firstEntry = isOldNews ? undefined : await read(0);
   const provenance = firstEntry && provenanceOf(firstEntry.bytes);
   const isHeld = copies.holders.length > 0;
-  if (!recorded && !isHeld) return undefined;
+  const presumed = isHeld ? presumedRecord(inquiry, copies.holders, provenance) : undefined;
+  const known = recorded ?? presumed ?? (isCollected ? undefined : await recordIfRotten(inquiry, ledgerId));
+  if (!known) return undefined;
 
-  const known = recorded ?? presumedRecord(inquiry, copies, provenance);
   const { lastEntryId, isEndCertain } =
     known.state === 'closed'
       ? { lastEntryId: known.end.lastEntryId, isEndCertain: true }
@@ -123,7 +124,7 @@ async function gather(
 /** With no provenance, it is taken for a ledger of which each holder should have everything. */
 function presumedRecord(
   { runtime }: Inquiry,
-  { holders }: Copies,
+  holders: readonly Pick<Holder, 'id'>[],
   provenance: Provenance | undefined,
 ): LedgerRecord {
   const size = holders.length;
@@ -134,6 +135,22 @@ function presumedRecord(
     ensemble = holders.map(({ id }) => id),
   } = provenance ?? {};
   return { state: 'open', label, createdAt, quorums, fragments: [{ firstEntryId: 0, ensemble }] };
+}
+
+/** A newer ledger with no sound entry left must still be found, since it shows that something was lost. */
+async function recordIfRotten(inquiry: Inquiry, ledgerId: number): Promise<LedgerRecord | undefined> {
+  if (ledgerId < inquiry.horizon) return undefined;
+  const losers: Witness[] = [];
+  for (const witness of inquiry.witnesses) {
+    if (witness.ledgerIds.has(ledgerId) && (await mayHaveLost(inquiry, witness, ledgerId, 0)))
+      losers.push(witness);
+  }
+  if (losers.length === 0) return undefined;
+  return {
+    ...presumedRecord(inquiry, losers, undefined),
+    state: 'closed',
+    end: { lastEntryId: 0, bytes: 0 },
+  };
 }
 
 /**

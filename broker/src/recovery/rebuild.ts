@@ -3,6 +3,7 @@ import {
   isPartitionScope,
   LogImage,
   type LogSources,
+  mayHaveHeldMessages,
   needsObjects,
   type PartitionOutcome,
   type RestoredState,
@@ -74,13 +75,19 @@ export async function rebuild(parts: RebuildParts): Promise<Rebuilt> {
   // Their topics have been deleted, and a chore may yet come for them.
   for (const key of topicless) await logs.restorePartition(key, { state: undefined, mayBeHidden: false });
 
+  const strangers = strangersIn(states, knownKeys);
+  // Their quorums went with them, so one blind spot could hide a ledger.
+  const isAnyHidden = hasNamelessSegment || stock.blindSpots > 0;
+  for (const { topic, mayHaveHeld } of strangers)
+    if (mayHaveHeld || isAnyHidden) findings.addUntraceable(topic);
+
   const unclaimedLedgers = logs.keepUnclaimed().map(({ ledgerId, ledger }) => ({
     ledgerId,
     label: ledger.label,
     bytes: ledger.end.bytes,
   }));
   const { recovered, lost, awaited } = findings;
-  const forgottenTopics = strangersIn(states, knownKeys);
+  const forgottenTopics = strangers.map(({ topic }) => topic).sort();
   const unplacedObjects = parts.objects?.unplacedAmong(knownKeys) ?? [];
   return { newTopics, forgottenTopics, recovered, lost, awaited, unclaimedLedgers, unplacedObjects };
 }
@@ -91,14 +98,23 @@ export function objectsNeeded(): SetupError {
   return new SetupError(problem, "run the restore with the brokers' --object-store");
 }
 
-/** The names of the partitions that a state log has something of, and nothing else does. */
-function strangersIn(states: ReadonlyMap<string, RestoredState>, knownKeys: ReadonlySet<string>): string[] {
-  const names = [...states].flatMap(([path, { table }]) => {
+interface Stranger {
+  readonly topic: string;
+  readonly mayHaveHeld: boolean;
+}
+
+/** The partitions that a state log has something of, and nothing else does. */
+function strangersIn(states: ReadonlyMap<string, RestoredState>, knownKeys: ReadonlySet<string>): Stranger[] {
+  const mayHaveHeld = new Map<string, boolean>();
+  for (const [path, state] of states) {
     const [, , tenant = '', namespace = ''] = path.split('/').map(decodeName);
-    const keys = [...table.scopeNames()].filter((scope) => isPartitionScope(scope) && !knownKeys.has(scope));
-    return keys.map((key) => formatTopicName(topicNameOf({ tenant, namespace }, key)));
-  });
-  return [...new Set(names)].sort();
+    for (const key of state.table.scopeNames()) {
+      if (!isPartitionScope(key) || knownKeys.has(key)) continue;
+      const topic = formatTopicName(topicNameOf({ tenant, namespace }, key));
+      mayHaveHeld.set(topic, mayHaveHeld.get(topic) || mayHaveHeldMessages(state, key));
+    }
+  }
+  return Array.from(mayHaveHeld, ([topic, held]) => ({ topic, mayHaveHeld: held }));
 }
 
 /** Returns the names of the topics that are new. */
@@ -124,6 +140,11 @@ class Findings {
   readonly awaited: Rebuilt['awaited'][number][] = [];
 
   constructor(private readonly signature: RebuildParts['signature']) {}
+
+  /** For a partition of which not even the offsets are known. */
+  addUntraceable(topic: string): void {
+    this.lost.push({ kind: 'messages', topic, firstOffset: 0, cause: 'restore', ...this.signature });
+  }
 
   add(topic: string, outcome: PartitionOutcome, state: RestoredState | undefined): void {
     const signed = { cause: 'restore', ...this.signature } as const;

@@ -334,6 +334,27 @@ describe('an entry of a newer ledger that has rotted unnoticed on every bookie',
       expect(await rig.read('t')).toEqual(range(0, 41).toSpliced(1, offsets.length));
       await rig.repairIsDone();
     }));
+
+  test.each(['old', 'new'])('is reported if it is the only one, of a topic that is %s', (topic) =>
+    withRig({}, async (rig) => {
+      await rig.write('old', 1);
+      await rig.brokerHost.stop();
+      const backup = await rig.backUp();
+      await rig.brokerHost.start().ready();
+      const [offset] = await rig.write(topic, 1);
+      rig.brokerHost.kill();
+      for (const host of rig.bookies) await host.stop();
+      for (const host of rig.bookies) rig.rot(host, topic, offset);
+      rig.metadata.wipe();
+      for (const host of rig.bookies) host.start();
+      const { lost, unclaimedLedgers } = await rig.restore(backup);
+      expect(lost).toContainEqual(expect.objectContaining({ topic: full(topic), firstOffset: offset }));
+      expect(unclaimedLedgers).toHaveLength(1);
+      await rig.brokerHost.start().ready();
+      expect((await rig.write('old', 1))[0]).toBeGreaterThan(2 ** 32);
+      await rig.repairIsDone();
+    }),
+  );
 });
 
 describe('running processes', () => {

@@ -99,7 +99,7 @@ function describe(report: RestoreReport): string {
       report.newTopics.map((topic) => [topic]),
     ),
     ...section(
-      'Created since the backup and holding no message, so create them and their subscriptions again',
+      'Created since the backup, with no message found, so create them and their subscriptions again',
       ['TOPIC'],
       report.forgottenTopics.map((topic) => [topic]),
     ),

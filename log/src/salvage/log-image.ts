@@ -75,6 +75,12 @@ export function needsObjects({ table }: RestoredState): boolean {
     .some((trace) => trace?.localOffset !== undefined || trace?.isDiskless || trace?.compacted?.hasObjects);
 }
 
+/** Whether its state log shows that a partition had messages, or might have had some that were not filed. */
+export function mayHaveHeldMessages({ table }: RestoredState, partitionKey: string): boolean {
+  const trace = traceIn(table, partitionKey);
+  return trace !== undefined && (trace.isDiskless === true || trace.endOffset > trace.startOffset);
+}
+
 /** Brings the partitions and state logs of a backup up to what the bookies and the object store hold. */
 export class LogImage {
   private readonly ledgers: LedgerImage;
@@ -283,6 +289,7 @@ async function mayHoldBlocks(found: FoundLedger): Promise<boolean> {
     await blockIn(found, 0);
     return true;
   } catch (error) {
+    // A program's own ledger may start with any bytes. A later broker's would have said whose it is.
     if (hasCode(error, 'MALFORMED', 'UNKNOWN_VERSION')) return false;
     throw error;
   }
