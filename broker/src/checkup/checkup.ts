@@ -35,6 +35,8 @@ export const checkupSchema = z.object({
   backlogs: z.array(backlogSchema),
   /** Where a backlog quota keeps producers out. */
   blocked: z.array(z.object({ topic: z.string(), reason: z.string() })),
+  /** The bundles that have no owner, and that it keeps failing to load. */
+  bundleFailures: z.array(z.object({ bundle: z.string(), reason: z.string() })).default([]),
   /** Of the loaded partitions whose segments cannot be moved. */
   tieringFailures: z.array(z.object({ topic: z.string(), reason: z.string() })),
   connectorFailures: z.array(z.object({ connector: z.string(), reason: z.string() })).default([]),

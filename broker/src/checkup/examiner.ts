@@ -114,6 +114,10 @@ export class Examiner {
       largestTopics: largestTopics.map(({ topic, storedBytes }) => ({ topic, storedBytes })),
       backlogs: notable(census.backlogs()),
       blocked: blocked.slice(0, MAX_LISTED),
+      bundleFailures: this.ownership.bundleFailures.slice(0, MAX_LISTED).map(({ name, reason }) => ({
+        bundle: `${name.tenant}/${name.namespace}/${name.bundle}`,
+        reason,
+      })),
       tieringFailures: census.tieringFailures.slice(0, MAX_LISTED),
       compactionFailures: census.compactionFailures.slice(0, MAX_LISTED),
       connectorFailures: this.broker.connectors?.failures.slice(0, MAX_LISTED) ?? [],

@@ -1,9 +1,14 @@
-import { Backoff, hasCode, type Timer } from '@varve/runtime';
+import { Backoff, hasCode, type Timer, toError } from '@varve/runtime';
 import pLimit from 'p-limit';
 import type { BrokerContext } from '../broker-context.ts';
 import { type BundleName, bundlePath, bundlesPath } from './bundle-records.ts';
 
 const SEARCHES_AT_ONCE = 16;
+
+export interface BundleFailure {
+  readonly name: BundleName;
+  readonly reason: string;
+}
 
 export interface OrphanHost {
   /** Whether a running broker is known to hold the bundle. */
@@ -16,12 +21,19 @@ export class Orphans {
   private readonly searches = pLimit(SEARCHES_AT_ONCE);
   /** By path: the bundles that are waiting for another try. */
   private readonly retries = new Map<string, Timer>();
+  /** By path: why the last try failed. */
+  private readonly lastFailures = new Map<string, BundleFailure>();
   private stopped = false;
 
   constructor(
     private readonly context: BrokerContext,
     private readonly host: OrphanHost,
   ) {}
+
+  /** The bundles that it keeps failing to load. */
+  get failures(): BundleFailure[] {
+    return [...this.lastFailures.values()].filter(({ name }) => !this.host.isHeld(name));
+  }
 
   sweep(): void {
     this.searchAll().catch((err: unknown) => {
@@ -61,16 +73,19 @@ export class Orphans {
     return this.searches(async () => {
       try {
         if (!this.stopped && !this.host.isHeld(name)) await this.host.findOwner(name);
+        this.lastFailures.delete(bundlePath(name));
         return true;
       } catch (err) {
-        const isNews = !this.stopped && !hasCode(err, 'NOT_HERE');
-        if (isNews)
-          this.context.runtime.logger.error(
-            { err, bundle: name },
-            'cannot load a bundle, and will try again',
-          );
+        this.noteFailure(name, err);
         return false;
       }
     });
+  }
+
+  private noteFailure(name: BundleName, err: unknown): void {
+    this.lastFailures.delete(bundlePath(name));
+    if (this.stopped || hasCode(err, 'NOT_HERE')) return;
+    this.lastFailures.set(bundlePath(name), { name, reason: toError(err).message });
+    this.context.runtime.logger.error({ err, bundle: name }, 'cannot load a bundle, and will try again');
   }
 }

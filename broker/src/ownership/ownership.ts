@@ -15,7 +15,7 @@ import { Balancer } from './balancer.ts';
 import { type BundleName, bundlePath } from './bundle-records.ts';
 import { Holdings } from './holdings.ts';
 import { Locator } from './locator.ts';
-import { Orphans } from './orphans.ts';
+import { type BundleFailure, Orphans } from './orphans.ts';
 import type { Tenure } from './tenure.ts';
 
 /** For a bundle that was given to a broker which never heard of it. */
@@ -56,6 +56,10 @@ export class Ownership {
       findOwner: (name) => this.locate(name),
     });
     this.balancer = new Balancer(context.runtime, this.holdings, this.peers, isAvailable);
+  }
+
+  get bundleFailures(): BundleFailure[] {
+    return this.orphans.failures;
   }
 
   /** What peers call. */

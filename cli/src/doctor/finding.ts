@@ -37,6 +37,7 @@ export const RUNBOOK_ENTRIES = {
   'connector-failing': 'failing-connector',
   'tenant-full': 'full-tenant',
   'tenant-nearly-full': 'full-tenant',
+  'bundle-unloadable': 'unloadable-bundle',
   'topic-missing': 'refused-publishes',
   'topic-terminated': 'refused-publishes',
   'topic-refuses': 'refused-publishes',

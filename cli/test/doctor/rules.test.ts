@@ -17,6 +17,7 @@ const broker = (name, more = {}) => ({
       largestTopics: [],
       backlogs: [],
       blocked: [],
+      bundleFailures: [],
       tieringFailures: [],
       compactionFailures: [],
       connectorFailures: [],
@@ -114,6 +115,12 @@ describe('the doctor names', () => {
       { hasMetadata: false, repair: undefined, brokers: [broker('x', cutOff)] },
       ['critical zookeeper-unreachable'],
       'ZooKeeper is unreachable',
+    ],
+    [
+      'a bundle that cannot be loaded',
+      withBroker({ bundleFailures: [{ bundle: 'shop/eu/3', reason: 'upgrade Varve' }] }),
+      ['critical bundle-unloadable'],
+      'shop/eu/3: upgrade Varve',
     ],
     [
       'the broker that it asks cut off',

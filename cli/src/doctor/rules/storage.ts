@@ -2,7 +2,12 @@ import type { DoctorFinding } from '@varve/broker';
 import { checkupsIn, type Facts } from '../facts.ts';
 import { findingIfAny, type Rule } from '../finding.ts';
 
-export const STORAGE_RULES: readonly Rule[] = [failingTiering, failingCompaction, failingConnectors];
+export const STORAGE_RULES: readonly Rule[] = [
+  unloadableBundles,
+  failingTiering,
+  failingCompaction,
+  failingConnectors,
+];
 
 function failingTiering(facts: Facts): DoctorFinding[] {
   const failures = checkupsIn(facts).flatMap(({ tieringFailures }) => tieringFailures);
@@ -20,6 +25,16 @@ function failingCompaction(facts: Facts): DoctorFinding[] {
     problem: 'Some partitions cannot be compacted. They keep every message, and are growing.',
     details: failures.map(({ topic, reason }) => `${topic}: ${reason}`),
     remedy: 'Mend the cause. Compaction then goes on by itself.',
+  });
+}
+
+function unloadableBundles(facts: Facts): DoctorFinding[] {
+  const failures = checkupsIn(facts).flatMap(({ bundleFailures }) => bundleFailures);
+  const reasons = new Map(failures.map(({ bundle, reason }) => [bundle, reason]));
+  return findingIfAny('critical', 'bundle-unloadable', {
+    problem: 'Some bundles cannot be loaded, so their topics and groups serve nobody.',
+    details: Array.from(reasons, ([bundle, reason]) => `${bundle}: ${reason}`),
+    remedy: 'Mend the cause. Brokers keep trying.',
   });
 }
 
