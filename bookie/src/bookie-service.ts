@@ -9,6 +9,8 @@ export type BookieErrorCode =
   | 'WRONG_INCARNATION'
   /** The entry fails its checksum, or may have been in a damaged part of the journal. */
   | 'DAMAGED'
+  /** A later release stored it. It is intact, so it must never be given up as lost. */
+  | 'UNKNOWN_VERSION'
   /** The ledger was deleted and its entries dropped. */
   | 'COLLECTED'
   /** The bookie is down to its reserve, and takes only essential and recovery adds (D8). */

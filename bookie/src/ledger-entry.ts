@@ -77,12 +77,17 @@ export function verifyEntry(entry: Buffer): EntryHeader {
   if (entry.readUInt32BE(CHECKSUM_AT) !== crc32c(entry.subarray(FORMAT_AT))) {
     throw new FormatError('BAD_CHECKSUM', 'a ledger entry fails its checksum');
   }
+  checkEntryFormat(entry);
+  if (entry[FORMAT_AT] === NOTED_FORMAT && (entry.length < NOTE_AT || payloadStart(entry) > entry.length))
+    throw new FormatError('MALFORMED', 'a ledger entry ends in its note');
+  return headerOf(entry);
+}
+
+/** Of an entry that some checksum vouches for. Throws `FormatError` if it is a newer one. */
+export function checkEntryFormat(entry: Buffer): void {
   const format = entry.readUInt8(FORMAT_AT);
   if (format !== PLAIN_FORMAT && format !== NOTED_FORMAT)
     throw unknownVersion('a ledger entry', format, NOTED_FORMAT);
-  if (format === NOTED_FORMAT && (entry.length < NOTE_AT || payloadStart(entry) > entry.length))
-    throw new FormatError('MALFORMED', 'a ledger entry ends in its note');
-  return headerOf(entry);
 }
 
 /** The header of an entry that has been verified already. */

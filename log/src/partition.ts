@@ -19,7 +19,7 @@ import { type Background, SegmentIndex } from './segments/segment-index.ts';
 import { PartitionState } from './state/partition-state.ts';
 import type { StateLog } from './state/state-log.ts';
 import type { StateChange } from './state/state-table.ts';
-import { type Released, traceChange, traceOf } from './state/trace.ts';
+import { checkTraceVersion, type Released, traceChange, traceOf } from './state/trace.ts';
 import { progressOf, type TierProgress } from './tiering/progress.ts';
 import type { TieringHost } from './tiering/scene.ts';
 import { Upkeep } from './upkeep.ts';
@@ -117,6 +117,7 @@ export class Partition {
   }
 
   static async load(home: PartitionHome, options: PartitionOptions): Promise<Partition> {
+    checkTraceVersion(home.state.table, options.key);
     // Should this process die, the next owner then knows to look at the partition. The write also makes
     // durable whatever an earlier instance left in the state log, on which the cursors are about to rely.
     await home.deadlines.markLoaded(options.key);

@@ -155,6 +155,7 @@ class Examination {
 
   /** Only proof counts as loss. Anything else is silence (L4). */
   private judge(bookie: BookieId, error: unknown): Lack {
+    if (hasCode(error, 'UNKNOWN_VERSION')) throw error;
     if (hasCode(error, 'DAMAGED')) return 'damaged';
     const { listed, unlisted } = this.context.bookies;
     const isReplaced = [...listed, ...unlisted].some(

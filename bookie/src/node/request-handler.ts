@@ -1,4 +1,4 @@
-import type { Logger } from '@varve/runtime';
+import { hasCode, type Logger, toError } from '@varve/runtime';
 import {
   type AddRequest,
   BookieError,
@@ -176,6 +176,8 @@ export class RequestHandler implements BookieService {
     const err: unknown = outcome.reason;
     this.logger.warn({ err, ledgerId }, 'could not read from a ledger');
     if (err instanceof BookieError) throw err;
+    if (hasCode(err, 'UNKNOWN_VERSION'))
+      throw new BookieError('UNKNOWN_VERSION', `in ledger ${ledgerId}, ${toError(err).message}`);
     throw new BookieError('UNAVAILABLE', `the bookie could not read ledger ${ledgerId}`, { cause: err });
   }
 

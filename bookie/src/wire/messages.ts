@@ -55,6 +55,7 @@ const ERROR_CODES: readonly BookieErrorCode[] = [
   'COLLECTED',
   'BAD_REQUEST',
   'FULL',
+  'UNKNOWN_VERSION',
 ];
 
 /** The pieces of one frame. Entries are among them uncopied. */

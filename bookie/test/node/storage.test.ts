@@ -1,6 +1,7 @@
 import { crc32c, sleep } from '@varve/runtime';
 import { describe, expect, test } from 'vitest';
 import { keyOf, keysUnder } from '../../src/node/index-store/keys.ts';
+import { entryRecord, readRecords, recordBytes, writeRecord } from '../../src/node/journal/journal-record.ts';
 import { encodeLogHeader, splitWrite } from '../../src/node/storage/entry-log-format.ts';
 import { entryOf, idsBelow, JOURNAL_ONLY } from './fixtures.ts';
 import { outcomeOf, type Rig, story } from './rig.ts';
@@ -273,6 +274,41 @@ describe("an entry log's header", () => {
       { tuning: JOURNAL_ONLY },
     ),
   );
+});
+
+describe('an entry of a newer format', () => {
+  const newer = entryOf(1, 5);
+  newer[4] = 3;
+  newer.writeUInt32BE(crc32c(newer.subarray(4)), 0);
+
+  test(
+    'is refused by name, and neither the scrub nor compaction takes it for damage',
+    story(
+      async (rig) => {
+        await rig.start();
+        const filling = idsBelow(40).map((id) => rig.add(2, id));
+        await Promise.all([...filling, ...idsBelow(12).map((id) => rig.add(1, id))]);
+        await rig.stop();
+        const { path, position } = rig.findInEntryLogs(entryOf(1, 5));
+        await rig.overwrite(path, position, newer);
+        await rig.start();
+        await expect(rig.read(1, 5)).rejects.toThrow('a ledger entry has format version 3');
+
+        await rig.bookie.scrub();
+        await rig.deleteLedger(2);
+        await rig.settle();
+        expect(await rig.verdicts(1, idsBelow(12))).toEqual(twelveWith('UNKNOWN_VERSION', [5]));
+        expect(rig.reported).toEqual([]);
+      },
+      { tuning: JOURNAL_ONLY },
+    ),
+  );
+
+  test('is refused in the journal', () => {
+    const body = Buffer.alloc(recordBytes(entryRecord(newer)));
+    writeRecord(body, 0, entryRecord(newer));
+    expect(() => readRecords(body)).toThrow('a ledger entry has format version 3');
+  });
 });
 
 describe('cost', () => {

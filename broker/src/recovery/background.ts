@@ -1,5 +1,5 @@
 import type { Records } from '@varve/metadata';
-import { KiB } from '@varve/runtime';
+import { KiB, unknownVersion } from '@varve/runtime';
 import { z } from 'zod';
 import {
   namespaceRecord,
@@ -65,7 +65,11 @@ export async function describeBackground(
 }
 
 export function parseBackground(text: string): Background | undefined {
-  return text === '' ? undefined : backgroundSchema.parse(JSON.parse(text));
+  if (text === '') return undefined;
+  const json: unknown = JSON.parse(text);
+  const { format } = z.object({ format: z.int() }).parse(json);
+  if (format > FORMAT) throw unknownVersion("a segment's background", format, FORMAT);
+  return backgroundSchema.parse(json);
 }
 
 async function newestSchemas(

@@ -137,7 +137,7 @@ class Auditor {
       await ledger.readEnds();
       return undefined;
     } catch (error) {
-      if (hasCode(error, 'METADATA_CLOSED')) throw error;
+      if (hasCode(error, 'METADATA_CLOSED', 'UNKNOWN_VERSION')) throw error;
       return { kind: 'ledger', name: String(ledgerId), problem: toError(error).message };
     }
   }

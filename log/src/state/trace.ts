@@ -68,14 +68,23 @@ export function traceChange(partitionKey: string, trace: Trace): StateChange {
   return { kind: 'put', ...key, bytes };
 }
 
-export function traceIn(table: StateTable, partitionKey: string): Trace | undefined {
-  const [bytes] = table.valuesIn(partitionKey).get(NAME) ?? [];
-  if (!bytes) return undefined;
-  const [version = 0] = bytes;
+/** An owner never reads the trace, but would write over one of a newer format. */
+export function checkTraceVersion(table: StateTable, partitionKey: string): void {
+  const [version = VERSION] = storedTrace(table, partitionKey) ?? [];
   if (version !== VERSION) throw unknownVersion("a partition's trace", version, VERSION);
+}
+
+export function traceIn(table: StateTable, partitionKey: string): Trace | undefined {
+  checkTraceVersion(table, partitionKey);
+  const bytes = storedTrace(table, partitionKey);
+  if (!bytes) return undefined;
   try {
     return traceSchema.parse(JSON.parse(bytes.toString('utf8', 1)));
   } catch (cause) {
     throw new FormatError('MALFORMED', "a partition's trace is malformed", { cause });
   }
+}
+
+function storedTrace(table: StateTable, partitionKey: string): Buffer | undefined {
+  return table.valuesIn(partitionKey).get(NAME)?.[0];
 }

@@ -1,5 +1,5 @@
 import { FormatError, readInt64, writeInt64 } from '@varve/runtime';
-import { ENTRY_HEADER_BYTES, headerOf } from '../../ledger-entry.ts';
+import { checkEntryFormat, ENTRY_HEADER_BYTES, headerOf } from '../../ledger-entry.ts';
 
 export type JournalRecord =
   | {
@@ -57,7 +57,10 @@ export function readRecords(body: Buffer): JournalRecord[] {
 }
 
 function decodeContent(kind: number, content: Buffer): JournalRecord {
-  if (kind === KIND.entry && content.length >= ENTRY_HEADER_BYTES) return entryRecord(content);
+  if (kind === KIND.entry && content.length >= ENTRY_HEADER_BYTES) {
+    checkEntryFormat(content);
+    return entryRecord(content);
+  }
   if (kind === KIND.fence && content.length === FENCE_BYTES) {
     return { kind: 'fence', ledgerId: readInt64(content, 0) };
   }

@@ -12,13 +12,16 @@ export interface CheckedCopy {
 
 /** Whether a failed read speaks against the copy, and not just against this attempt. */
 export function isSignOfDamage(error: unknown): boolean {
+  if (hasCode(error, 'UNKNOWN_VERSION')) return false;
   return error instanceof FormatError || hasCode(error, 'ENOENT', 'EIO');
 }
 
+/** Throws for an entry of a newer format, which is intact and yet cannot be read. */
 export function headerIfIntact(entry: Buffer): EntryHeader | undefined {
   try {
     return verifyEntry(entry);
-  } catch {
+  } catch (error) {
+    if (!isSignOfDamage(error)) throw error;
     return undefined;
   }
 }
@@ -33,9 +36,8 @@ export async function checkCopies(
   for (const extent of extentsOf(locations)) {
     try {
       const bytes = await reader.readFile(extent.logId, extent.offset, extent.bytes);
-      for (const location of extent.locations) {
-        copies.push(check(ledgerId, location, entryWithin(extent, bytes, location)));
-      }
+      const checked = extent.locations.map((each) => check(ledgerId, each, entryWithin(extent, bytes, each)));
+      for (const copy of checked) copies.push(copy);
     } catch (error) {
       for (const location of extent.locations) {
         copies.push({ location, damaged: isSignOfDamage(error) || location.damaged === true });

@@ -34,7 +34,7 @@ export async function readRange(
       // Compaction may have moved the entry, and removed its log, since it was looked up.
       sources = await findSources(store, range, cached, suspect);
       if (!isSameSource(failed, sources[0])) continue;
-      if (!(cause instanceof FormatError) && !hasCode(cause, 'ENOENT')) throw cause;
+      if (!hasCode(cause, 'MALFORMED', 'TOO_LARGE', 'BAD_CHECKSUM', 'ENOENT')) throw cause;
       throw new BookieError('DAMAGED', `${nameOfFirst(range)} is damaged on this bookie`, { cause });
     }
   }
