@@ -4,6 +4,8 @@ import { eventually } from '@varve/testing';
 import { KafkaWireClient } from '../kafka-wire-client.ts';
 import type { Standalone } from '../standalone.ts';
 
+/** More than a page of the segment index takes, and more than come between two checkpoints of the commit log. */
+const [PAGED_SEGMENTS, CHECKPOINTED_COMMITS] = [40, 550];
 const OFF_BOOKIES = { 'storage.class': 'tiered', 'local.retention.ms': 0, 'segment.ms': 1000 };
 const DISKLESS = { 'storage.class': 'diskless' };
 const COMPACTED = {
@@ -30,6 +32,7 @@ const ORDER = {
 /** Has a new server write every stored format, and kills it, so that some of each is left to recover. */
 export async function fill(server: Standalone): Promise<void> {
   const admin = createAdmin(server.httpUrl);
+  await withClient(server, (client) => fillLongLogs(server, admin, client));
   await withClient(server, (client) => fillHistory(server, admin, client));
   // That moves all so far into entry logs, the index and the partitions' records.
   await server.stop();
@@ -44,6 +47,19 @@ async function withClient(server: Standalone, use: (client: Client) => Promise<v
   const client = await connect(server.pulsarUrl, { onWarning: () => {} });
   await use(client);
   await client.close({ signal: AbortSignal.timeout(1000) }).catch(() => {});
+}
+
+async function fillLongLogs({ httpUrl }: Standalone, { topics }: Admin, client: Client): Promise<void> {
+  await topics.create('paged', { settings: { 'storage.class': 'ledger' } });
+  const paged = await client.producer('paged');
+  for (let number = 0; number < PAGED_SEGMENTS; number++) {
+    await paged.send(`segment ${number}`);
+    await fetch(`${httpUrl}/admin/v2/persistent/public/default/paged/unload`, { method: 'PUT' });
+  }
+  await topics.create('checkpointed', { settings: DISKLESS });
+  const checkpointed = await client.producer('checkpointed');
+  for (let number = 0; number < CHECKPOINTED_COMMITS; number++) await checkpointed.send(`commit ${number}`);
+  await topics.truncate('checkpointed', CHECKPOINTED_COMMITS - 3);
 }
 
 async function fillHistory(server: Standalone, admin: Admin, client: Client): Promise<void> {
@@ -83,6 +99,22 @@ async function fillTail(server: Standalone, admin: Admin, client: Client): Promi
   await produceForKafka(server, 'diskless');
   await acknowledgeEveryOther(client, 'logged');
   await admin.groups.reset('public/default', 'readers', 3, { topic: 'ledger' });
+  await joinGroup(server, 'members');
+}
+
+async function joinGroup({ kafkaAddress }: Standalone, groupId: string): Promise<void> {
+  const kafka = await KafkaWireClient.connect(kafkaAddress);
+  const { memberId, generationId } = await kafka.call('joinGroup', 2, {
+    groupId,
+    sessionTimeoutMs: 60_000,
+    rebalanceTimeoutMs: 60_000,
+    memberId: '',
+    protocolType: 'workers',
+    protocols: [{ name: 'any', metadata: Buffer.from('offer') }],
+  });
+  const assignments = [{ memberId, assignment: Buffer.from('share') }];
+  await kafka.call('syncGroup', 2, { groupId, generationId, memberId, assignments });
+  kafka.close();
 }
 
 export async function tableRowCountOf({ httpUrl }: Standalone): Promise<number> {
@@ -132,6 +164,9 @@ async function acknowledgeEveryOther(client: Client, subscription: string): Prom
   const messages: Message<Buffer>[] = [];
   while (messages.length < 8) messages.push(await consumer.receive());
   consumer.ack(messages.filter((_, index) => index % 2 === 0));
+  // Its coming back shows that the broker has counted the failure.
+  for (const message of messages.slice(-1)) consumer.nack(message, { delayMs: 0 });
+  await consumer.receive();
   await consumer.flush();
   await consumer.close();
 }

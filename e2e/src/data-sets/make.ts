@@ -11,8 +11,8 @@ const stem = fileURLToPath(new URL(`../../test/data-sets/${name}`, import.meta.u
 if (!/^\w[\w.-]*$/.test(name) || existsSync(`${stem}.json`))
   throw new Error('give a new name, as in: npm run data-set -- 0.2.0');
 
-// The least memory gives the smallest journal files.
-const server = await Standalone.start({ args: ['--memory', '256MiB', ...args] });
+// The least memory gives the smallest journal files, and quick flushes give many commits.
+const server = await Standalone.start({ args: ['--memory=256MiB', '--diskless-flush-time=10ms', ...args] });
 await fill(server);
 const madeAt = new Date().toISOString();
 const anonymous = ['--owner=0', '--group=0', '--numeric-owner', '--exclude=ballast', '--exclude=LOG*'];
