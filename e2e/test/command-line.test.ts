@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { chmodSync, cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { temporaryDirectory } from '@varve/testing';
@@ -7,6 +7,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { Standalone } from '../src/standalone.ts';
 import { VarveProcess } from '../src/varve-process.ts';
+import { fileWith } from './support/file-with.ts';
 import { commandIn, installVarve, REPOSITORY } from './support/installed-package.ts';
 import { expectOneLine, type Outcome, runToEnd } from './support/run-to-end.ts';
 import { publish, storedTexts } from './support/wire-traffic.ts';
@@ -22,11 +23,7 @@ function standalone(args: readonly string[], env?: NodeJS.ProcessEnv): Promise<O
   return varve(['standalone', ...FREE_PORTS, ...args], env);
 }
 
-function fileWith(text: string): string {
-  const path = join(temporaryDirectory(), 'varve.yaml');
-  writeFileSync(path, text);
-  return path;
-}
+const configWith = (text) => fileWith(text, 'varve.yaml');
 
 test('plan needs no broker, and takes prices from a file', async () => {
   const args = ['plan', '--write-rate', '1000MB/s', '--retention', '1d', '--local-retention', '1h'];
@@ -35,7 +32,7 @@ test('plan needs no broker, and takes prices from a file', async () => {
   for (const design of ['kafka', 'ledger', 'tiered', 'diskless']) expect(stdout).toContain(design);
 
   const diskCostAt = async (price) => {
-    const plan = await varve([...args, '--json', '--config', fileWith(`price-disk: ${price}`)]);
+    const plan = await varve([...args, '--json', '--config', configWith(`price-disk: ${price}`)]);
     return JSON.parse(plan.stdout).estimates.find(({ design }) => design === 'ledger').cost.disks;
   };
   const gigabytes = 3 * 86_400;
@@ -87,7 +84,9 @@ describe('a running standalone', () => {
 
 test('a file, variables and flags all reach the server', async () => {
   const data = join(temporaryDirectory(), 'a folder; $(with) "everything" 🌊');
-  const config = fileWith(`data-dir: '${data}'\npulsar-port: 0\nkafka-port: 0\nset:\n  num.partitions: 3\n`);
+  const config = configWith(
+    `data-dir: '${data}'\npulsar-port: 0\nkafka-port: 0\nset:\n  num.partitions: 3\n`,
+  );
   const env = { VARVE_CONFIG: config, VARVE_HTTP_PORT: '0' };
   const server = await VarveProcess.start(['standalone', '--advertise', 'localhost'], { env });
   expect(server.detail('Data')).toBe(data);
@@ -121,7 +120,7 @@ describe.concurrent('one line names the cause and the remedy', () => {
   );
 
   test.for(['--data-dir', '--journal-dir'])('of a file in the way of %s', async (flag) => {
-    const file = fileWith('not a folder');
+    const file = configWith('not a folder');
     expectOneLine(await standalone([flag, join(file, 'inner')]), 'a file is in the way', 'move that file');
   });
 
@@ -206,7 +205,7 @@ describe.concurrent('one line names the cause and the remedy', () => {
   });
 
   test('of a mistyped key in the file', async () => {
-    const config = fileWith('pulsar_port: 6650\n');
+    const config = configWith('pulsar_port: 6650\n');
     expectOneLine(
       await standalone(['--config', config]),
       `"pulsar_port" in ${config}`,

@@ -1,7 +1,8 @@
 import { eventually, freePort } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
 import { take } from '../client/stage.ts';
-import { fileWith, numbers, useTerminal } from './terminal.ts';
+import { fileWith } from '../support/file-with.ts';
+import { numbers, useTerminal } from './terminal.ts';
 
 const varve = useTerminal();
 

@@ -1,6 +1,7 @@
 import { eventually } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
-import { fileWith, numbers, useTerminal } from './terminal.ts';
+import { fileWith } from '../support/file-with.ts';
+import { numbers, useTerminal } from './terminal.ts';
 
 const varve = useTerminal();
 const pairs = (messages) => messages.map(({ key, value }) => [key, value]);

@@ -1,9 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect, createAdmin } from '@varve/client';
-import { eventually, temporaryDirectory } from '@varve/testing';
+import { eventually } from '@varve/testing';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { Standalone } from '../../src/standalone.ts';
 import { REPOSITORY } from '../support/installed-package.ts';
@@ -99,12 +98,6 @@ export function useTerminal() {
     await terminal.server?.kill();
   });
   return terminal;
-}
-
-export function fileWith(contents) {
-  const path = join(temporaryDirectory(), 'input');
-  writeFileSync(path, contents);
-  return path;
 }
 
 export const numbers = (count) => Array.from({ length: count }, (_, index) => String(index));

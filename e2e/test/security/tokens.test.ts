@@ -11,7 +11,7 @@ import { Security } from '../../src/cluster/security.ts';
 import { KafkaWireClient } from '../../src/kafka-wire-client.ts';
 import { Standalone } from '../../src/standalone.ts';
 import { signingInput, TokenSigner } from '../../src/token-signer.ts';
-import { fileWith } from '../cli/terminal.ts';
+import { fileWith } from '../support/file-with.ts';
 import { REPOSITORY } from '../support/installed-package.ts';
 import { KAFKA_SAMPLES } from '../support/kafka-samples.ts';
 import { expectOneLine, runToEnd } from '../support/run-to-end.ts';

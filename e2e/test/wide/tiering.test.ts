@@ -17,6 +17,7 @@ import {
 import { afterAll, describe, expect, test } from 'vitest';
 import { Standalone } from '../../src/standalone.ts';
 import { launchVarve } from '../../src/varve-process.ts';
+import { fileWith } from '../support/file-with.ts';
 
 const AT_ONCE = { 'storage.class': 'tiered', 'local.retention.ms': 0, 'segment.ms': '1s' };
 const SLOW_DOWN = { status: 503, body: '<Error><Code>SlowDown</Code><Message>Not now</Message></Error>' };
@@ -99,12 +100,6 @@ async function stage(
       return output.trimEnd().split('\n');
     },
   };
-}
-
-function fileWith(text) {
-  const path = join(temporaryDirectory(), 'file');
-  writeFileSync(path, text);
-  return path;
 }
 
 function inProfile() {
