@@ -36,6 +36,20 @@ test('this Node takes the flags that keep the young generation small', async () 
   expect(plain).toBeGreaterThan(tuned);
 });
 
+test('a young generation that is large enough stops growing before the event loop next turns', async () => {
+  const setUp = `
+    const young = () => getHeapSpaceStatistics().find((space) => space.space_name === 'new_space');
+    const half = () => young().space_used_size + young().space_available_size;
+    const loaded = [];
+    const load = (turn) => (loaded[turn % 200] = Array.from({ length: 1000 }, (_, index) => ({ index })));
+    for (let turn = 0; half() < 3.5 * 2 ** 20; turn++) load(turn);
+    const before = half();
+    keepHeapHeadroom();
+    for (let turn = 0; turn < 2000; turn++) load(turn);
+    console.log(half() / before)`;
+  expect(Number.parseFloat(await printedAfter(setUp))).toBeLessThan(1.5);
+});
+
 test.each([
   ['on the command line', ['--max_semi_space_size=64'], ''],
   ['in NODE_OPTIONS', [], '--no-warnings --max-semi-space-size=64'],

@@ -4,7 +4,7 @@ import { MiB } from '../bytes.ts';
 
 const HEADROOM_BYTES = 64 * MiB;
 const LEAST_GROWTH_PERCENT = 50;
-/** One of the young generation's two halves stops doubling once it holds more than this, which is at 4 MiB. */
+/** One of the young generation's two halves stops doubling once it holds more than this, which is at 4 MiB or where loading left it. */
 const YOUNG_HALF_BYTES = 3 * MiB;
 
 /**
@@ -24,6 +24,8 @@ export function keepHeapHeadroom(): void {
     if (flags !== current) setFlagsFromString(flags);
     current = flags;
   };
+  // Loading has grown the young generation already, and starting would double it before the observer's first turn.
+  adjust();
   new PerformanceObserver(adjust).observe({ entryTypes: ['gc'] });
 }
 
