@@ -1,11 +1,17 @@
 // Bundles the workspaces into dist/, which starts several times faster than thousands of modules do.
 import { execFileSync } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
-import { build } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 import { writePublicDeclarations } from '../client/pack/declarations.ts';
 import { licencesOf } from '../client/pack/licences.ts';
 import { bundleConsole } from './bundle-console.ts';
 import { BUNDLE_OPTIONS } from './bundle-options.ts';
+
+/** zod's index names all of its translations, which are half of its size. It imports its English by itself. */
+const withoutZodLocales: Plugin = {
+  name: 'without-zod-locales',
+  setup: ({ onLoad }) => onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export {}' })),
+};
 
 rmSync('dist', { recursive: true, force: true });
 
@@ -20,6 +26,7 @@ const { metafile } = await build({
   },
   outdir: 'dist',
   splitting: true,
+  plugins: [withoutZodLocales],
   metafile: true,
 });
 

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { ZooKeeperCredentials } from '@varve/metadata/zookeeper';
+import type { ZooKeeperCredentials } from '@varve/metadata/zookeeper';
 import { type Runtime, SetupError, type Teardown } from '@varve/runtime';
 import {
   createNetwork,
@@ -44,7 +44,9 @@ export async function readMetadataCredentials(path: string): Promise<ZooKeeperCr
   // The login itself may have been given in the place of its file.
   const mayBeSecret = path.includes(':') && !existsSync(path);
   const title = mayBeSecret ? 'the file that --metadata-auth-file names' : `the login file ${path}`;
-  return new ZooKeeperCredentials(await readSetupFile(path, title), title);
+  // Standalone shares this module, and starts without ZooKeeper's client.
+  const zooKeeper = await import('@varve/metadata/zookeeper');
+  return new zooKeeper.ZooKeeperCredentials(await readSetupFile(path, title), title);
 }
 
 /** The two files of `--PREFIX-cert` and `--PREFIX-key`, which come together or not at all. */
