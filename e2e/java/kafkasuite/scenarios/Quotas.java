@@ -102,6 +102,8 @@ public final class Quotas {
         KafkaProducer<String, String> second = stage.producer(Map.of("max.block.ms", 2000));
         expectRefusal(() -> send(stage, second).get(), "not present in metadata");
         expectEqual(send(stage, first).get().offset(), 1L, "the first producer's next offset");
+        // It is still asking for metadata, and would take one of the places that the third needs.
+        second.close(Duration.ZERO);
         first.close(Duration.ZERO);
         expectEqual(stage.publish(List.of("third"), 1), List.of(2L), "the offset of a third producer");
     }
