@@ -11,16 +11,14 @@ const MANUAL = readFileSync(new URL('../../docs/standalone.md', import.meta.url)
 
 const SETTINGS_MANUAL = readFileSync(new URL('../../docs/settings.md', import.meta.url), 'utf8');
 
-const SECURITY_MANUAL = ['security', 'tls']
-  .map((page) => readFileSync(new URL(`../../docs/${page}.md`, import.meta.url), 'utf8'))
-  .join('');
+const SECURITY_MANUAL = readFileSync(new URL('../../docs/security.md', import.meta.url), 'utf8');
 
-/** Those of security have pages of their own. */
+/** Those of security have a page of their own. */
 const ordinaryKeysOf = (schema) => Object.keys(schema.shape).filter((key) => !isOfSecurity(key));
 const isOfSecurity = (key) =>
   key in accessOptions || /^(tls-|member-|metadata-auth|advertise-domain)/.test(key);
 
-test('the pages on security name all of its options', () => {
+test('the page on security names all of its options', () => {
   const keys = [standaloneSchema, brokerSchema, bookieSchema].flatMap(({ shape }) => Object.keys(shape));
   expect(
     keys.filter(isOfSecurity).filter((key) => !new RegExp(`\`(--)?${key}[\` ]`).test(SECURITY_MANUAL)),

@@ -1,6 +1,6 @@
 import { KiB, MiB } from '@varve/runtime';
 
-// docs/kafka-groups.md states each of these.
+// docs/kafka.md states each of these.
 
 /** Of a group, a member, an instance, a rack or a protocol. */
 export const MAX_ID_BYTES = 1024;
