@@ -18,7 +18,7 @@ func readsEmptyRecords(s *stage) {
 	s.topic = fmt.Sprintf("go-%d", os.Getpid())
 	consumer := s.subscribe(pulsar.ConsumerOptions{Type: pulsar.KeyShared})
 	producer := must(kgo.NewClient(
-		kgo.SeedBrokers(call("POST", s.controlURL+"/kafka", "")),
+		kgo.SeedBrokers(s.control.order("kafka")),
 		kgo.DefaultProduceTopic(s.topic),
 		kgo.DisableClientMetrics(),
 	))

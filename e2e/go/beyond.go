@@ -3,7 +3,6 @@ package main
 import (
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 )
@@ -14,15 +13,6 @@ var beyond = []scenario{
 	{title: "the broker dead-letters a message, and a redrive brings it back", play: deadLetters},
 	{title: "Key_Shared keeps the keys of a compressed batch apart, and their acks through a crash", play: splitsBatches, ownServer: true},
 	{title: "truncation at an offset outlasts a crash", play: truncates, ownServer: true},
-}
-
-func (s *stage) onAPI(method, route, body string) map[string]any {
-	return s.request(method, "/api/v1/topics/persistent/"+s.namespace+"/t/"+route, body)
-}
-
-func quickToNack() pulsar.ConsumerOptions {
-	precision := int64(0)
-	return pulsar.ConsumerOptions{Type: pulsar.Shared, NackRedeliveryDelay: 10 * time.Millisecond, NackPrecisionBit: &precision}
 }
 
 func keepsCounts(s *stage) {
@@ -39,7 +29,7 @@ func keepsCounts(s *stage) {
 func deadLetters(s *stage) {
 	consumer := s.subscribe(quickToNack())
 	letters := s.subscribe(pulsar.ConsumerOptions{Topic: s.topic + "-" + subscription + "-DLQ"})
-	s.onAPI("PUT", "subscriptions/"+subscription+"/dead-letter-policy", `{"maxDeliveries":2}`)
+	s.onVarveTopic("PUT", "subscriptions/"+subscription+"/dead-letter-policy", `{"maxDeliveries":2}`)
 	s.publish("poison")
 	for range 2 {
 		consumer.Nack(receive(consumer))
@@ -47,7 +37,7 @@ func deadLetters(s *stage) {
 	letter := receive(letters)
 	expectEqual(letter.Properties()["REAL_TOPIC"], s.topic, "where the letter came from")
 	eventually("the message to be acknowledged", func() bool { return s.backlog() == 0 })
-	s.onAPI("POST", "subscriptions/"+subscription+"/redrive", "{}")
+	s.onVarveTopic("POST", "subscriptions/"+subscription+"/redrive", "{}")
 	expectEqual(s.restOf(consumer), []string{"poison"}, "what came back")
 }
 
@@ -94,7 +84,7 @@ func splitsBatches(s *stage) {
 
 func truncates(s *stage) {
 	s.publishBatch(pulsar.NoCompression, numbers(0, 10), func(int) string { return "" })
-	s.onAPI("POST", "truncate", `{"before":4}`)
+	s.onVarveTopic("POST", "truncate", `{"before":4}`)
 	s.crash()
 	s.connect()
 	texts, _ := s.readAll()

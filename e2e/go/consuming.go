@@ -12,8 +12,8 @@ var consuming = []scenario{
 	{title: "delayed messages wait for their time, through a crash", play: delays, ownServer: true},
 	{title: "a Failover standby takes over what the active consumer left", play: failsOver},
 	{title: "a pattern takes in a topic that is created later", play: followsPattern},
-	{title: "a non-persistent topic reaches those who are connected", play: fleets},
-	{title: "sticky ranges share out the keys, and may not overlap", play: sticks},
+	{title: "a non-persistent topic reaches those who are connected", play: reachesOnlyTheConnected},
+	{title: "sticky ranges share out the keys, and may not overlap", play: sharesByRanges},
 	{title: "a lower priority gets nothing while a higher one has room", play: prioritises},
 	{title: "with an unacked limit of 1, three consumers that nack finish", play: limitsUnacked},
 	{title: "asking for transactions is refused at once", play: refusesTransactions},
@@ -52,7 +52,7 @@ func followsPattern(s *stage) {
 	expectEqual(s.restOf(consumer), []string{"matched"}, "what the pattern got")
 }
 
-func fleets(s *stage) {
+func reachesOnlyTheConnected(s *stage) {
 	s.topic = "non-" + s.topic
 	s.publish("unheard")
 	consumer := s.subscribe(pulsar.ConsumerOptions{})
@@ -63,7 +63,7 @@ func fleets(s *stage) {
 	expectEqual(string(receive(consumer).Payload()), "heard", "the first message")
 }
 
-func sticks(s *stage) {
+func sharesByRanges(s *stage) {
 	messages := make(chan pulsar.ConsumerMessage, 100)
 	join := func(name string, ranges ...int) error {
 		policy := must(pulsar.NewKeySharedPolicySticky(ranges))
@@ -102,9 +102,8 @@ func limitsUnacked(s *stage) {
 	const count = 300
 	s.setPolicy("maxUnackedMessagesPerConsumer", "1")
 	messages := make(chan pulsar.ConsumerMessage, count)
-	precision := int64(0)
-	options := pulsar.ConsumerOptions{Type: pulsar.Shared, MessageChannel: messages}
-	options.NackRedeliveryDelay, options.NackPrecisionBit = 10*time.Millisecond, &precision
+	options := quickToNack()
+	options.MessageChannel = messages
 	for range 3 {
 		s.subscribe(options)
 	}

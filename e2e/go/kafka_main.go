@@ -5,16 +5,19 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
-	"strings"
 )
 
 // Plays the franz-go scenarios that the Vitest suite asks for, side by side.
-func playKafkaScenarios(controlURL string) {
+func playKafkaScenarios(control control) {
 	scenarios := map[string]func(*kafkaStage){}
 	for _, group := range []map[string]func(*kafkaStage){kafkaRecords, kafkaGroups, kafkaAdministering, kafkaSecurity} {
-		maps.Copy(scenarios, group)
+		for title, play := range group {
+			if scenarios[title] != nil {
+				panic("two scenarios have the title " + title)
+			}
+			scenarios[title] = play
+		}
 	}
-	control := kafkaControl(controlURL)
 	control.order("offer", slices.Sorted(maps.Keys(scenarios))...)
 	for {
 		title := control.order("next")
@@ -23,7 +26,7 @@ func playKafkaScenarios(controlURL string) {
 }
 
 // Empty if it passed.
-func failureOf(play func(*kafkaStage), control kafkaControl) (failure string) {
+func failureOf(play func(*kafkaStage), control control) (failure string) {
 	defer func() {
 		if reason := recover(); reason != nil {
 			failure = fmt.Sprintf("%v\n%s", reason, debug.Stack())
@@ -33,11 +36,4 @@ func failureOf(play func(*kafkaStage), control kafkaControl) (failure string) {
 	defer s.close()
 	play(s)
 	return ""
-}
-
-// The URL of the Vitest suite, which runs the servers.
-type kafkaControl string
-
-func (url kafkaControl) order(order string, lines ...string) string {
-	return call("POST", string(url)+"/"+order, strings.Join(lines, "\n"))
 }

@@ -22,12 +22,12 @@ type kafkaStage struct {
 	// It ends when the scenario has run out of patience.
 	ctx                   context.Context
 	cancel                context.CancelFunc
-	control               kafkaControl
+	control               control
 	address, topic, group string
 	clients               []*kgo.Client
 }
 
-func newKafkaStage(control kafkaControl) *kafkaStage {
+func newKafkaStage(control control) *kafkaStage {
 	number := kafkaStageCount.Add(1)
 	s := &kafkaStage{control: control, address: control.order("shared")}
 	s.topic, s.group = fmt.Sprintf("topic-%d", number), fmt.Sprintf("group-%d", number)

@@ -31,21 +31,24 @@ var groups = map[string][]scenario{
 }
 
 func main() {
-	if os.Args[1] == "kafka" {
-		playKafkaScenarios(os.Args[2])
-	}
-	if os.Args[1] == "groups" {
+	switch action, args := os.Args[1], os.Args[2:]; action {
+	case "kafka":
+		playKafkaScenarios(control(args[0]))
+	case "groups":
 		fmt.Println(strings.Join(slices.Sorted(maps.Keys(groups)), "\n"))
-		return
-	}
-	action, group := os.Args[1], groups[os.Args[2]]
-	if action == "list" {
-		for _, each := range group {
+	case "list":
+		for _, each := range groups[args[0]] {
 			fmt.Println(each.title)
 		}
-		return
+	case "run":
+		playScenario(groups[args[0]], args[1], control(args[2]))
+	default:
+		panic("there is no action " + action)
 	}
+}
+
+func playScenario(group []scenario, title string, control control) {
 	time.AfterFunc(hangAfter, func() { panic("the scenario hangs") })
-	chosen := group[slices.IndexFunc(group, func(each scenario) bool { return each.title == os.Args[3] })]
-	chosen.play(newStage(os.Args[4], chosen.ownServer))
+	chosen := group[slices.IndexFunc(group, func(each scenario) bool { return each.title == title })]
+	chosen.play(newStage(control, chosen.ownServer))
 }

@@ -3,13 +3,10 @@ package main
 import (
 	"crypto/rand"
 	"crypto/rsa"
-	"crypto/x509"
-	"encoding/pem"
 	"strings"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
-	"github.com/apache/pulsar-client-go/pulsar/crypto"
 )
 
 var producing = []scenario{
@@ -74,11 +71,6 @@ func staysTerminated(s *stage) {
 	expectEqual(takeOne(s.subscribe(pulsar.ConsumerOptions{})), "last", "the last message")
 }
 
-func (s *stage) publishInChunks(text string) {
-	options := pulsar.ProducerOptions{DisableBatching: true, EnableChunking: true, ChunkMaxMessageSize: 1000}
-	must(s.producer(options).Send(background, &pulsar.ProducerMessage{Payload: []byte(text)}))
-}
-
 func chunks(s *stage) {
 	messages := make(chan pulsar.ConsumerMessage)
 	for range 2 {
@@ -95,22 +87,8 @@ func chunks(s *stage) {
 	eventually("every chunk to be acknowledged", func() bool { return s.backlog() == 0 })
 }
 
-type keyPair struct{ *rsa.PrivateKey }
-
-func (k keyPair) PublicKey(name string, metadata map[string]string) (*crypto.EncryptionKeyInfo, error) {
-	block := &pem.Block{Type: "PUBLIC KEY", Bytes: must(x509.MarshalPKIXPublicKey(k.Public()))}
-	return crypto.NewEncryptionKeyInfo(name, pem.EncodeToMemory(block), metadata), nil
-}
-
-type keyReader struct{ keyPair }
-
-func (k keyReader) PrivateKey(name string, metadata map[string]string) (*crypto.EncryptionKeyInfo, error) {
-	block := &pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(k.keyPair.PrivateKey)}
-	return crypto.NewEncryptionKeyInfo(name, pem.EncodeToMemory(block), metadata), nil
-}
-
 func encrypts(s *stage) {
-	keys := keyReader{keyPair{must(rsa.GenerateKey(rand.Reader, 2048))}}
+	keys := keyReader{must(rsa.GenerateKey(rand.Reader, 2048))}
 	decryption := &pulsar.MessageDecryptionInfo{KeyReader: keys}
 	consumer := s.subscribe(pulsar.ConsumerOptions{Type: pulsar.KeyShared, Decryption: decryption})
 	encryption := &pulsar.ProducerEncryptionInfo{KeyReader: keys, Keys: []string{"key"}}

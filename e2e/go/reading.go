@@ -34,15 +34,6 @@ func seeksByTime(s *stage) {
 	expectEqual(s.restOf(consumer), []string{"late"}, "what came after the seek")
 }
 
-func (s *stage) readAll() (texts []string, last pulsar.MessageID) {
-	reader := must(s.client.CreateReader(pulsar.ReaderOptions{Topic: s.topic, StartMessageID: pulsar.EarliestMessageID()}))
-	defer reader.Close()
-	for reader.HasNext() {
-		texts = append(texts, string(must(reader.Next(background)).Payload()))
-	}
-	return texts, must(reader.GetLastMessageID())
-}
-
 func readsToTheEnd(s *stage) {
 	s.subscribe(pulsar.ConsumerOptions{}).Close()
 	s.publish("0")

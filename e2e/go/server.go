@@ -2,9 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
-	"io"
-	"net/http"
 	"strconv"
 	"strings"
 	"syscall"
@@ -12,21 +9,20 @@ import (
 
 // The server under test. The Vitest suite starts it, on the orders sent from here.
 type server struct {
-	controlURL, pulsarURL, httpURL string
-	pid                            int
+	control            control
+	pulsarURL, httpURL string
+	pid                int
 }
 
-var withoutProxy = &http.Client{Transport: &http.Transport{}}
-
 func (s *server) obtain(order string) {
-	details := strings.Split(call("POST", s.controlURL+"/"+order, ""), "\n")
+	details := strings.Split(s.control.order(order), "\n")
 	s.pulsarURL, s.httpURL, s.pid = details[0], details[1], must(strconv.Atoi(details[3]))
 }
 
 // Kills it, and starts it again where its clients will find it.
 func (s *server) crash() {
 	check(syscall.Kill(s.pid, syscall.SIGKILL))
-	call("POST", s.controlURL+"/await-exit", "")
+	expectEqual(s.control.order("await-exit"), "SIGKILL", "what ended the server")
 	s.obtain("restart")
 }
 
@@ -36,16 +32,4 @@ func (s *server) request(method, path, body string) map[string]any {
 		check(json.Unmarshal([]byte(text), &answer))
 	}
 	return answer
-}
-
-func call(method, url, body string) string {
-	request := must(http.NewRequest(method, url, strings.NewReader(body)))
-	request.Header.Set("Content-Type", "application/json")
-	response := must(withoutProxy.Do(request))
-	defer response.Body.Close()
-	text := string(must(io.ReadAll(response.Body)))
-	if response.StatusCode >= 300 {
-		panic(fmt.Sprintf("%s %s answered %d: %s", method, url, response.StatusCode, text))
-	}
-	return text
 }

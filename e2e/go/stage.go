@@ -24,8 +24,8 @@ type stage struct {
 	namespace, topic string
 }
 
-func newStage(controlURL string, ownServer bool) *stage {
-	s := &stage{server: server{controlURL: controlURL}}
+func newStage(control control, ownServer bool) *stage {
+	s := &stage{server: server{control: control}}
 	if ownServer {
 		s.obtain("start")
 	} else {
@@ -49,6 +49,10 @@ func (s *stage) setPolicy(policy, body string) {
 
 func (s *stage) onTopic(method, route, body string) map[string]any {
 	return s.request(method, "/admin/v2/persistent/"+s.namespace+"/t/"+route, body)
+}
+
+func (s *stage) onVarveTopic(method, route, body string) map[string]any {
+	return s.request(method, "/api/v1/topics/persistent/"+s.namespace+"/t/"+route, body)
 }
 
 func (s *stage) backlog() int {
@@ -107,6 +111,11 @@ func (s *stage) publishBatch(compression pulsar.CompressionType, texts []string,
 	check(producer.FlushWithCtx(background))
 }
 
+func (s *stage) publishInChunks(text string) {
+	options := pulsar.ProducerOptions{DisableBatching: true, EnableChunking: true, ChunkMaxMessageSize: 1000}
+	must(s.producer(options).Send(background, &pulsar.ProducerMessage{Payload: []byte(text)}))
+}
+
 // All that is still to come. A sentinel, published now, shows where it ends.
 func (s *stage) restOf(consumer pulsar.Consumer) []string {
 	s.publish(sentinel)
@@ -117,33 +126,11 @@ func (s *stage) restOf(consumer pulsar.Consumer) []string {
 	return texts
 }
 
-func receive(consumer pulsar.Consumer) pulsar.Message {
-	waiting, cancel := context.WithTimeout(background, patience)
-	defer cancel()
-	return must(consumer.Receive(waiting))
-}
-
-// Receives a message, and acknowledges it.
-func takeOne(consumer pulsar.Consumer) string {
-	message := receive(consumer)
-	check(consumer.Ack(message))
-	return string(message.Payload())
-}
-
-func take(consumer pulsar.Consumer, count int) []string {
-	texts := []string{}
-	for range count {
-		texts = append(texts, takeOne(consumer))
+func (s *stage) readAll() (texts []string, last pulsar.MessageID) {
+	reader := must(s.client.CreateReader(pulsar.ReaderOptions{Topic: s.topic, StartMessageID: pulsar.EarliestMessageID()}))
+	defer reader.Close()
+	for reader.HasNext() {
+		texts = append(texts, string(must(reader.Next(background)).Payload()))
 	}
-	return texts
-}
-
-// The next message of whichever consumer has one.
-func receiveAny(messages chan pulsar.ConsumerMessage) pulsar.ConsumerMessage {
-	select {
-	case message := <-messages:
-		return message
-	case <-time.After(patience):
-		panic("gave up waiting for a message")
-	}
+	return texts, must(reader.GetLastMessageID())
 }
