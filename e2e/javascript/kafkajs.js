@@ -1,12 +1,13 @@
 import assert from 'node:assert/strict';
-import { numbers, order, sortedValuesOf, waitUntil } from './stage.js';
+import { order } from './control.js';
+import { numbers, sortedValuesOf } from './numbered.js';
+import { waitUntil } from './wait-until.js';
 
 /** This client speaks old versions of each API, and knows no codec but gzip. */
 export function kafkajsScenarios({ Kafka, CompressionTypes, ConfigResourceTypes, Partitioners, logLevel }) {
   async function connect(stage, role, options, security = {}) {
-    const client = new Kafka({ brokers: [stage.address], logLevel: logLevel.NOTHING, ...security })[role](
-      options,
-    );
+    const kafka = new Kafka({ brokers: [stage.address], logLevel: logLevel.NOTHING, ...security });
+    const client = kafka[role](options);
     stage.afterwards(() => client.disconnect());
     await client.connect();
     return client;
@@ -78,11 +79,12 @@ export function kafkajsScenarios({ Kafka, CompressionTypes, ConfigResourceTypes,
         producer.send({ topic, messages: [...keys].map((key) => ({ key, value })) });
       await send('abc', 'old');
       await send('bc', null);
-      const isCompacted = async () =>
-        (
-          await order('http', stage.address, `/api/v1/topics/persistent/public/default/${topic}/stats`)
-        ).includes('"compactedOffset":5');
-      await waitUntil(isCompacted, 'the topic to be compacted');
+      const stats = () =>
+        order('http', stage.address, `/api/v1/topics/persistent/public/default/${topic}/stats`);
+      await waitUntil(
+        async () => (await stats()).includes('"compactedOffset":5'),
+        'the topic to be compacted',
+      );
       const { records } = await join(stage);
       await waitUntil(() => records.length > 0, 'the first record');
       await send('d', 'new');

@@ -2,9 +2,10 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
+import { order } from './control.js';
 import { kafkajsScenarios } from './kafkajs.js';
 import { platformaticScenarios } from './platformatic.js';
-import { order, Stage } from './stage.js';
+import { Stage } from './stage.js';
 
 const [kafkajsProject, platformaticProject] = process.argv.slice(2);
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { inspect } from 'node:util';
-import { numbers, sortedValuesOf, waitUntil } from './stage.js';
+import { numbers, sortedValuesOf } from './numbered.js';
+import { waitUntil } from './wait-until.js';
 
 const CLASSIC = { heartbeatInterval: 200 };
 const KIP_848 = { groupProtocol: 'consumer' };

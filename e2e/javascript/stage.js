@@ -1,33 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
-
-const CONTROL_URL = process.argv.at(-1);
-const PATIENCE_MS = 60_000;
-const POLL_MS = 10;
-
-/** Sends an order to the Vitest suite, which runs the servers. */
-export async function order(name, ...lines) {
-  const response = await fetch(`${CONTROL_URL}/${name}`, { method: 'POST', body: lines.join('\n') });
-  if (response.ok) return response.text();
-  throw new Error(`the order ${name} failed: ${await response.text()}`);
-}
-
-export async function waitUntil(condition, what) {
-  const deadline = performance.now() + PATIENCE_MS;
-  while (!(await condition())) {
-    if (performance.now() > deadline) throw new Error(`gave up waiting for ${what}`);
-    await sleep(POLL_MS);
-  }
-}
-
-/** The numbers from `from` up to `to`, as text. */
-export function numbers(from, to) {
-  return Array.from({ length: to - from }, (_, index) => String(from + index));
-}
-
-export function sortedValuesOf(records) {
-  return records.map(({ value }) => String(value)).sort((a, b) => a - b);
-}
+import { order } from './control.js';
 
 let stageCount = 0;
 

@@ -25,7 +25,9 @@ const consumer = kafka.consumer({
   sessionTimeout: 120_000,
   rebalanceTimeout: 120_000,
 });
-let [isSending, sent, sending] = [false, 0, Promise.resolve()];
+let isSending = false;
+let sent = 0;
+let sending = Promise.resolve();
 const seen = new Set();
 
 async function keepSending() {
