@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { runOrFail } from './commands.ts';
 import { eventually } from './eventually.ts';
 import { LOOPBACK, lastingPort } from './free-port.ts';
+import { QUICK_JVM_FLAGS } from './java.ts';
 import { mavenClasspath } from './maven.ts';
 import { writePropertiesFile } from './properties-file.ts';
 import { temporaryDirectory } from './temporary-directory.ts';
@@ -18,8 +19,7 @@ const READY = 'Kafka Server started';
 const STARTUP_TIMEOUT_MS = 120_000;
 const JVM_FLAGS = [
   '-Xmx1g',
-  '-XX:TieredStopAtLevel=1',
-  '-XX:+UseSerialGC',
+  ...QUICK_JVM_FLAGS,
   '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn',
   '-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info',
 ];

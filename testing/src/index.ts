@@ -10,6 +10,7 @@ export { freePort, LOOPBACK, lastingPort, lastingPorts } from './free-port.ts';
 export { runGo } from './go.ts';
 export { goTool } from './go-tools.ts';
 export { HttpFaultProxy } from './http-fault-proxy.ts';
+export { compileJava, QUICK_JVM_FLAGS } from './java.ts';
 export { kcatProgram } from './kcat.ts';
 export { mavenClasspath, withoutLog4j } from './maven.ts';
 export { nodeRelease } from './node-release.ts';

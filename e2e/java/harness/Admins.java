@@ -1,11 +1,10 @@
 package harness;
 
-import static harness.Checks.expectEqual;
+import static common.Checks.expectEqual;
 
 import java.util.Set;
 import org.apache.pulsar.client.admin.PulsarAdmin;
 import org.apache.pulsar.client.admin.PulsarAdminException;
-import org.apache.pulsar.client.api.PulsarClientException;
 import org.apache.pulsar.common.policies.data.TenantInfo;
 
 /** What scenarios with the official admin client share. */
@@ -15,10 +14,6 @@ public final class Admins {
     /** A call that returns nothing. */
     public interface Call {
         void run() throws PulsarAdminException;
-    }
-
-    public static PulsarAdmin adminOf(Stage stage) throws PulsarClientException {
-        return PulsarAdmin.builder().serviceHttpUrl(stage.server().httpUrl()).build();
     }
 
     /** Makes a tenant and a namespace that are the scenario's own, and returns the name of the namespace. */

@@ -1,6 +1,7 @@
 package harness;
 
-import static harness.Checks.PATIENCE_SECONDS;
+import static common.Checks.PATIENCE_SECONDS;
+import static common.Checks.expect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -34,7 +35,7 @@ public final class Numbered {
         return messages.stream().map(Numbered::numberOf).toList();
     }
 
-    public static Message<byte[]> receiveOne(Consumer<byte[]> consumer) throws PulsarClientException {
+    public static <T> Message<T> receiveOne(Consumer<T> consumer) throws PulsarClientException {
         return arrived(consumer.receive(PATIENCE_SECONDS, SECONDS));
     }
 
@@ -59,8 +60,8 @@ public final class Numbered {
         return numbers;
     }
 
-    private static Message<byte[]> arrived(Message<byte[]> message) {
-        Checks.expect(message != null, "a message that was due did not arrive");
+    private static <T> Message<T> arrived(Message<T> message) {
+        expect(message != null, "a message that was due did not arrive");
         return message;
     }
 }

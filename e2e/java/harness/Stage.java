@@ -1,6 +1,6 @@
 package harness;
 
-import static harness.Checks.PATIENCE_SECONDS;
+import static common.Checks.PATIENCE_SECONDS;
 import static harness.Numbered.SENTINEL;
 import static harness.Numbered.numberOf;
 import static harness.Numbered.payloadOf;
@@ -8,11 +8,17 @@ import static harness.Numbered.receiveOne;
 import static java.util.concurrent.TimeUnit.HOURS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import java.io.Closeable;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.pulsar.client.admin.PulsarAdmin;
+import org.apache.pulsar.client.admin.PulsarAdminBuilder;
+import org.apache.pulsar.client.api.ClientBuilder;
 import org.apache.pulsar.client.api.Consumer;
 import org.apache.pulsar.client.api.ConsumerBuilder;
 import org.apache.pulsar.client.api.MessageId;
@@ -24,19 +30,27 @@ import org.apache.pulsar.client.api.ReaderBuilder;
 import org.apache.pulsar.client.api.SubscriptionInitialPosition;
 import org.apache.pulsar.client.api.SubscriptionType;
 
-/** What a scenario plays with: a server, a client, a topic of its own, and seeded randomness. */
-public final class Stage {
+/** What a scenario plays with: a server, a topic of its own, seeded randomness, and clients that end with it. */
+public final class Stage implements AutoCloseable {
     public static final int UNBATCHED = 0;
+    private static final AtomicInteger COUNT = new AtomicInteger();
 
+    private final String id = ProcessHandle.current().pid() + "-" + COUNT.incrementAndGet();
+    private final List<Closeable> endings = new ArrayList<>();
     private final Server server;
     private final Random random;
-    private String topic = "topic-" + ProcessHandle.current().pid();
+    private String topic = "topic-" + id;
     private PulsarClient client;
 
     Stage(Server server, long seed) throws PulsarClientException {
         this.server = server;
         this.random = new Random(seed);
         connect(server.pulsarUrl());
+    }
+
+    /** No other scenario on its server has the same. */
+    String id() {
+        return id;
     }
 
     public Server server() {
@@ -59,6 +73,22 @@ public final class Stage {
         return client;
     }
 
+    public PulsarClient newClient(ClientBuilder builder) throws PulsarClientException {
+        PulsarClient made = builder.build();
+        endings.add(made::shutdown);
+        return made;
+    }
+
+    public PulsarAdmin newAdmin() throws PulsarClientException {
+        return newAdmin(PulsarAdmin.builder());
+    }
+
+    public PulsarAdmin newAdmin(PulsarAdminBuilder builder) throws PulsarClientException {
+        PulsarAdmin made = builder.serviceHttpUrl(server.httpUrl()).build();
+        endings.add(made::close);
+        return made;
+    }
+
     /** Replaces the client with one that remembers nothing. */
     public void reconnect(String url) throws PulsarClientException {
         // Its consumers close at once. Only its threads take seconds to end.
@@ -67,7 +97,7 @@ public final class Stage {
     }
 
     /** Kills the server and then the client, which so has no chance to tidy up, and starts both again. */
-    public void crash() throws IOException {
+    public void crash() throws PulsarClientException {
         server.kill();
         reconnect(server.pulsarUrl());
         server.restart();
@@ -121,6 +151,21 @@ public final class Stage {
             results.add(future.get(PATIENCE_SECONDS, SECONDS));
         }
         return results;
+    }
+
+    /** A client's threads take seconds to end, and the next scenario need not wait for that. */
+    @Override
+    public void close() {
+        endings.add(client::shutdown);
+        endings.forEach(ending -> new Thread(() -> end(ending)).start());
+    }
+
+    private static void end(Closeable ending) {
+        try {
+            ending.close();
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
     }
 
     private void connect(String url) throws PulsarClientException {

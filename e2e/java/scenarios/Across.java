@@ -1,18 +1,16 @@
 package scenarios;
 
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectPrinted;
-import static harness.Checks.waitUntil;
+import static common.Checks.expectEqual;
+import static common.Checks.expectPrinted;
+import static common.Checks.waitUntil;
 import static harness.Numbered.receive;
 import static harness.Stage.UNBATCHED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.HOURS;
 
-import harness.Scenario;
+import common.Scenario;
+import harness.RsaKeys;
 import harness.Stage;
-import java.io.IOException;
-import java.security.KeyPair;
-import java.security.KeyPairGenerator;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
@@ -75,7 +73,8 @@ public final class Across {
             producer.newMessage().value(EMPTY).orderingKey(bytes("o")).send();
             producer.newMessage().value(bytes("v")).deliverAfter(1, HOURS).send();
         }
-        stage.producer(UNBATCHED).addEncryptionKey("key").defaultCryptoKeyReader(publicKey()).create().send(BINARY);
+        String publicKey = RsaKeys.generate().publicUrl();
+        stage.producer(UNBATCHED).addEncryptionKey("key").defaultCryptoKeyReader(publicKey).create().send(BINARY);
         stage.client().newProducer(Schema.STRING).topic(stage.topic()).create().send("v");
 
         List<ConsumerRecord<byte[], byte[]>> records = readThroughKafka(stage, 10);
@@ -102,13 +101,8 @@ public final class Across {
         return records;
     }
 
-    private static Map<String, Object> kafkaSettings(Stage stage, String name, Object value) throws IOException {
+    private static Map<String, Object> kafkaSettings(Stage stage, String name, Object value) {
         return Map.of("bootstrap.servers", stage.server().kafkaAddress(), "enable.metrics.push", false, name, value);
-    }
-
-    private static String publicKey() throws Exception {
-        KeyPair keys = KeyPairGenerator.getInstance("RSA").generateKeyPair();
-        return Producing.dataUrl("PUBLIC KEY", keys.getPublic().getEncoded());
     }
 
     private static String describe(Message<byte[]> message) {

@@ -1,15 +1,14 @@
 package scenarios;
 
-import static harness.Admins.adminOf;
+import static common.Checks.expect;
+import static common.Checks.expectEqual;
 import static harness.Admins.expectStatus;
 import static harness.Admins.newNamespace;
-import static harness.Checks.expect;
-import static harness.Checks.expectEqual;
 import static harness.Numbered.numberOf;
 import static harness.Numbered.payloadOf;
 import static harness.Numbered.receiveOne;
 
-import harness.Scenario;
+import common.Scenario;
 import harness.Stage;
 import java.util.List;
 import java.util.Set;
@@ -27,7 +26,7 @@ public final class AdminCatalog {
 
     @Scenario("tenants and namespaces outlive a kill, and are deleted only when empty or by force")
     public static void tenants(Stage stage) throws Exception {
-        PulsarAdmin admin = adminOf(stage);
+        PulsarAdmin admin = stage.newAdmin();
         String cluster = describesItself(stage, admin);
         String tenant = stage.topic();
         TenantInfo.Builder info = TenantInfo.builder().allowedClusters(Set.of(cluster));
@@ -62,7 +61,7 @@ public final class AdminCatalog {
 
     @Scenario("topics of both domains are created, listed, grown and deleted, whatever their names")
     public static void topics(Stage stage) throws Exception {
-        PulsarAdmin admin = adminOf(stage);
+        PulsarAdmin admin = stage.newAdmin();
         Topics topics = admin.topics();
         String namespace = newNamespace(stage, admin);
         String plain = "persistent://" + namespace + "/a b+c%2F é";

@@ -1,11 +1,10 @@
 package scenarios;
 
-import static harness.Admins.adminOf;
+import static common.Checks.expect;
+import static common.Checks.expectEqual;
+import static common.Checks.expectRefusal;
+import static common.Checks.waitUntil;
 import static harness.Admins.expectStatus;
-import static harness.Checks.expect;
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectRefusal;
-import static harness.Checks.waitUntil;
 import static harness.Numbered.numberOf;
 import static harness.Numbered.numbersOf;
 import static harness.Numbered.payloadOf;
@@ -13,7 +12,7 @@ import static harness.Numbered.range;
 import static harness.Numbered.receive;
 import static harness.Stage.UNBATCHED;
 
-import harness.Scenario;
+import common.Scenario;
 import harness.Stage;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +31,7 @@ public final class AdminMessages {
 
     @Scenario("a subscription is created, skipped, reset, expired and deleted, and stays so through a kill")
     public static void subscriptions(Stage stage) throws Exception {
-        Topics topics = adminOf(stage).topics();
+        Topics topics = stage.newAdmin().topics();
         String topic = stage.topic();
         topics.createSubscription(topic, "holder", MessageId.earliest);
         List<MessageId> ids = stage.publish(range(0, 10), UNBATCHED);
@@ -67,7 +66,7 @@ public final class AdminMessages {
 
     @Scenario("messages are found by place, id and time, with their keys and properties, even in compressed batches")
     public static void messages(Stage stage) throws Exception {
-        Topics topics = adminOf(stage).topics();
+        Topics topics = stage.newAdmin().topics();
         String topic = stage.topic();
         topics.createSubscription(topic, "main", MessageId.earliest);
         expectStatus(412, () -> topics.examineMessage(topic, "latest", 1), "examining an empty topic");
@@ -96,7 +95,7 @@ public final class AdminMessages {
 
     @Scenario("statistics count what clients did, and termination outlives a kill")
     public static void statistics(Stage stage) throws Exception {
-        Topics topics = adminOf(stage).topics();
+        Topics topics = stage.newAdmin().topics();
         String topic = "persistent://public/default/" + stage.topic();
         String partition = topic + "-partition-1";
         topics.createPartitionedTopic(topic, 2);

@@ -1,17 +1,16 @@
 package scenarios;
 
-import static harness.Admins.adminOf;
+import static common.Checks.expectEqual;
+import static common.Checks.waitUntil;
 import static harness.Admins.expectStatus;
 import static harness.Admins.newNamespace;
-import static harness.Checks.expectEqual;
-import static harness.Checks.waitUntil;
 import static harness.Numbered.payloadOf;
 import static org.apache.pulsar.common.policies.data.BacklogQuota.BacklogQuotaType.destination_storage;
 import static org.apache.pulsar.common.policies.data.BacklogQuota.BacklogQuotaType.message_age;
 import static org.apache.pulsar.common.policies.data.SchemaCompatibilityStrategy.BACKWARD_TRANSITIVE;
 import static org.apache.pulsar.common.policies.data.SchemaCompatibilityStrategy.FORWARD;
 
-import harness.Scenario;
+import common.Scenario;
 import harness.Stage;
 import java.util.Arrays;
 import java.util.List;
@@ -50,7 +49,7 @@ public final class AdminPolicies {
 
     @Scenario("a namespace's policies outlive a kill, take effect, can be copied to a new one, and are removed")
     public static void ofNamespaces(Stage stage) throws Exception {
-        PulsarAdmin admin = adminOf(stage);
+        PulsarAdmin admin = stage.newAdmin();
         Namespaces namespaces = admin.namespaces();
         String name = newNamespace(stage, admin);
         expectEqual(policiesOf(namespaces, name), NONE, "a new namespace's policies");
@@ -100,7 +99,7 @@ public final class AdminPolicies {
 
     @Scenario("a topic's policies outlive a kill, and its namespace's apply once they are removed")
     public static void ofTopics(Stage stage) throws Exception {
-        PulsarAdmin admin = adminOf(stage);
+        PulsarAdmin admin = stage.newAdmin();
         TopicPolicies policies = admin.topicPolicies();
         String namespace = newNamespace(stage, admin);
         String name = namespace + "/orders";

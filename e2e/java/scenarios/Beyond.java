@@ -1,10 +1,10 @@
 package scenarios;
 
-import static harness.Checks.PATIENCE_SECONDS;
-import static harness.Checks.expect;
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectSequence;
-import static harness.Checks.waitUntil;
+import static common.Checks.PATIENCE_SECONDS;
+import static common.Checks.expect;
+import static common.Checks.expectEqual;
+import static common.Checks.expectSequence;
+import static common.Checks.waitUntil;
 import static harness.Numbered.numberOf;
 import static harness.Numbered.numbersOf;
 import static harness.Numbered.payloadOf;
@@ -17,8 +17,8 @@ import static harness.Stage.awaitAll;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import common.Scenario;
 import harness.OwnNamespace;
-import harness.Scenario;
 import harness.Stage;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -1,13 +1,12 @@
 package scenarios;
 
-import static harness.Admins.adminOf;
+import static common.Checks.expectEqual;
+import static common.Checks.waitUntil;
 import static harness.Admins.newNamespace;
-import static harness.Checks.expectEqual;
-import static harness.Checks.waitUntil;
 import static org.apache.pulsar.client.admin.LongRunningProcessStatus.Status.NOT_RUN;
 import static org.apache.pulsar.client.admin.LongRunningProcessStatus.Status.SUCCESS;
 
-import harness.Scenario;
+import common.Scenario;
 import harness.Stage;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +24,7 @@ public final class Compaction {
 
     @Scenario("on request and at a threshold, readers that ask get each key's latest message under its old id")
     public static void onRequestAndAtThreshold(Stage stage) throws Exception {
-        PulsarAdmin admin = adminOf(stage);
+        PulsarAdmin admin = stage.newAdmin();
         String namespace = newNamespace(stage, admin);
         // A table view takes any other form of the name for a topic that is not persistent.
         String topic = "persistent://" + namespace + "/prices";

@@ -1,15 +1,14 @@
 package scenarios;
 
-import static harness.Admins.adminOf;
+import static common.Checks.expect;
+import static common.Checks.expectEqual;
+import static common.Checks.waitUntil;
 import static harness.Admins.expectStatus;
 import static harness.Admins.newNamespace;
-import static harness.Checks.expect;
-import static harness.Checks.expectEqual;
-import static harness.Checks.waitUntil;
 import static org.apache.pulsar.client.admin.LongRunningProcessStatus.Status.NOT_RUN;
 import static org.apache.pulsar.client.admin.LongRunningProcessStatus.Status.SUCCESS;
 
-import harness.Scenario;
+import common.Scenario;
 import harness.Stage;
 import java.util.Arrays;
 import java.util.List;
@@ -28,7 +27,7 @@ public final class Offloading {
 
     @Scenario("an offload is asked for and awaited, and its messages are read after a kill")
     public static void onRequest(Stage stage) throws Exception {
-        PulsarAdmin admin = adminOf(stage);
+        PulsarAdmin admin = stage.newAdmin();
         String namespace = newNamespace(stage, admin);
         String topic = namespace + "/orders";
         admin.namespaces().setOffloadDeleteLag(namespace, 0, TimeUnit.SECONDS);
@@ -56,7 +55,7 @@ public final class Offloading {
 
     @Scenario("offload thresholds and policies are set, shown and removed, and another bucket is refused")
     public static void policies(Stage stage) throws Exception {
-        PulsarAdmin admin = adminOf(stage);
+        PulsarAdmin admin = stage.newAdmin();
         Namespaces namespaces = admin.namespaces();
         String name = newNamespace(stage, admin);
         expectEqual(amountsOf(namespaces, name), Arrays.asList(-1L, -1L, null), "a new namespace's");

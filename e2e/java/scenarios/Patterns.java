@@ -1,7 +1,7 @@
 package scenarios;
 
-import static harness.Checks.expectEqual;
-import static harness.Checks.waitUntil;
+import static common.Checks.expectEqual;
+import static common.Checks.waitUntil;
 import static harness.Numbered.numberOf;
 import static harness.Numbered.numbersOf;
 import static harness.Numbered.payloadOf;
@@ -11,10 +11,9 @@ import static harness.Stage.UNBATCHED;
 import static java.util.concurrent.TimeUnit.HOURS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import harness.Scenario;
+import common.Scenario;
 import harness.Stage;
 import java.util.Set;
-import java.util.TreeSet;
 import org.apache.pulsar.client.api.Consumer;
 import org.apache.pulsar.client.api.ConsumerBuilder;
 import org.apache.pulsar.client.api.Producer;
@@ -41,8 +40,8 @@ public final class Patterns {
         stage.server().kill();
         stage.server().restart();
         send(stage, "-in-third", 5);
-        Set<Integer> received = new TreeSet<>();
-        waitUntil(() -> received.add(numberOf(receiveOne(consumer))) && received.contains(5), "the third topic");
+        // The earlier ones come again too, since none was acknowledged.
+        waitUntil(() -> numberOf(receiveOne(consumer)) == 5, "the third topic");
         expectEqual(topicCount(consumer), 5, "the topics and partitions subscribed to");
         consumer.close();
     }

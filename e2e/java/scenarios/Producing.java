@@ -1,10 +1,10 @@
 package scenarios;
 
-import static harness.Checks.PATIENCE_SECONDS;
-import static harness.Checks.expect;
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectSequence;
-import static harness.Checks.waitUntil;
+import static common.Checks.PATIENCE_SECONDS;
+import static common.Checks.expect;
+import static common.Checks.expectEqual;
+import static common.Checks.expectSequence;
+import static common.Checks.waitUntil;
 import static harness.Numbered.numbersOf;
 import static harness.Numbered.payloadOf;
 import static harness.Numbered.range;
@@ -14,14 +14,11 @@ import static harness.Stage.UNBATCHED;
 import static harness.Stage.awaitAll;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import common.Scenario;
 import harness.OwnNamespace;
-import harness.Scenario;
+import harness.RsaKeys;
 import harness.Stage;
-import java.security.KeyPair;
-import java.security.KeyPairGenerator;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.pulsar.client.api.Consumer;
@@ -95,20 +92,19 @@ public final class Producing {
     public static void encryptsAndGrows(Stage stage) throws Exception {
         OwnNamespace namespace = new OwnNamespace(stage);
         namespace.onTopic("PUT", "partitions", "1");
-        KeyPair keys = KeyPairGenerator.getInstance("RSA").generateKeyPair();
-        String publicKey = dataUrl("PUBLIC KEY", keys.getPublic().getEncoded());
+        RsaKeys keys = RsaKeys.generate();
         Consumer<byte[]> consumer = stage.consumer(SubscriptionType.Key_Shared)
-                .defaultCryptoKeyReader(dataUrl("RSA PRIVATE KEY", bareKeyOf(keys)))
+                .defaultCryptoKeyReader(keys.privateUrl())
                 .autoUpdatePartitionsInterval(1, SECONDS)
                 .subscribe();
         namespace.onTopic("POST", "partitions", "2");
         stage.useTopic(stage.topic() + "-partition-1");
 
-        var batched = stage.producer(5).addEncryptionKey("key").defaultCryptoKeyReader(publicKey).create();
+        var batched = stage.producer(5).addEncryptionKey("key").defaultCryptoKeyReader(keys.publicUrl()).create();
         awaitAll(range(0, 5).stream().map(n -> batched.newMessage().key("k" + n).value(payloadOf(n)).sendAsync())
                 .toList());
         expectSequence(numbersOf(receive(consumer, 5)), range(0, 5), "what was decrypted");
-        var chunked = stage.producer(UNBATCHED).addEncryptionKey("key").defaultCryptoKeyReader(publicKey)
+        var chunked = stage.producer(UNBATCHED).addEncryptionKey("key").defaultCryptoKeyReader(keys.publicUrl())
                 .enableChunking(true).chunkMaxMessageSize(1000).create();
         chunked.send(new byte[10_000]);
         expectEqual(receiveOne(consumer).size(), 10_000, "the size of the chunked message");
@@ -125,17 +121,5 @@ public final class Producing {
         Throwable failure = outcome.handle((value, error) -> error).get(PATIENCE_SECONDS, SECONDS);
         expect(failure != null, "it succeeded, and did not fail with " + kind.getSimpleName());
         expectEqual(PulsarClientException.unwrap(failure).getClass(), kind, "how it failed");
-    }
-
-    /** The client reads only PKCS #1, which is what the JDK's PKCS #8 has after a header of fixed size. */
-    private static byte[] bareKeyOf(KeyPair keys) {
-        byte[] wrapped = keys.getPrivate().getEncoded();
-        return Arrays.copyOfRange(wrapped, 26, wrapped.length);
-    }
-
-    static String dataUrl(String label, byte[] key) {
-        String body = Base64.getMimeEncoder().encodeToString(key);
-        String pem = "-----BEGIN %s-----\n%s\n-----END %s-----\n".formatted(label, body, label);
-        return "data:application/x-pem-file;base64," + Base64.getEncoder().encodeToString(pem.getBytes());
     }
 }

@@ -1,15 +1,15 @@
 package scenarios;
 
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectSequence;
-import static harness.Checks.waitUntil;
+import static common.Checks.expectEqual;
+import static common.Checks.expectSequence;
+import static common.Checks.waitUntil;
 import static harness.Numbered.range;
 import static harness.Numbered.readAvailable;
 import static harness.Numbered.readOne;
 import static harness.Stage.UNBATCHED;
 import static java.util.concurrent.TimeUnit.HOURS;
 
-import harness.Scenario;
+import common.Scenario;
 import harness.Stage;
 import java.util.List;
 import org.apache.pulsar.client.api.MessageId;

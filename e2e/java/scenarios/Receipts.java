@@ -1,6 +1,6 @@
 package scenarios;
 
-import static harness.Checks.expectSequence;
+import static common.Checks.expectSequence;
 import static harness.Numbered.numberOf;
 import static harness.Numbered.numbersOf;
 import static harness.Numbered.range;
@@ -10,7 +10,7 @@ import static harness.Stage.UNBATCHED;
 import static harness.Stage.awaitAll;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import harness.Scenario;
+import common.Scenario;
 import harness.Stage;
 import java.util.ArrayList;
 import java.util.List;

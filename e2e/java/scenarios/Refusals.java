@@ -1,8 +1,8 @@
 package scenarios;
 
-import static harness.Checks.expectRefusal;
+import static common.Checks.expectRefusal;
 
-import harness.Scenario;
+import common.Scenario;
 import harness.Stage;
 import org.apache.pulsar.client.api.ClientBuilder;
 import org.apache.pulsar.client.api.PulsarClient;

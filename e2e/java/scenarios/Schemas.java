@@ -1,23 +1,21 @@
 package scenarios;
 
-import static harness.Checks.PATIENCE_SECONDS;
-import static harness.Checks.expect;
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectRefusal;
-import static java.util.concurrent.TimeUnit.SECONDS;
+import static common.Checks.expect;
+import static common.Checks.expectEqual;
+import static common.Checks.expectRefusal;
+import static harness.Numbered.receiveOne;
 
 import com.google.protobuf.Api;
 import com.google.protobuf.DescriptorProtos.FieldDescriptorProto;
 import com.google.protobuf.DescriptorProtos.FileDescriptorProto;
 import com.google.protobuf.Descriptors.FileDescriptor;
 import com.google.protobuf.Duration;
-import harness.Scenario;
+import common.Scenario;
 import harness.Stage;
 import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.util.List;
-import org.apache.pulsar.client.admin.PulsarAdmin;
 import org.apache.pulsar.client.api.Consumer;
 import org.apache.pulsar.client.api.Message;
 import org.apache.pulsar.client.api.Producer;
@@ -75,11 +73,12 @@ public final class Schemas {
         }
         stage.crash();
 
-        expectEqual(next(consumer(stage, avro, Schema.AVRO(UserWithEmail.class))).getValue().name, "Ada", "the name");
+        UserWithEmail upgraded = receiveOne(consumer(stage, avro, Schema.AVRO(UserWithEmail.class))).getValue();
+        expectEqual(upgraded.name, "Ada", "the name");
         for (String topic : List.of(avro, json)) {
             Consumer<GenericRecord> consumer = consumer(stage, topic, Schema.AUTO_CONSUME());
-            expectEqual(next(consumer).getValue().getFields().size(), 1, "the first version's fields");
-            Message<GenericRecord> second = next(consumer);
+            expectEqual(receiveOne(consumer).getValue().getFields().size(), 1, "the first version's fields");
+            Message<GenericRecord> second = receiveOne(consumer);
             expectEqual(ByteBuffer.wrap(second.getSchemaVersion()).getLong(), 1L, "the second version");
             expectEqual(second.getValue().getField("email"), "bo@example.com", "the added field");
         }
@@ -104,10 +103,10 @@ public final class Schemas {
         for (Schema<Api> schema : List.of(Schema.PROTOBUF(Api.class), Schema.PROTOBUF_NATIVE(Api.class))) {
             String topic = stage.topic() + "-" + schema.getSchemaInfo().getType();
             send(stage, topic, schema, api);
-            expectEqual(next(consumer(stage, topic, schema)).getValue(), api, "the message");
+            expectEqual(receiveOne(consumer(stage, topic, schema)).getValue(), api, "the message");
         }
         var generic = consumer(stage, stage.topic() + "-PROTOBUF_NATIVE", Schema.AUTO_CONSUME());
-        expectEqual(next(generic).getValue().getField("name"), "orders", "a field read with no class");
+        expectEqual(receiveOne(generic).getValue().getField("name"), "orders", "a field read with no class");
     }
 
     @Scenario("native Protobuf is compared by field number and type")
@@ -123,7 +122,7 @@ public final class Schemas {
     @Scenario("the admin client uploads, lists, tests and deletes schemas")
     public static void admin(Stage stage) throws Exception {
         String topic = stage.topic();
-        var schemas = PulsarAdmin.builder().serviceHttpUrl(stage.server().httpUrl()).build().schemas();
+        var schemas = stage.newAdmin().schemas();
         SchemaInfo first = pairOf(User.class).getSchemaInfo();
         SchemaInfo second = pairOf(UserWithEmail.class).getSchemaInfo();
         SchemaInfo broken = pairOf(UserWithAge.class).getSchemaInfo();
@@ -136,7 +135,8 @@ public final class Schemas {
         // Over HTTP, the client fetches schemas from these routes too.
         stage.reconnect(stage.server().httpUrl());
         send(stage, topic, pairOf(UserWithEmail.class), new KeyValue<>("key", new UserWithEmail()));
-        var pair = (KeyValue<?, ?>) next(consumer(stage, topic, Schema.AUTO_CONSUME())).getValue().getNativeObject();
+        GenericRecord record = receiveOne(consumer(stage, topic, Schema.AUTO_CONSUME())).getValue();
+        var pair = (KeyValue<?, ?>) record.getNativeObject();
         expectEqual(((GenericRecord) pair.getValue()).getField("name"), "Bo", "a field of the value");
 
         expectEqual(schemas.getVersionBySchema(topic, second), 1L, "the producer's version");
@@ -165,8 +165,8 @@ public final class Schemas {
     private static <T> void roundTrip(Stage stage, Schema<T> schema, T value) throws Exception {
         String topic = stage.topic() + "-" + schema.getSchemaInfo().getType();
         send(stage, topic, schema, value);
-        expectEqual(next(consumer(stage, topic, schema)).getValue(), value, topic);
-        Object generic = next(consumer(stage, topic, Schema.AUTO_CONSUME())).getValue().getNativeObject();
+        expectEqual(receiveOne(consumer(stage, topic, schema)).getValue(), value, topic);
+        Object generic = receiveOne(consumer(stage, topic, Schema.AUTO_CONSUME())).getValue().getNativeObject();
         expectEqual(generic, value, topic + ", read with no schema given");
     }
 
@@ -186,11 +186,5 @@ public final class Schemas {
                 .subscriptionName("from-the-start-" + stage.random().nextLong())
                 .subscriptionInitialPosition(SubscriptionInitialPosition.Earliest)
                 .subscribe();
-    }
-
-    private static <T> Message<T> next(Consumer<T> consumer) throws Exception {
-        Message<T> message = consumer.receive(PATIENCE_SECONDS, SECONDS);
-        expect(message != null, "a message that was due did not arrive");
-        return message;
     }
 }

@@ -1,13 +1,13 @@
 package scenarios;
 
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectRefusal;
-import static harness.Checks.waitUntil;
+import static common.Checks.expectEqual;
+import static common.Checks.expectRefusal;
+import static common.Checks.waitUntil;
 import static harness.Numbered.numberOf;
 import static harness.Numbered.payloadOf;
 import static harness.Numbered.receiveOne;
 
-import harness.Scenario;
+import common.Scenario;
 import harness.Server;
 import harness.Stage;
 import java.util.EnumSet;
@@ -38,8 +38,8 @@ public final class Security {
         Server server = stage.server();
         String authority = server.secure();
         TenantInfo tenant = TenantInfo.builder().adminRoles(Set.of("boss")).build();
-        admin(server, authority, "root").tenants().createTenant("shop", tenant);
-        PulsarAdmin boss = admin(server, authority, "boss");
+        admin(stage, authority, "root").tenants().createTenant("shop", tenant);
+        PulsarAdmin boss = admin(stage, authority, "boss");
         expectRefusal(() -> boss.namespaces().getNamespaces("public"), "not an admin of the tenant public");
         boss.namespaces().createNamespace(NAMESPACE);
         boss.topics().createPartitionedTopic(TOPIC, 2);
@@ -52,10 +52,10 @@ public final class Security {
         var onTopic = Map.of("app", Set.of(AuthAction.consume, AuthAction.produce));
         expectEqual(boss.topics().getPermissions(TOPIC), onTopic, "the topic's permissions");
 
-        PulsarClient app = client(server.pulsarUrl(), authority, () -> server.token("app", HOUR));
+        PulsarClient app = client(stage, server.pulsarUrl(), authority, () -> server.token("app", HOUR));
         Consumer<byte[]> consumer =
                 app.newConsumer().topicsPattern(NAMESPACE + "/.*").subscriptionName("s").subscribe();
-        PulsarClient throughHttps = client(server.httpUrl(), authority, () -> server.token("app", HOUR));
+        PulsarClient throughHttps = client(stage, server.httpUrl(), authority, () -> server.token("app", HOUR));
         Producer<byte[]> producer = throughHttps.newProducer().topic(TOPIC).create();
         producer.send(payloadOf(1));
         expectEqual(numberOf(receiveOne(consumer)), 1, "the message");
@@ -67,7 +67,7 @@ public final class Security {
         waitUntil(() -> !consumer.isConnected(), "the consumer to be closed");
 
         for (var bad : List.of(Map.entry(server.token("root", -5), "expired"), Map.entry("a.b.c", "not a JSON"))) {
-            PulsarClient refused = client(server.pulsarUrl(), authority, bad::getKey);
+            PulsarClient refused = client(stage, server.pulsarUrl(), authority, bad::getKey);
             expectRefusal(() -> refused.newProducer().topic(TOPIC).create(), bad.getValue());
         }
     }
@@ -76,29 +76,27 @@ public final class Security {
     public static void renewal(Stage stage) throws Exception {
         Server server = stage.server();
         String authority = server.secure();
-        PulsarClient client = client(server.pulsarUrl(), authority, () -> server.token("root", SHORT_LIFE_SECONDS));
+        Supplier<String> briefTokens = () -> server.token("root", SHORT_LIFE_SECONDS);
+        PulsarClient client = client(stage, server.pulsarUrl(), authority, briefTokens);
         Producer<byte[]> producer = client.newProducer().topic(stage.topic()).create();
         Thread.sleep(2000L * SHORT_LIFE_SECONDS);
         producer.send(payloadOf(1));
         expectEqual(producer.getLastDisconnectedTimestamp(), 0L, "when it was last disconnected");
     }
 
-    private static PulsarClient client(String url, String authority, Supplier<String> token)
+    private static PulsarClient client(Stage stage, String url, String authority, Supplier<String> token)
             throws PulsarClientException {
-        return PulsarClient.builder()
+        return stage.newClient(PulsarClient.builder()
                 .serviceUrl(url)
                 .tlsTrustCertsFilePath(authority)
                 .enableTlsHostnameVerification(true)
-                .authentication(AuthenticationFactory.token(token))
-                .build();
+                .authentication(AuthenticationFactory.token(token)));
     }
 
-    private static PulsarAdmin admin(Server server, String authority, String role) throws PulsarClientException {
-        return PulsarAdmin.builder()
-                .serviceHttpUrl(server.httpUrl())
+    private static PulsarAdmin admin(Stage stage, String authority, String role) throws PulsarClientException {
+        return stage.newAdmin(PulsarAdmin.builder()
                 .tlsTrustCertsFilePath(authority)
                 .enableTlsHostnameVerification(true)
-                .authentication(AuthenticationFactory.token(server.token(role, HOUR)))
-                .build();
+                .authentication(AuthenticationFactory.token(stage.server().token(role, HOUR))));
     }
 }

@@ -1,9 +1,9 @@
 package scenarios;
 
-import static harness.Checks.expect;
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectSequence;
-import static harness.Checks.waitUntil;
+import static common.Checks.expect;
+import static common.Checks.expectEqual;
+import static common.Checks.expectSequence;
+import static common.Checks.waitUntil;
 import static harness.Numbered.numberOf;
 import static harness.Numbered.numbersOf;
 import static harness.Numbered.payloadOf;
@@ -16,7 +16,7 @@ import static org.apache.pulsar.client.api.SubscriptionType.Exclusive;
 import static org.apache.pulsar.client.api.SubscriptionType.Failover;
 import static org.apache.pulsar.client.api.SubscriptionType.Key_Shared;
 
-import harness.Scenario;
+import common.Scenario;
 import harness.Stage;
 import java.util.ArrayList;
 import java.util.List;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { runGo, temporaryDirectory } from '@varve/testing';
+import { ProcessPerScenario } from './players.ts';
 import { ScenarioProgram } from './scenario-program.ts';
 
 const SOURCES = fileURLToPath(new URL('../../go', import.meta.url));
@@ -11,7 +12,7 @@ const SOURCES = fileURLToPath(new URL('../../go', import.meta.url));
 export async function goScenarios(): Promise<ScenarioProgram> {
   const program = await buildGoProgram();
   const { stdout } = await promisify(execFile)(program, ['groups']);
-  return new ScenarioProgram(program, [], stdout.trim().split('\n'));
+  return new ScenarioProgram(new ProcessPerScenario(program, []), stdout.trim().split('\n'));
 }
 
 export async function buildGoProgram(): Promise<string> {

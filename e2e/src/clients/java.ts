@@ -1,7 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { kafkaClasspath, mavenClasspath, TetheredProcess, temporaryDirectory } from '@varve/testing';
+import { compileJava, kafkaClasspath, mavenClasspath, QUICK_JVM_FLAGS } from '@varve/testing';
+import { OneProcessForAll } from './players.ts';
 import { groupsIn, ScenarioProgram } from './scenario-program.ts';
 
 const SOURCES = fileURLToPath(new URL('../../java', import.meta.url));
@@ -15,14 +16,13 @@ const LIBRARIES = [
   'org.slf4j:slf4j-simple:2.0.17',
 ];
 const KAFKA_STREAMS = 'org.apache.kafka:kafka-streams:4.4.0';
-/** Each scenario has a JVM of its own, so starting fast matters more than running fast. */
-const QUICK_START = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC'];
-const JVM_FLAGS = [...QUICK_START, '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn'];
+const JVM_FLAGS = [...QUICK_JVM_FLAGS, '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn'];
 
-/** The scenarios in `e2e/java`, with the official Java client. */
+/** The scenarios in `e2e/java/scenarios`, with the official Java client. */
 export async function javaScenarios(): Promise<ScenarioProgram> {
   const groups = groupsIn(join(SOURCES, 'scenarios'), '.java');
-  return new ScenarioProgram('java', await javaArguments('harness.Main'), groups);
+  const args = [...(await javaArguments('harness.Main')), groups.join(',')];
+  return new ScenarioProgram(new OneProcessForAll('java', args), groups);
 }
 
 /** Compiles `e2e/java` but for the Kafka suite and the load, and resolves to what `java` needs to run a class of it. */
@@ -30,26 +30,21 @@ export async function javaArguments(mainClass: string): Promise<string[]> {
   const sources = sourcesIn(SOURCES).filter(
     (path) => !path.startsWith(KAFKA_SUITE) && !path.startsWith(LOAD),
   );
-  return [...JVM_FLAGS, '-cp', await compile(sources, await mavenClasspath(LIBRARIES)), mainClass];
-}
-
-/** What `java` needs to run one file of `e2e/java` that stands alone, without compiling the rest. */
-export async function javaFileArguments(path: string): Promise<string[]> {
-  return [...JVM_FLAGS, '-cp', await mavenClasspath(LIBRARIES), join(SOURCES, path)];
+  return [...JVM_FLAGS, '-cp', await compileJava(sources, await mavenClasspath(LIBRARIES)), mainClass];
 }
 
 /** That suite is compiled apart, since Kafka's tools bring other versions of libraries that Pulsar's client has. */
 export async function kafkaSuiteArguments(): Promise<string[]> {
-  const shared = ['Checks.java', 'Scenario.java'].map((file) => join(SOURCES, 'harness', file));
+  const sources = [join(SOURCES, 'common'), KAFKA_SUITE].flatMap(sourcesIn);
   const libraries = await Promise.all([kafkaClasspath(), mavenClasspath([KAFKA_STREAMS])]);
-  const classpath = await compile([...shared, ...sourcesIn(KAFKA_SUITE)], libraries.join(delimiter));
+  const classpath = await compileJava(sources, libraries.join(delimiter));
   const groups = groupsIn(join(KAFKA_SUITE, 'scenarios'), '.java');
   return [...JVM_FLAGS, '-cp', classpath, 'kafkasuite.harness.Main', groups.join(',')];
 }
 
 /** The class path of the benchmark's load, which needs the client of every peer. */
 export function compileLoad(libraries: string): Promise<string> {
-  return compile(sourcesIn(LOAD), libraries);
+  return compileJava(sourcesIn(LOAD), libraries);
 }
 
 /** What `java` needs to run one of Kafka's command-line tools. */
@@ -61,29 +56,4 @@ function sourcesIn(folder: string): string[] {
   return readdirSync(folder, { recursive: true, encoding: 'utf8' })
     .filter((path) => path.endsWith('.java'))
     .map((path) => join(folder, path));
-}
-
-/** A warning is an error, unless it is about the libraries' manifests. Resolves to the class path. */
-async function compile(sources: readonly string[], libraries: string): Promise<string> {
-  const classes = temporaryDirectory();
-  const classpath = [classes, libraries].join(delimiter);
-  const flags = [
-    '--release',
-    '17',
-    '-Xlint:all,-path',
-    '-Werror',
-    '-proc:none',
-    '-cp',
-    classpath,
-    '-d',
-    classes,
-  ];
-  const compiler = new TetheredProcess('javac', [
-    ...QUICK_START.map((flag) => `-J${flag}`),
-    ...flags,
-    ...sources,
-  ]);
-  const { code } = await compiler.exited;
-  if (code !== 0) throw new Error(`javac failed:\n${compiler.output}`);
-  return classpath;
 }

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type PythonEnvironment, pythonWith } from '@varve/testing';
+import { ProcessPerScenario } from './players.ts';
 import { groupsIn, ScenarioProgram } from './scenario-program.ts';
 
 const SOURCES = fileURLToPath(new URL('../../python', import.meta.url));
@@ -17,5 +18,5 @@ export function pythonWithKafkaClient(): Promise<PythonEnvironment> {
 export async function pythonScenarios(): Promise<ScenarioProgram> {
   const { python } = await pythonWithClient();
   const groups = groupsIn(join(SOURCES, 'scenarios'), '.py');
-  return new ScenarioProgram(python, ['-u', join(SOURCES, 'main.py')], groups);
+  return new ScenarioProgram(new ProcessPerScenario(python, ['-u', join(SOURCES, 'main.py')]), groups);
 }

@@ -1,60 +1,50 @@
 import { randomInt } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { basename } from 'node:path';
-import { TetheredProcess } from '@varve/testing';
+import { errorsIn } from './logged-errors.ts';
+import type { Player } from './players.ts';
 import { type ScenarioServer, startScenarioServer } from './scenario-server.ts';
 import { ServerControl } from './server-control.ts';
 
 const SHOWN_CHARACTERS = 5000;
-const SERVER_ERROR = /^\{"level":"(error|fatal)".*$/m;
 
-/**
- * A program that holds scenarios for one official client. `list GROUP` prints their titles, one to a line, and
- * `run GROUP TITLE CONTROL_URL SEED` plays one, and exits with 0 if it passed.
- */
+/** The scenarios for one of Pulsar's official clients, and the servers that they meet. */
 export class ScenarioProgram {
   readonly seed = Number(process.env.VARVE_SEED || randomInt(2 ** 31));
   private shared: Promise<ScenarioServer> | undefined;
   private readonly retired: Promise<ScenarioServer>[] = [];
 
   constructor(
-    private readonly command: string,
-    private readonly args: readonly string[],
+    private readonly player: Player,
     readonly groups: readonly string[],
   ) {}
 
   async titlesIn(group: string): Promise<string[]> {
-    const child = new TetheredProcess(this.command, [...this.args, 'list', group]);
-    const { code } = await child.exited;
-    if (code !== 0 || child.output === '')
-      throw new Error(`found no scenarios in ${group}:\n${child.output}`);
-    return child.output.trim().split('\n');
+    const titles = await this.player.titlesIn(group);
+    if (titles.length === 0) throw new Error(`found no scenarios in ${group}`);
+    return titles;
   }
 
   /** Rejects if the scenario fails, or if its server logs an error. */
   async run(group: string, title: string, signal: AbortSignal): Promise<void> {
-    const control = await ServerControl.listen(() => this.sharedServer());
-    const args = [...this.args, 'run', group, title, control.url, String(this.seed)];
-    const child = new TetheredProcess(this.command, args);
-    signal.addEventListener('abort', () => void child.kill());
-    const exit = await child.exited;
+    const control = new ServerControl(() => this.sharedServer());
+    const given = [await control.listen(), String(this.seed)];
+    const failure = await this.player.play(group, title, given, signal).then(
+      () => undefined,
+      (error: Error) => error.message,
+    );
     await control.close();
 
-    const [serverError] = SERVER_ERROR.exec(control.logs) ?? [];
-    if (exit.code === 0 && serverError === undefined) return;
+    const problems = [errorsIn(control.logs)[0], failure].filter((each) => each !== undefined);
+    if (problems.length === 0) return;
     // Whatever went wrong must not fail the next scenario too, nor must ending it fail those that still use it.
     if (control.hasBorrowed) this.retireSharedServer();
-    const problem = serverError ?? `the scenario ended with ${exit.signal ?? exit.code}`;
-    const report = [
-      `${problem} (VARVE_SEED=${this.seed})`,
-      child.output.slice(-SHOWN_CHARACTERS),
-      'The server wrote:',
-      control.logs.slice(-SHOWN_CHARACTERS),
-    ];
-    throw new Error(report.join('\n'));
+    const logs = control.logs.slice(-SHOWN_CHARACTERS);
+    throw new Error([...problems, `VARVE_SEED=${this.seed}`, 'The server wrote:', logs].join('\n'));
   }
 
   async close(): Promise<void> {
+    await this.player.close();
     this.retireSharedServer();
     await Promise.all(this.retired.splice(0).map(async (server) => (await server).kill()));
   }

@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { npmProjectWith, TetheredProcess } from '@varve/testing';
 import type { LocalCluster } from '../cluster/local-cluster.ts';
-import { javaFileArguments } from './java.ts';
+import { javaArguments } from './java.ts';
 import { pythonWithClient, pythonWithKafkaClient } from './python.ts';
 
 export type PeerKind = 'java' | 'librdkafka' | 'kafkajs' | 'pulsar';
@@ -76,7 +76,7 @@ export function trySubscriptions(
 }
 
 const COMMANDS = {
-  java: async () => ['java', ...(await javaFileArguments('zoned/ZonedPeer.java'))],
+  java: async () => ['java', ...(await javaArguments('zoned.ZonedPeer'))],
   librdkafka: async () => [(await pythonWithKafkaClient()).python, '-u', sourceOf('python/zoned_kafka.py')],
   kafkajs: async () => [
     process.execPath,
@@ -84,7 +84,7 @@ const COMMANDS = {
     await npmProjectWith('kafkajs@2.2.4'),
   ],
   pulsar: () => pulsarInPython('peer'),
-  javaSubscriptions: async () => ['java', ...(await javaFileArguments('zoned/ZonedSubscriptions.java'))],
+  javaSubscriptions: async () => ['java', ...(await javaArguments('zoned.ZonedSubscriptions'))],
   pythonSubscriptions: () => pulsarInPython('subscriptions'),
 };
 

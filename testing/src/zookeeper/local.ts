@@ -4,6 +4,7 @@ import { basename, delimiter, join } from 'node:path';
 import { ProvisionError, succeeds } from '../commands.ts';
 import { eventually } from '../eventually.ts';
 import { freePort, LOOPBACK, lastingPort } from '../free-port.ts';
+import { QUICK_JVM_FLAGS } from '../java.ts';
 import { MavenMissingError, mavenClasspath } from '../maven.ts';
 import { temporaryDirectory } from '../temporary-directory.ts';
 import { TetheredProcess } from '../tethered-process.ts';
@@ -34,7 +35,7 @@ const LOG_WARNINGS_ONLY = `<configuration>
 </configuration>
 `;
 
-const QUICK_JVM = ['-Xmx512m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'];
+const QUICK_JVM = ['-Xmx512m', ...QUICK_JVM_FLAGS];
 /** The heap that ZooKeeper ships with. */
 const DURABLE_JVM = ['-Xmx1000m', '-XX:+UseSerialGC'];
 

@@ -1,5 +1,6 @@
 package kafkasuite.harness;
 
+import common.Control;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -28,10 +29,11 @@ public final class Logins {
     }
 
     /** Each sign-in shows a new token, which is good for a few seconds. */
-    public static Map<String, Object> plainWithBriefTokens(String role) {
+    public static Map<String, Object> plainWithBriefTokens(Control control, String role) {
+        String login = "%s required role=\"%s\" control=\"%s\";".formatted(PLAIN_MODULE, role, control.url());
         return Map.of(
                 "sasl.mechanism", "PLAIN",
-                "sasl.jaas.config", "%s required role=\"%s\";".formatted(PLAIN_MODULE, role),
+                "sasl.jaas.config", login,
                 "sasl.client.callback.handler.class", BriefTokens.class);
     }
 
@@ -70,7 +72,8 @@ public final class Logins {
                 if (callback instanceof NameCallback name) {
                     name.setName("token");
                 } else if (callback instanceof PasswordCallback password) {
-                    password.setPassword(Control.token(option("role"), LIFETIME_SECONDS).toCharArray());
+                    String token = new Control(option("control")).token(option("role"), LIFETIME_SECONDS);
+                    password.setPassword(token.toCharArray());
                 }
             }
         }

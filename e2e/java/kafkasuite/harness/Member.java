@@ -1,6 +1,6 @@
 package kafkasuite.harness;
 
-import static harness.Checks.waitUntil;
+import static common.Checks.waitUntil;
 
 import java.util.ArrayList;
 import java.util.Collection;

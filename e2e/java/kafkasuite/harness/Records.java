@@ -1,13 +1,12 @@
 package kafkasuite.harness;
 
-import static harness.Checks.PATIENCE_SECONDS;
-import static harness.Checks.waitUntil;
+import static common.Checks.PATIENCE_SECONDS;
+import static common.Checks.waitUntil;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.Consumer;
@@ -15,7 +14,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.RecordMetadata;
 
-/** Makes, collects and checks what scenarios send. */
+/** Makes and collects what scenarios send. */
 public final class Records {
     public static final Duration POLL = Duration.ofMillis(20);
 
@@ -53,20 +52,5 @@ public final class Records {
                 .filter(metric -> metric.metricName().name().equals(name))
                 .mapToDouble(metric -> (Double) metric.metricValue())
                 .sum();
-    }
-
-    /** The action must fail, with an exception of this kind somewhere among the causes. */
-    public static void expectFailure(Class<? extends Exception> kind, Callable<?> action) {
-        try {
-            action.call();
-        } catch (Exception failure) {
-            for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-                if (kind.isInstance(cause)) {
-                    return;
-                }
-            }
-            throw new AssertionError("it failed, but not with " + kind.getSimpleName(), failure);
-        }
-        throw new AssertionError("it succeeded, and did not fail with " + kind.getSimpleName());
     }
 }

@@ -1,7 +1,8 @@
 package kafkasuite.harness;
 
-import static harness.Checks.waitUntil;
+import static common.Checks.waitUntil;
 
+import common.Control;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -29,13 +30,19 @@ public final class Stage implements AutoCloseable {
     private static final Map<String, Object> CONSUMER_DEFAULTS =
             Map.of("auto.offset.reset", "earliest", "enable.auto.commit", false, "fetch.max.wait.ms", 200);
 
+    private final Control control;
     private final int number = COUNT.incrementAndGet();
     private final Map<String, Object> common = new HashMap<>(Map.of("enable.metrics.push", false));
     private final List<Runnable> endings = new ArrayList<>();
     private Admin admin;
 
-    Stage() {
-        common.put("bootstrap.servers", Control.order("shared"));
+    Stage(Control control) {
+        this.control = control;
+        common.put("bootstrap.servers", control.order("shared"));
+    }
+
+    public Control control() {
+        return control;
     }
 
     public String address() {
@@ -55,12 +62,12 @@ public final class Stage implements AutoCloseable {
     }
 
     public void useOwnServer() {
-        common.put("bootstrap.servers", Control.order("own"));
+        common.put("bootstrap.servers", control.order("own"));
     }
 
     /** Changes to the server that has TLS and takes tokens. */
     public void useSecureServer() {
-        String[] details = Control.order("secure").split("\n");
+        String[] details = control.order("secure").split("\n");
         common.put("bootstrap.servers", details[0]);
         common.put("security.protocol", "SASL_SSL");
         common.put("ssl.truststore.type", "PEM");
@@ -69,17 +76,17 @@ public final class Stage implements AutoCloseable {
 
     /** Kills the server, and starts it again. */
     public void crash() {
-        Control.order("crash", address());
+        control.order("crash", address());
     }
 
     /** Runs the {@code varve} command against the server, and returns what it printed. */
     public String varve(String arguments) {
-        return Control.order("varve", address(), arguments.replace(' ', '\n'));
+        return control.order("varve", address(), arguments.replace(' ', '\n'));
     }
 
     /** What the server's HTTP port answers. */
     public String get(String path) {
-        return Control.order("http", address(), path);
+        return control.order("http", address(), path);
     }
 
     public Admin admin() {

@@ -1,6 +1,6 @@
 package kafkasuite.harness;
 
-import static harness.Checks.expect;
+import static common.Checks.expect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayInputStream;

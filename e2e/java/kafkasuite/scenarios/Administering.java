@@ -1,13 +1,13 @@
 package kafkasuite.scenarios;
 
-import static harness.Checks.expect;
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectRefusal;
-import static harness.Checks.waitUntil;
-import static kafkasuite.harness.Records.expectFailure;
+import static common.Checks.expect;
+import static common.Checks.expectEqual;
+import static common.Checks.expectFailure;
+import static common.Checks.expectRefusal;
+import static common.Checks.waitUntil;
 import static kafkasuite.harness.Records.numbers;
 
-import harness.Scenario;
+import common.Scenario;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -38,10 +38,7 @@ public final class Administering {
     public static void topics(Stage stage) throws Exception {
         Admin admin = stage.admin();
         stage.createTopic(2);
-        expectFailure(TopicExistsException.class, () -> {
-            stage.createTopic(2);
-            return null;
-        });
+        expectFailure(TopicExistsException.class, () -> stage.createTopic(2));
         admin.createPartitions(Map.of(stage.topic(), NewPartitions.increaseTo(3))).all().get();
         waitUntil(() -> described(stage).partitions().size() == 3, "the third partition");
         var shrunk = Map.of(stage.topic(), NewPartitions.increaseTo(2));
@@ -108,9 +105,9 @@ public final class Administering {
                 .collect(Collectors.toMap(ConfigEntry::name, ConfigEntry::value));
     }
 
-    private static Void alter(Stage stage, AlterConfigOp.OpType operation, String name, String value) throws Exception {
+    private static void alter(Stage stage, AlterConfigOp.OpType operation, String name, String value) throws Exception {
         ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, stage.topic());
         AlterConfigOp change = new AlterConfigOp(new ConfigEntry(name, value), operation);
-        return stage.admin().incrementalAlterConfigs(Map.of(resource, List.of(change))).all().get();
+        stage.admin().incrementalAlterConfigs(Map.of(resource, List.of(change))).all().get();
     }
 }

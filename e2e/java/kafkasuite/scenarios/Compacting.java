@@ -1,9 +1,10 @@
 package kafkasuite.scenarios;
 
-import static harness.Checks.expectEqual;
-import static harness.Checks.waitUntil;
+import static common.Checks.expectEqual;
+import static common.Checks.expectFailure;
+import static common.Checks.waitUntil;
 
-import harness.Scenario;
+import common.Scenario;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -42,7 +43,7 @@ public final class Compacting {
         var expected = List.of("2 p3:11$", "4 p6:12$", "5 p5:14$", "6 p5:17$");
         waitUntil(() -> rowsOf(stage, stage.partition(0)).equals(expected), "the topic to be compacted");
         var keyless = new ProducerRecord<String, String>(stage.topic(), "no key");
-        Records.expectFailure(InvalidRecordException.class, () -> producer.send(keyless).get());
+        expectFailure(InvalidRecordException.class, () -> producer.send(keyless).get());
     }
 
     @Scenario("a Streams word count restores its state from a compacted changelog, after it and the server restart")

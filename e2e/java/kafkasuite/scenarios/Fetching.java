@@ -1,13 +1,13 @@
 package kafkasuite.scenarios;
 
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectSequence;
-import static kafkasuite.harness.Records.expectFailure;
+import static common.Checks.expectEqual;
+import static common.Checks.expectFailure;
+import static common.Checks.expectSequence;
 import static kafkasuite.harness.Records.numbers;
 import static kafkasuite.harness.Records.take;
 import static kafkasuite.harness.Records.valuesOf;
 
-import harness.Scenario;
+import common.Scenario;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;

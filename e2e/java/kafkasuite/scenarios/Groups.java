@@ -1,14 +1,15 @@
 package kafkasuite.scenarios;
 
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectSequence;
-import static harness.Checks.waitUntil;
-import static kafkasuite.harness.Records.expectFailure;
+import static common.Checks.expectEqual;
+import static common.Checks.expectFailure;
+import static common.Checks.expectSequence;
+import static common.Checks.waitUntil;
 import static kafkasuite.harness.Records.numbers;
 import static kafkasuite.harness.Records.take;
 import static kafkasuite.harness.Records.valuesOf;
 
-import harness.Scenario;
+import common.Checks.Action;
+import common.Scenario;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -17,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import kafkasuite.harness.Member;
 import kafkasuite.harness.Records;
@@ -187,20 +187,19 @@ public final class Groups {
         expectEqual(described.assignment().topicPartitions(), member.partitions(), "the member's partitions");
 
         var rewound = Map.of(stage.partition(0), new OffsetAndMetadata(2, "a note"));
-        Callable<Void> rewind = () -> admin.alterConsumerGroupOffsets(stage.group(), rewound).all().get();
-        Callable<Void> forget =
-                () -> admin.deleteConsumerGroupOffsets(stage.group(), Set.of(stage.partition(1))).all().get();
-        Callable<Void> delete = () -> admin.deleteConsumerGroups(ids).all().get();
+        Action rewind = () -> admin.alterConsumerGroupOffsets(stage.group(), rewound).all().get();
+        Action forget = () -> admin.deleteConsumerGroupOffsets(stage.group(), Set.of(stage.partition(1))).all().get();
+        Action delete = () -> admin.deleteConsumerGroups(ids).all().get();
         expectFailure(UnknownMemberIdException.class, rewind);
         expectFailure(GroupSubscribedToTopicException.class, forget);
         expectFailure(GroupNotEmptyException.class, delete);
 
         member.close();
-        rewind.call();
-        forget.call();
+        rewind.run();
+        forget.run();
         var committed = admin.listConsumerGroupOffsets(stage.group()).partitionsToOffsetAndMetadata().get();
         expectEqual(committed, rewound, "the offsets");
-        delete.call();
+        delete.run();
         expectEqual(listed(stage), Optional.empty(), "the listing of a deleted group");
         expectFailure(GroupIdNotFoundException.class, () -> admin.describeConsumerGroups(ids).all().get());
     }

@@ -1,14 +1,14 @@
 package kafkasuite.scenarios;
 
-import static harness.Checks.expect;
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectSequence;
-import static kafkasuite.harness.Records.expectFailure;
+import static common.Checks.expect;
+import static common.Checks.expectEqual;
+import static common.Checks.expectFailure;
+import static common.Checks.expectSequence;
 import static kafkasuite.harness.Records.numbers;
 import static kafkasuite.harness.Records.take;
 import static kafkasuite.harness.Records.valuesOf;
 
-import harness.Scenario;
+import common.Scenario;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

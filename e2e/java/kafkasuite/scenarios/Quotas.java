@@ -1,17 +1,17 @@
 package kafkasuite.scenarios;
 
-import static harness.Checks.PATIENCE_SECONDS;
-import static harness.Checks.expect;
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectRefusal;
-import static harness.Checks.waitUntil;
+import static common.Checks.PATIENCE_SECONDS;
+import static common.Checks.expect;
+import static common.Checks.expectEqual;
+import static common.Checks.expectRefusal;
+import static common.Checks.waitUntil;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static kafkasuite.harness.Records.numbers;
 import static kafkasuite.harness.Records.take;
 import static kafkasuite.harness.Records.valuesOf;
 
-import harness.Scenario;
+import common.Scenario;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

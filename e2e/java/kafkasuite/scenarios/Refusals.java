@@ -1,10 +1,10 @@
 package kafkasuite.scenarios;
 
-import static harness.Checks.expectRefusal;
-import static harness.Checks.waitUntil;
-import static kafkasuite.harness.Records.expectFailure;
+import static common.Checks.expectFailure;
+import static common.Checks.expectRefusal;
+import static common.Checks.waitUntil;
 
-import harness.Scenario;
+import common.Scenario;
 import java.util.List;
 import java.util.Map;
 import kafkasuite.harness.Records;
@@ -22,10 +22,7 @@ public final class Refusals {
     @Scenario("transactions")
     public static void transactions(Stage stage) {
         KafkaProducer<String, String> producer = stage.producer(Map.of("transactional.id", "ledger"));
-        expectRefusal(() -> {
-            producer.initTransactions();
-            return null;
-        }, "Varve does not support transactions");
+        expectRefusal(producer::initTransactions, "Varve does not support transactions");
     }
 
     @Scenario("share groups")
@@ -35,10 +32,9 @@ public final class Refusals {
         try (var consumer = new KafkaShareConsumer<>(settings, new StringDeserializer(), new StringDeserializer())) {
             consumer.subscribe(List.of(stage.topic()));
             // The client reports this failure only as a poll begins.
-            expectFailure(UnsupportedVersionException.class, () -> {
-                waitUntil(() -> !consumer.poll(Records.POLL).isEmpty(), "the refusal");
-                return null;
-            });
+            expectFailure(
+                    UnsupportedVersionException.class,
+                    () -> waitUntil(() -> !consumer.poll(Records.POLL).isEmpty(), "the refusal"));
         }
     }
 

@@ -1,17 +1,16 @@
 package kafkasuite.scenarios;
 
-import static harness.Checks.expectEqual;
-import static harness.Checks.waitUntil;
-import static kafkasuite.harness.Records.expectFailure;
+import static common.Checks.expectEqual;
+import static common.Checks.expectFailure;
+import static common.Checks.waitUntil;
 import static kafkasuite.harness.Records.metric;
 import static kafkasuite.harness.Records.take;
 
-import harness.Scenario;
+import common.Scenario;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
-import kafkasuite.harness.Control;
 import kafkasuite.harness.Logins;
 import kafkasuite.harness.Member;
 import kafkasuite.harness.Stage;
@@ -33,7 +32,7 @@ public final class Security {
     @Scenario("PLAIN's user name and OAUTHBEARER's extension choose the namespace")
     public static void namespaces(Stage stage) throws Exception {
         stage.useSecureServer();
-        String token = Control.token(GRANTED, HOUR);
+        String token = stage.control().token(GRANTED, HOUR);
         stage.publish(List.of("in default"), 1, Logins.plain("token", token));
         stage.publish(List.of("in other"), 1, Logins.plain(OTHER_NAMESPACE, token));
         expectEqual(readInGroup(stage, Logins.bearer("public/default", token)), List.of("in default"), "the records");
@@ -43,7 +42,7 @@ public final class Security {
     @Scenario("a connection signs in again before its token ends")
     public static void reauthentication(Stage stage) throws Exception {
         stage.useSecureServer();
-        KafkaProducer<String, String> producer = stage.producer(Logins.plainWithBriefTokens(GRANTED));
+        KafkaProducer<String, String> producer = stage.producer(Logins.plainWithBriefTokens(stage.control(), GRANTED));
         var record = new ProducerRecord<String, String>(stage.topic(), "");
         AtomicInteger sent = new AtomicInteger();
         waitUntil(() -> {
@@ -58,7 +57,7 @@ public final class Security {
     @Scenario("a token that is false or has ended is refused under both mechanisms")
     public static void badTokens(Stage stage) {
         stage.useSecureServer();
-        for (String token : List.of("nonsense", Control.token(GRANTED, -HOUR))) {
+        for (String token : List.of("nonsense", stage.control().token(GRANTED, -HOUR))) {
             for (var login : List.of(Logins.plain("token", token), Logins.bearer("public/default", token))) {
                 Admin admin = stage.admin(login);
                 expectFailure(SaslAuthenticationException.class, () -> admin.listTopics().names().get());
@@ -70,8 +69,8 @@ public final class Security {
     @Scenario("a role with no grant can neither write nor read")
     public static void noGrant(Stage stage) throws Exception {
         stage.useSecureServer();
-        stage.publish(List.of("secret"), 1, Logins.plain("token", Control.token(GRANTED, HOUR)));
-        Map<String, Object> stranger = Logins.plain("token", Control.token("stranger", HOUR));
+        stage.publish(List.of("secret"), 1, Logins.plain("token", stage.control().token(GRANTED, HOUR)));
+        Map<String, Object> stranger = Logins.plain("token", stage.control().token("stranger", HOUR));
         expectFailure(AuthorizationException.class, () -> stage.publish(List.of("graffiti"), 1, stranger));
         expectFailure(TopicAuthorizationException.class, () -> take(stage.reader(stranger), 1));
     }

@@ -1,11 +1,11 @@
 package kafkasuite.scenarios;
 
-import static harness.Checks.expectEqual;
-import static harness.Checks.expectPrinted;
-import static harness.Checks.waitUntil;
+import static common.Checks.expectEqual;
+import static common.Checks.expectPrinted;
+import static common.Checks.waitUntil;
 import static kafkasuite.harness.Records.numbers;
 
-import harness.Scenario;
+import common.Scenario;
 import java.util.List;
 import java.util.Map;
 import kafkasuite.harness.Member;

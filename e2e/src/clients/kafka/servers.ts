@@ -4,10 +4,10 @@ import { Security } from '../../cluster/security.ts';
 import { Standalone } from '../../standalone.ts';
 import { SUPER_USER, TokenSigner } from '../../token-signer.ts';
 import { launchVarve } from '../../varve-process.ts';
+import { errorsIn } from '../logged-errors.ts';
 
 /** With `VARVE_TEST_BROKER=kafka` the scenarios meet Apache Kafka instead, which checks the scenarios themselves. */
 const MEETS_APACHE_KAFKA = process.env.VARVE_TEST_BROKER === 'kafka';
-const SERVER_ERROR = /^\{"level":"(error|fatal)".*$/gm;
 
 /** On the secure server, this role may produce and consume in both of these namespaces. */
 export const GRANTED_ROLE = 'app';
@@ -110,7 +110,7 @@ export class KafkaServers {
 
   private adopt(server: KafkaServer): string {
     this.byAddress.set(server.kafkaAddress, server);
-    server.process.child.follow((text) => this.errors.push(...(text.match(SERVER_ERROR) ?? [])));
+    server.process.child.follow((text) => this.errors.push(...errorsIn(text)));
     return server.kafkaAddress;
   }
 }

@@ -1,9 +1,10 @@
-package harness;
+package common;
 
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /** Assertions whose messages say what went wrong, even among 100,000 values. */
@@ -13,6 +14,11 @@ public final class Checks {
     private static final int SHOWN = 5;
 
     private Checks() {}
+
+    /** Something that is expected to fail. */
+    public interface Action {
+        void run() throws Exception;
+    }
 
     public static void expect(boolean condition, String complaint) {
         if (!condition) {
@@ -43,18 +49,13 @@ public final class Checks {
     }
 
     /** The action must fail, and with this reason somewhere among the causes. */
-    public static void expectRefusal(Callable<?> action, String reason) {
-        try {
-            action.call();
-        } catch (Exception failure) {
-            for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-                if (String.valueOf(cause.getMessage()).contains(reason)) {
-                    return;
-                }
-            }
-            throw new AssertionError("it failed, but did not say: " + reason, failure);
-        }
-        throw new AssertionError("it succeeded, and did not say: " + reason);
+    public static void expectRefusal(Action action, String reason) {
+        expectCause(action, cause -> String.valueOf(cause.getMessage()).contains(reason), "say: " + reason);
+    }
+
+    /** The action must fail, with an exception of this kind somewhere among the causes. */
+    public static void expectFailure(Class<? extends Exception> kind, Action action) {
+        expectCause(action, kind::isInstance, "throw " + kind.getSimpleName());
     }
 
     public static void waitUntil(Callable<Boolean> condition, String what) throws Exception {
@@ -63,6 +64,20 @@ public final class Checks {
             expect(System.nanoTime() < deadline, "gave up waiting for " + what);
             Thread.sleep(POLL_MS);
         }
+    }
+
+    private static void expectCause(Action action, Predicate<Throwable> isWanted, String wanted) {
+        try {
+            action.run();
+        } catch (Exception failure) {
+            for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+                if (isWanted.test(cause)) {
+                    return;
+                }
+            }
+            throw new AssertionError("it failed, but did not " + wanted, failure);
+        }
+        throw new AssertionError("it succeeded, and did not " + wanted);
     }
 
     private static <T> List<T> excerpt(List<T> values, int from) {
