@@ -3,13 +3,13 @@
 import os
 import signal
 import sys
-import traceback
 from collections.abc import Iterable
 from types import SimpleNamespace
 
 import pulsar
 
 from harness.checks import expect_equal, expect_error
+from harness.ending import exit_at_once_on_failure
 from harness.numbered import Publisher, payload_of
 from harness.stage import Stage
 
@@ -81,13 +81,9 @@ ACTIONS = {
 def main(action: str, service_url: str, topic: str, *arguments: str) -> None:
     stage = Stage(SimpleNamespace(pulsar_url=service_url), seed=0)
     stage.topic = topic
-    try:
+    with exit_at_once_on_failure():
         ACTIONS[action](stage, *arguments)
         stage.client.close()
-    except Exception:
-        traceback.print_exc()
-        # An orderly exit would wait for clients whose server may be gone.
-        os._exit(1)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import threading
 import traceback
 
 import kafka_scenarios
-from kafka_harness.control import Control
+from harness.control import Control
 from kafka_harness.scenario import SCENARIOS
 from kafka_harness.stage import Stage
 

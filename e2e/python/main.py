@@ -2,10 +2,10 @@
 
 import faulthandler
 import importlib
-import os
 import sys
-import traceback
 
+from harness.control import Control
+from harness.ending import exit_at_once_on_failure
 from harness.scenario import SCENARIOS
 from harness.server import Server
 from harness.stage import Stage
@@ -17,14 +17,10 @@ def play(title: str, control_url: str, seed: str) -> None:
     faulthandler.enable()
     faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
     chosen = SCENARIOS[title]
-    try:
-        stage = Stage(Server(control_url, chosen.settings), int(seed))
+    with exit_at_once_on_failure():
+        stage = Stage(Server(Control(control_url), chosen.settings), int(seed))
         chosen.play(stage)
         stage.client.close()
-    except Exception:
-        traceback.print_exc()
-        # An orderly exit would wait for clients whose server may be gone.
-        os._exit(1)
 
 
 def main(action: str, group: str, *arguments: str) -> None:

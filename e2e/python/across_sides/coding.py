@@ -1,6 +1,6 @@
-from base64 import b64decode, b64encode
+"""Bytes as they go in JSON."""
 
-PATIENCE_SECONDS = 30
+from base64 import b64decode, b64encode
 
 
 def decoded(text: str | None) -> bytes | None:

@@ -1,6 +1,7 @@
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
-from across_sides.coding import PATIENCE_SECONDS, decoded, encoded
+from across_sides.coding import decoded, encoded
+from harness.checks import PATIENCE_SECONDS
 
 
 class Side:

@@ -2,7 +2,8 @@ import logging
 
 import pulsar
 
-from across_sides.coding import PATIENCE_SECONDS, decoded, encoded
+from across_sides.coding import decoded, encoded
+from harness.checks import PATIENCE_SECONDS
 
 
 class Side:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 PATIENCE_SECONDS = 60
-_POLL_SECONDS = 0.005
+_SHORTEST_PAUSE_SECONDS = 0.005
+_LONGEST_PAUSE_SECONDS = 0.1
 _SHOWN = 5
 
 
@@ -46,7 +47,9 @@ def expect_error(expected: type[Exception]) -> Iterator[None]:
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    """Asking costs a request or a walk of the disk, so the longer it has waited, the less often it asks."""
+    start = time.monotonic()
     while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(_POLL_SECONDS)
+        waited = time.monotonic() - start
+        assert waited < PATIENCE_SECONDS, f"gave up waiting for {what}"
+        time.sleep(min(_SHORTEST_PAUSE_SECONDS + waited / 20, _LONGEST_PAUSE_SECONDS))

@@ -78,3 +78,7 @@ def read_available(reader: pulsar.Reader) -> list[pulsar.Message]:
     while reader.has_message_available():
         messages.append(receive_one(reader))
     return messages
+
+
+def available_numbers(reader: pulsar.Reader) -> list[int]:
+    return [number_of(message) for message in read_available(reader)]

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from harness.server import Settings
 from harness.stage import Stage
+from harness.titles import Variants, titled
 
 BATCHED_OR_NOT = {"unbatched": {"batch": 0}, "batched": {"batch": 10}}
 
@@ -19,19 +19,14 @@ class Scenario:
 SCENARIOS: dict[str, Scenario] = {}
 
 
-def scenario(variants: dict[str, dict] | None = None, settings: Settings | None = None):
-    """Registers the function under its name, once for each variant's keyword arguments.
-
-    With `settings` it gets a server of its own. Without, it borrows one, and must leave it running.
-    """
+def scenario(variants: Variants = None, settings: Settings | None = None, own_server: bool = False):
+    """Without `settings` or `own_server` it borrows a server, and must leave that running."""
+    if own_server:
+        settings = settings or {}
 
     def register(function):
-        title = function.__name__.replace("_", " ")
-        if variants is None:
-            SCENARIOS[title] = Scenario(function, settings)
-        else:
-            for label, arguments in variants.items():
-                SCENARIOS[f"{title}: {label}"] = Scenario(partial(function, **arguments), settings)
+        for title, play in titled(function, variants, SCENARIOS):
+            SCENARIOS[title] = Scenario(play, settings)
         return function
 
     return register

@@ -4,51 +4,49 @@ import json
 import os
 import signal
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.request import ProxyHandler, Request, build_opener
 
 from harness.checks import expect_equal
+from harness.control import Control
+from harness.loopback import call
 
 Settings = dict[str, object]
 
-_WITHOUT_PROXY = build_opener(ProxyHandler({}))
-
 
 class Server:
-    def __init__(self, control_url: str, settings: Settings | None):
-        self._control_url = control_url
+    def __init__(self, control: Control, settings: Settings | None):
+        self._control = control
         if settings is None:
-            self._adopt(self._order("borrow"))
+            self._adopt(self._control.order("borrow"))
         else:
             self.start(settings)
 
     def start(self, settings: Settings) -> None:
         """Starts it on the data that it had, if any, and on new ports."""
-        self._adopt(self._order("start", "\n".join(f"{key}={value}" for key, value in settings.items())))
+        self._adopt(self._control.order("start", *(f"{key}={value}" for key, value in settings.items())))
 
     def restart(self) -> None:
         """Starts it as it was, so that clients find it again."""
-        self._adopt(self._order("restart"))
+        self._adopt(self._control.order("restart"))
 
     def secure(self) -> str:
         """Changes to a server that has TLS and takes tokens. Returns the file of the authority to trust."""
-        details, _, authority = self._order("secure").rpartition("\n")
+        details, _, authority = self._control.order("secure").rpartition("\n")
         self._adopt(details)
         return authority
 
     def token(self, role: str, seconds: int = 3600) -> str:
-        return self._order("token", f"{role}\n{seconds}")
+        return self._control.token(role, seconds)
 
     def grant(self, role: str, *actions: str) -> None:
-        self._order("grant", "\n".join([role, *actions]))
+        self._control.order("grant", role, *actions)
 
     def kill(self) -> None:
         os.kill(self._pid, signal.SIGKILL)
-        expect_equal(self._order("await-exit"), "SIGKILL", "what ended the server")
+        expect_equal(self._control.order("await-exit"), "SIGKILL", "what ended the server")
 
     def terminate(self) -> None:
         os.kill(self._pid, signal.SIGTERM)
-        expect_equal(self._order("await-exit"), "0", "the exit code after SIGTERM")
+        expect_equal(self._control.order("await-exit"), "0", "the exit code after SIGTERM")
 
     def create_partitioned_topic(self, topic: str, partitions: int) -> None:
         url = f"{self.http_url}/admin/v2/persistent/public/default/{topic}/partitions"
@@ -63,15 +61,3 @@ class Server:
         self.pulsar_url, self.http_url, directory, pid = details.split("\n")
         self.data_directory = Path(directory)
         self._pid = int(pid)
-
-    def _order(self, order: str, body: str = "") -> str:
-        return call("POST", f"{self._control_url}/{order}", body)
-
-
-def call(method: str, url: str, body: str) -> str:
-    request = Request(url, body.encode(), {"Content-Type": "application/json"}, method=method)
-    try:
-        with _WITHOUT_PROXY.open(request) as response:
-            return response.read().decode()
-    except HTTPError as error:
-        raise AssertionError(f"{method} {url} failed: {error.read().decode()}") from None

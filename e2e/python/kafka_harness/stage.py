@@ -8,7 +8,7 @@ from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaExcepti
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from harness.checks import PATIENCE_SECONDS, expect_equal, wait_until
-from kafka_harness.control import Control
+from harness.control import Control
 
 _COUNT = itertools.count(1)
 _CONSUMER_DEFAULTS = {"auto.offset.reset": "earliest", "enable.auto.commit": False, "fetch.wait.max.ms": 200}

@@ -1,7 +1,7 @@
 """Producing, and finding again what was produced."""
 
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from confluent_kafka import OFFSET_END, TIMESTAMP_CREATE_TIME, KafkaError, TopicPartition
 
@@ -74,13 +74,13 @@ def an_idempotent_producer_loses_and_repeats_nothing_through_a_crash(stage: Stag
 
     send(0)
     producer.flush(PATIENCE_SECONDS)
-    crash = threading.Thread(target=stage.crash)
-    crash.start()
+    crash = ThreadPoolExecutor(1).submit(stage.crash)
     count = 1
-    while crash.is_alive():
+    while not crash.done():
         send(count)
         count += 1
         time.sleep(0.001)
+    crash.result()
     producer.flush(PATIENCE_SECONDS)
 
     expect_sequence(offsets, range(count), "the receipts")

@@ -6,7 +6,7 @@ import sys
 from pulsar import CompressionType, ConsumerDeadLetterPolicy, ConsumerType
 
 from harness.checks import expect_each_once, expect_equal, expect_sequence, wait_until
-from harness.numbered import number_of, read_available, receive, receive_one
+from harness.numbered import available_numbers, number_of, receive, receive_one
 from harness.own_namespace import OwnNamespace
 from harness.scenario import scenario
 
@@ -27,7 +27,7 @@ client.close()
 """
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def a_redelivery_count_survives_a_crash(stage):
     consumer = stage.subscribe(ConsumerType.Shared, negative_ack_redelivery_delay_ms=10)
     stage.publish([0])
@@ -40,7 +40,7 @@ def a_redelivery_count_survives_a_crash(stage):
     )
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def a_message_that_kills_its_consumer_is_dead_lettered_alone_and_can_be_sent_back(stage):
     namespace = OwnNamespace(stage)
     stage.subscribe(ConsumerType.KeyShared).close()
@@ -109,14 +109,14 @@ def key_shared_keeps_the_keys_of_a_mixed_batch_apart(stage, codec):
     wait_until(lambda: namespace.backlog() == 0, "the acknowledgements")
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def truncation_at_an_offset_outlasts_a_crash(stage):
     namespace = OwnNamespace(stage)
     stage.subscribe().close()
     stage.publish(range(20), batch=10)
     namespace.on_varve_topic("POST", "truncate", {"before": 14})
     stage.crash()
-    expect_sequence(map(number_of, read_available(stage.reader())), range(14, 20), "what a reader gets")
+    expect_sequence(available_numbers(stage.reader()), range(14, 20), "what a reader gets")
     expect_sequence(stage.rest_of(stage.subscribe()), range(14, 20), "what the subscription gets")
 
 

@@ -12,7 +12,7 @@ LATEST = [1, 3, 4, 5, 6, 7, 9]
 
 @scenario()
 def a_compacted_topic_is_read_and_acknowledged_whole(stage):
-    path = f"/admin/v2/persistent/public/default/{stage.topic.split('/')[-1]}/compaction"
+    path = f"/admin/v2/persistent/public/default/{stage.topic}/compaction"
     stage.publish(range(len(KEYS)), batch=5, key_of=KEYS.__getitem__)
     stage.server.request("PUT", path)
     wait_until(lambda: stage.server.request("GET", path)["status"] == "SUCCESS", "the compaction")

@@ -5,7 +5,7 @@ from itertools import count
 from threading import Event
 
 from harness.checks import expect_equal, expect_sequence, wait_until
-from harness.numbered import Publisher, number_of, payload_of, place_of, read_available
+from harness.numbered import Publisher, available_numbers, number_of, payload_of, place_of, read_available
 from harness.scenario import scenario
 
 KILLS = 20
@@ -28,7 +28,7 @@ def publish_until_killed(stage, numbers, batch):
     return publisher
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def every_message_with_a_receipt_survives_20_kills_in_mid_publish(stage):
     numbers = count()
     receipts = {}
@@ -82,11 +82,11 @@ def publish_through(stage, take_down, outages):
     return publisher.finish()
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def sigterm_in_mid_publish_loses_and_repeats_nothing(stage):
     consumer = stage.subscribe()
     receipts = publish_through(stage, stage.server.terminate, outages=2)
-    stored = map(number_of, read_available(stage.reader()))
+    stored = available_numbers(stage.reader())
     expect_sequence(stored, range(len(receipts)), "what is stored")
     expect_sequence(stage.rest_of(consumer), range(len(receipts)), "what a consumer from before it all gets")
 

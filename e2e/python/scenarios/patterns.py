@@ -9,7 +9,7 @@ from harness.numbered import payload_of, receive_numbers
 from harness.scenario import scenario
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def it_finds_plain_and_partitioned_topics_across_a_kill(stage):
     stage.server.create_partitioned_topic("orders-split", 2)
     topics = ["other", "orders-plain", "orders-split-partition-0", "orders-split-partition-1"]

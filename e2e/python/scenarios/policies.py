@@ -54,7 +54,7 @@ def an_unacked_limit_holds_a_consumer_back_until_it_acknowledges(stage):
     expect_each_once(numbers, range(20), "what arrived")
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def a_time_to_live_outlasts_a_crash(stage):
     namespace = OwnNamespace(stage, messageTTL=2)
     stage.subscribe().close()

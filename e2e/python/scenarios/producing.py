@@ -2,8 +2,8 @@
 
 import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
-from pathlib import Path
-from tempfile import mkdtemp
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import pulsar
 from pulsar import CompressionType, ConsumerType, ProducerAccessMode
@@ -21,7 +21,7 @@ from harness.own_namespace import OwnNamespace
 from harness.scenario import BATCHED_OR_NOT, scenario
 
 
-@scenario(BATCHED_OR_NOT, settings={})
+@scenario(BATCHED_OR_NOT, own_server=True)
 def with_deduplication_a_kill_in_mid_publish_repeats_nothing(stage, batch):
     OwnNamespace(stage, deduplication=True)
     stage.subscribe().close()
@@ -40,7 +40,7 @@ def with_deduplication_a_kill_in_mid_publish_repeats_nothing(stage, batch):
     expect_sequence(stage.rest_of(stage.subscribe()), range(4000), "what is stored")
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def with_deduplication_kills_between_chunks_cost_no_message(stage):
     OwnNamespace(stage, deduplication=True)
     stage.subscribe().close()
@@ -64,7 +64,7 @@ def batching_by_key_loses_nothing_to_deduplication(stage):
     expect_each_once(stage.rest_of(consumer), range(100), "what is stored")
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def an_exclusive_producer_holds_through_a_kill_until_it_is_fenced(stage):
     holder = stage.producer(access_mode=ProducerAccessMode.Exclusive)
     stage.server.kill()
@@ -90,7 +90,7 @@ def a_producer_waits_for_its_turn(stage):
     waiter.result(PATIENCE_SECONDS).send(payload_of(0))
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def a_terminated_topic_stays_so_through_a_crash(stage):
     namespace = OwnNamespace(stage)
     stage.subscribe().close()
@@ -113,15 +113,21 @@ def a_new_partition_keeps_what_is_published_before_its_consumer_comes(stage):
     expect_equal(number_of(receive_one(consumer)), 7, "the new partition's first message")
 
 
+@contextmanager
+def fresh_keys():
+    with TemporaryDirectory() as folder:
+        public, private = f"{folder}/public.pem", f"{folder}/private.pem"
+        for command in [["genrsa", "-out", private], ["rsa", "-in", private, "-pubout", "-out", public]]:
+            subprocess.run(["openssl", *command], check=True, capture_output=True)
+        yield pulsar.CryptoKeyReader(public, private)
+
+
 @scenario(BATCHED_OR_NOT)
 def encrypted_messages_pass_through(stage, batch):
-    public, private = (str(Path(mkdtemp()) / name) for name in ["public.pem", "private.pem"])
-    for command in [["genrsa", "-out", private], ["rsa", "-in", private, "-pubout", "-out", public]]:
-        subprocess.run(["openssl", *command], check=True, capture_output=True)
-    keys = pulsar.CryptoKeyReader(public, private)
-    consumer = stage.subscribe(ConsumerType.KeyShared, crypto_key_reader=keys)
-    stage.publish(range(20), batch, key_of=str, encryption_key="key", crypto_key_reader=keys)
-    expect_sequence(receive_numbers(consumer, 20), range(20), "what was decrypted")
+    with fresh_keys() as keys:
+        consumer = stage.subscribe(ConsumerType.KeyShared, crypto_key_reader=keys)
+        stage.publish(range(20), batch, key_of=str, encryption_key="key", crypto_key_reader=keys)
+        expect_sequence(receive_numbers(consumer, 20), range(20), "what was decrypted")
 
 
 @scenario()

@@ -3,12 +3,8 @@
 from pulsar import MessageId
 
 from harness.checks import expect_equal, expect_sequence
-from harness.numbered import number_of, place_of, read_available, receive_numbers
+from harness.numbered import available_numbers, place_of, receive_numbers
 from harness.scenario import BATCHED_OR_NOT, scenario
-
-
-def available_numbers(reader):
-    return [number_of(message) for message in read_available(reader)]
 
 
 @scenario(BATCHED_OR_NOT)

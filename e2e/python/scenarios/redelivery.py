@@ -119,7 +119,7 @@ def a_delayed_message_waits_for_its_time_and_holds_up_no_other(stage, kind):
     expect_sequence(stage.rest_of(consumer), [], "what came after that")
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def a_delay_outlives_a_crash_and_means_nothing_to_an_exclusive_subscription(stage):
     producer = stage.producer()
     producer.send(payload_of(0), deliver_after=timedelta(hours=1))

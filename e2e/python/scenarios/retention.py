@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from harness.checks import expect_sequence, wait_until
-from harness.numbered import number_of, payload_of, read_available, receive
+from harness.numbered import available_numbers, number_of, payload_of, receive
 from harness.scenario import scenario
 
 MIB = 1024 * 1024
@@ -48,7 +48,7 @@ def is_emptied(stage):
 
 def kept_numbers(stage):
     reader = stage.reader(receiver_queue_size=10)
-    numbers = [number_of(message) for message in read_available(reader)]
+    numbers = available_numbers(reader)
     reader.close()
     return numbers
 
@@ -100,7 +100,7 @@ def size_frees_the_disk_and_keeps_the_newest_messages(stage):
     kept = kept_numbers(stage)
     assert (len(kept) + 1) * MESSAGE_BYTES >= 5 * MIB, f"only {len(kept)} messages are kept"
     expect_sequence(kept, range(MESSAGES - len(kept), MESSAGES), "what is kept")
-    past_its_queue = [number_of(message) for message in read_available(overtaken) if number_of(message) > 2]
+    past_its_queue = [number for number in available_numbers(overtaken) if number > 2]
     expect_sequence(past_its_queue, kept, "what a reader gets once retention has overtaken it")
 
 
@@ -109,7 +109,7 @@ def configure(stage, topic, settings):
     stage.server.request("PATCH", f"/api/v1/topics/persistent/public/default/{topic}/settings", settings)
 
 
-@scenario(settings={})
+@scenario(own_server=True)
 def twenty_short_lived_topics_shrink_the_disk_to_the_one_that_is_kept(stage):
     topics = [f"short-{index}" for index in range(20)]
     for topic in topics:

@@ -5,7 +5,7 @@ import time
 from pulsar import ConsumerType, MessageId
 
 from harness.checks import expect_each_once, expect_sequence, wait_until
-from harness.numbered import number_of, read_available, receive, receive_numbers
+from harness.numbered import available_numbers, receive, receive_numbers
 from harness.scenario import BATCHED_OR_NOT, scenario
 
 
@@ -58,7 +58,7 @@ def a_reader_knows_what_is_available_after_a_seek(stage):
     reader = stage.reader(MessageId.latest)
     for target, first in [(fresh_millisecond(), 30), (middle, 20), (ids[24], 25), (MessageId.earliest, 0)]:
         reader.seek(target)
-        expect_sequence(map(number_of, read_available(reader)), range(first, 30), f"after seeking {target}")
+        expect_sequence(available_numbers(reader), range(first, 30), f"after seeking {target}")
 
 
 @scenario()

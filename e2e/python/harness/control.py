@@ -1,6 +1,6 @@
 """Sends orders to the Vitest suite, which runs the servers."""
 
-from harness.server import call
+from harness.loopback import call
 
 
 class Control:
