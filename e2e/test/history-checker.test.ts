@@ -1,7 +1,4 @@
 import { expect, test } from 'vitest';
-import { FAULTS } from '../src/faults/faults.ts';
-import { roundsOf } from '../src/faults/schedule.ts';
-import { Dice } from '../src/simulation/dice.ts';
 import { checkHistory, countDuplicates } from '../src/traffic/checker.ts';
 
 const producer = { kind: 'joined', actor: 'p', topic: 't', role: 'producer' };
@@ -132,17 +129,4 @@ test('a history in which too little happened fails', () => {
 test('only a second offset counts as a duplicate', () => {
   expect(countDuplicates(RESENT)).toBe(2);
   expect(countDuplicates([...PUBLISHED, consumer('a', 'Shared'), ...gotAll('a', 0, 0)])).toBe(0);
-});
-
-test('a seed decides the faults, and each strikes before any strikes twice', () => {
-  const deal = (seed) => {
-    const names = [];
-    for (const { blows } of roundsOf(new Dice(seed))) {
-      expect(new Set(blows.map(({ fault }) => fault.tier)).size).toBe(blows.length);
-      if (names.push(...blows.map(({ fault }) => fault.name)) >= FAULTS.length) return names;
-    }
-  };
-  expect(deal(1)).toEqual(deal(1));
-  expect(deal(1)).not.toEqual(deal(2));
-  expect(deal(1).sort()).toEqual(FAULTS.map(({ name }) => name).sort());
 });

@@ -7,7 +7,7 @@ import {
   NO_PRODUCER,
 } from '@varve/protocol/kafka';
 import { crc32c } from '@varve/runtime';
-import type { Dice } from '../simulation/dice.ts';
+import type { Dice } from '../dice.ts';
 
 /** Both servers get the same timestamps, and they are recent, since Kafka rolls and deletes segments by them. */
 export const FIRST_TIMESTAMP = Date.now();

@@ -1,15 +1,14 @@
 import { ERRORS, type OutgoingRequest, type ResponseOf } from '@varve/protocol/kafka';
 import { eventually } from '@varve/testing';
 import type { KafkaWireClient } from '../kafka-wire-client.ts';
-import { type Conversation, TIMEOUT_MS } from './conversation.ts';
-import { type Claim, commonGroupSteps } from './group-steps.ts';
+import type { Conversation } from './conversation.ts';
+import { type Claim, commonGroupSteps, LONG_MS } from './group-steps.ts';
 import { mostly, takeSteps } from './steps.ts';
+import { subscriptionTo } from './subscription.ts';
 
 const REBALANCES = 6;
 const STEPS_IN_EACH_STATE = 6;
 const MAX_MEMBERS = 3;
-/** No session or rebalance runs out while a sequence plays. */
-const LONG_MS = 600_000;
 const FIRST_JOIN_VERSION_TO_FETCH_AN_ID = 4;
 const FIRST_JOIN_VERSION_WITH_INSTANCES = 5;
 
@@ -29,13 +28,7 @@ export async function classicSequence(talk: Conversation): Promise<void> {
   const group = new ClassicGroup(talk, topics);
   await group.probe();
   for (let round = 0; round < REBALANCES; round++) await group.change(round);
-  await talk.client.call('deleteTopics', 5, { topicNames: topics, timeoutMs: TIMEOUT_MS });
-}
-
-/** Version 0 of a consumer's metadata, with no user data. */
-export function subscriptionTo(topic: string): Buffer {
-  const [version, oneTopic, noData] = [Buffer.of(0, 0), Buffer.of(0, 0, 0, 1), Buffer.alloc(4, 0xff)];
-  return Buffer.concat([version, oneTopic, Buffer.of(0, topic.length), Buffer.from(topic), noData]);
+  await talk.deleteTopics(topics);
 }
 
 class ClassicGroup {

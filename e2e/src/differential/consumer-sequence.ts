@@ -1,11 +1,10 @@
 import { ERRORS, type OutgoingRequest, type ResponseOf } from '@varve/protocol/kafka';
-import { type Conversation, TIMEOUT_MS } from './conversation.ts';
-import { type Claim, commonGroupSteps } from './group-steps.ts';
+import type { Conversation } from './conversation.ts';
+import { type Claim, commonGroupSteps, LONG_MS } from './group-steps.ts';
 import { mostly, someOf, takeSteps } from './steps.ts';
 
 const STEPS = 120;
 const [JOINING, LEAVING, STEPPING_OUT] = [0, -1, -2];
-const LONG_MS = 600_000;
 const FAR_AHEAD = 1000;
 const FIRST_COMMIT_VERSION_WITH_EPOCHS = 9;
 
@@ -86,7 +85,6 @@ export async function consumerSequence(talk: Conversation): Promise<void> {
       { memberEpoch: FAR_AHEAD },
       { memberEpoch: FAR_AHEAD, memberId: 'stranger' },
       { memberEpoch: -3 },
-
       { ...joining(), serverAssignor: 'nonsense' },
       { ...joining(), rebalanceTimeoutMs: -1 },
       { ...joining(), subscribedTopicNames: null },
@@ -109,5 +107,5 @@ export async function consumerSequence(talk: Conversation): Promise<void> {
 
   const group = { groupId, topicNames: topics, claim, leastCommitVersion: FIRST_COMMIT_VERSION_WITH_EPOCHS };
   await takeSteps(dice, STEPS, [...commonGroupSteps(talk, group), [20, act], [3, blunder]]);
-  await talk.client.call('deleteTopics', 5, { topicNames: topics, timeoutMs: TIMEOUT_MS });
+  await talk.deleteTopics(topics);
 }

@@ -1,8 +1,8 @@
 import { inspect } from 'node:util';
-import { APIS, type ApiName, type OutgoingRequest, type ResponseOf } from '@varve/protocol/kafka';
+import { APIS, type ApiName, ERRORS, type OutgoingRequest, type ResponseOf } from '@varve/protocol/kafka';
 import { eventually } from '@varve/testing';
+import { Dice } from '../dice.ts';
 import { KafkaWireClient } from '../kafka-wire-client.ts';
-import { Dice } from '../simulation/dice.ts';
 import { comparable } from './comparable.ts';
 import type { ComparedServer } from './servers.ts';
 
@@ -112,10 +112,15 @@ export class Conversation {
     const configs = Object.entries(settings).map(([key, value]) => ({ name: key, value }));
     const topics = [{ name, numPartitions, replicationFactor: 1, configs }];
     const [created] = (await this.client.call('createTopics', 7, { topics })).topics;
-    if (created?.errorCode !== 0) throw new Error(`could not create ${name}: ${created?.errorMessage}`);
+    if (created?.errorCode !== ERRORS.none)
+      throw new Error(`could not create ${name}: ${created?.errorMessage}`);
     this.alias(created.topicId, `the id of ${name}`);
     await this.settle();
     return created.topicId;
+  }
+
+  async deleteTopics(topicNames: readonly string[]): Promise<void> {
+    await this.client.call('deleteTopics', 5, { topicNames, timeoutMs: TIMEOUT_MS });
   }
 
   /**

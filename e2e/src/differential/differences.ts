@@ -1,27 +1,25 @@
-import { NO_UUID, splitBatches } from '@varve/protocol/kafka';
+import { ERRORS, NO_UUID, splitBatches } from '@varve/protocol/kafka';
 import { MiB } from '@varve/runtime';
 import { AT, ATTRIBUTES, FIRST_TIMESTAMP, forged, withAttributes } from './batches.ts';
+import { errorNameOf } from './comparable.ts';
 import { TIMEOUT_MS, TOPIC_RESOURCE } from './conversation.ts';
-import { only, outcomeOf, type Probe } from './probe.ts';
+import { only, type Probe } from './probe.ts';
 
 const [BROKER_RESOURCE, GROUP_RESOURCE] = [4, 32];
 const TRANSACTION_KEY = 1;
 const GREATEST_TIMESTAMP = -3;
 const HOUR_MS = 3_600_000;
 
-/** Its first three members are a row of the manual's table. */
-export type Difference = readonly [
-  request: string,
-  kafka: string,
-  varve: string,
-  probe: (probe: Probe) => Promise<string | { readonly errorCode: number }>,
-];
+type Trial = (probe: Probe) => Promise<string | { readonly errorCode: number }>;
 
-function creating(fields: Parameters<Probe['create']>[0]): Difference[3] {
+/** Its first three members are a row of the manual's table. */
+export type Difference = readonly [request: string, kafka: string, varve: string, trial: Trial];
+
+function creating(fields: Parameters<Probe['create']>[0]): Trial {
   return (probe) => probe.create(fields);
 }
 
-function producing(change: (batch: Buffer) => Buffer): Difference[3] {
+function producing(change: (batch: Buffer) => Buffer): Trial {
   return async (probe) => {
     await probe.withTopic();
     return probe.produce(change(await probe.batch()));
@@ -183,7 +181,10 @@ export const DIFFERENCES: readonly Difference[] = [
     '`UNSUPPORTED_VERSION`',
     async (probe) => {
       await probe.withTopic();
-      return probe.produce(await probe.batch(), { version: 2 }).catch(() => 'It closes the connection');
+      return probe.produce(await probe.batch(), { version: 2 }).catch((error: unknown) => {
+        if (probe.client.socket.destroyed) return 'It closes the connection';
+        throw error;
+      });
     },
   ],
   [
@@ -422,7 +423,8 @@ export const DIFFERENCES: readonly Difference[] = [
   ],
 ];
 
-export async function outcomeOn(probe: Probe, [, , , run]: Difference): Promise<string> {
-  const answer = await run(probe);
-  return typeof answer === 'string' ? answer : outcomeOf(answer);
+export async function outcomeOn(probe: Probe, [, , , trial]: Difference): Promise<string> {
+  const answer = await trial(probe);
+  if (typeof answer === 'string') return answer;
+  return answer.errorCode === ERRORS.none ? 'Accepted' : `\`${errorNameOf(answer.errorCode)}\``;
 }

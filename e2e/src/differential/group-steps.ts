@@ -2,6 +2,8 @@ import type { ResponseOf } from '@varve/protocol/kafka';
 import type { Conversation } from './conversation.ts';
 import { mostly, someOf, type WeightedSteps } from './steps.ts';
 
+/** No session or rebalance runs out while a sequence plays. */
+export const LONG_MS = 600_000;
 const FIRST_FETCH_VERSION_FOR_ALL_TOPICS = 2;
 const TOO_MUCH_METADATA = 'm'.repeat(4097);
 

@@ -8,24 +8,19 @@ import {
 import { MiB } from '@varve/runtime';
 import { eventually } from '@varve/testing';
 import { type BatchWish, randomBatch } from './batches.ts';
-import { subscriptionTo } from './classic-sequence.ts';
-import { errorNameOf } from './comparable.ts';
 import { type Conversation, TIMEOUT_MS } from './conversation.ts';
+import { subscriptionTo } from './subscription.ts';
 
 /** A server gives these while it prepares what was asked for. */
 const NOT_YET: readonly number[] = [ERRORS.coordinatorNotAvailable, ERRORS.coordinatorLoadInProgress];
 
 type NewTopic = OutgoingRequest<'createTopics'>['topics'][number];
 
-/** The answer that a probe is about. It is an error in the probe if there is none. */
+/** The answer that a probe is about, which comes first. It is an error in the probe if there is none. */
 export function only<T>(items: readonly T[]): T {
   const [item] = items;
   if (item === undefined) throw new Error('the response is empty');
   return item;
-}
-
-export function outcomeOf({ errorCode }: { readonly errorCode: number }): string {
-  return errorCode === ERRORS.none ? 'Accepted' : `\`${errorNameOf(errorCode)}\``;
 }
 
 /** Single requests about one topic and one group, with all but what matters filled in. */
@@ -131,10 +126,10 @@ export class Probe {
   }
 
   oncePrepared<Answer extends { readonly errorCode: number }>(ask: () => Promise<Answer>): Promise<Answer> {
-    const answered = async (): Promise<Answer[] | undefined> => {
+    const answered = async (): Promise<Answer | undefined> => {
       const answer = await ask();
-      return NOT_YET.includes(answer.errorCode) ? undefined : [answer];
+      return NOT_YET.includes(answer.errorCode) ? undefined : answer;
     };
-    return eventually(answered, 'a coordinator', TIMEOUT_MS).then(only);
+    return eventually(answered, 'a coordinator', TIMEOUT_MS);
   }
 }

@@ -42,7 +42,7 @@ export async function recordSequence(talk: Conversation): Promise<void> {
   ];
   const offsetIn = ({ endOffset }: Partition): number =>
     mostly(dice, dice.whole(0, endOffset), endOffset, endOffset + 1, -1, -5);
-  // Only later versions carry zstd, so every other sequence does without it.
+  // Only later versions carry zstd, so half of the sequences do without it.
   const hasZstd = dice.chance(0.5);
   const compression = (): Compression => dice.pick(COMPRESSIONS.filter((name) => hasZstd || name !== 'zstd'));
   const produceVersion = (): number =>
@@ -180,7 +180,7 @@ export async function recordSequence(talk: Conversation): Promise<void> {
     [5, listOffsets],
     [1, deleteRecords],
   ]);
-  await talk.client.call('deleteTopics', 5, { topicNames: names, timeoutMs: TIMEOUT_MS });
+  await talk.deleteTopics(names);
 }
 
 async function newProducer(talk: Conversation): Promise<IdempotentProducer> {

@@ -1,4 +1,4 @@
-import type { Dice } from '../simulation/dice.ts';
+import type { Dice } from '../dice.ts';
 
 export type WeightedSteps = readonly (readonly [weight: number, step: () => Promise<unknown>])[];
 

@@ -93,7 +93,9 @@ export async function topicSequence(talk: Conversation): Promise<void> {
       const { topicId = NO_UUID } = found.topics.find((topic) => topic.name === name) ?? {};
       if (topicId === NO_UUID) existing.delete(name);
       else existing.add(name);
-      if (topicId !== NO_UUID && !ids.includes(topicId)) talk.alias(topicId, `id ${ids.push(topicId)}`);
+      if (topicId === NO_UUID || ids.includes(topicId)) continue;
+      ids.push(topicId);
+      talk.alias(topicId, `id ${ids.length}`);
     }
   }
 
@@ -127,7 +129,7 @@ export async function topicSequence(talk: Conversation): Promise<void> {
     return mostly(dice, SET, DELETE, DELETE, APPEND, name === 'cleanup.policy' ? APPEND : SUBTRACT);
   }
 
-  async function alterConfigs(): Promise<void> {
+  async function changeConfigs(): Promise<void> {
     const changes = (exists: boolean) =>
       configs(exists).map((config) => ({
         ...config,
@@ -183,14 +185,14 @@ export async function topicSequence(talk: Conversation): Promise<void> {
     [2, remove],
     [2, grow],
     [1, replaceConfigs],
-    [3, alterConfigs],
+    [3, changeConfigs],
     [4, describeConfigs],
     [3, describeTopics],
     [1, listTopics],
     [4, produce],
     [1, () => talk.ask('describeCluster', { endpointType: mostly(dice, 1, 2, 3) })],
   ]);
-  await talk.client.call('deleteTopics', 5, { topicNames: names, timeoutMs: TIMEOUT_MS });
+  await talk.deleteTopics(names);
 }
 
 interface Config {

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { toError } from '@varve/runtime';
+import { shuffled, toError } from '@varve/runtime';
 import { eventually, HttpFaultProxy, S3Server, startZooKeeperEnsemble } from '@varve/testing';
 import { LocalCluster } from '../cluster/local-cluster.ts';
-import { Dice } from '../simulation/dice.ts';
+import { Dice } from '../dice.ts';
 import { checkHistory, type Least, type Violation } from '../traffic/checker.ts';
 import type { History } from '../traffic/history.ts';
 import type { JavaClients } from '../traffic/java-clients.ts';
 import type { Traffic } from '../traffic/traffic.ts';
 import type { Heal, Targets } from './faults.ts';
-import { type Round, roundsOf, shuffled } from './schedule.ts';
+import { type Round, roundsOf } from './schedule.ts';
 import { DISKLESS_TOPICS, GROUPS, TOPICS, Workload } from './workload.ts';
 
 /** Short enough for faults to outlast sessions and grace periods, and to strike during rolls and repairs. */

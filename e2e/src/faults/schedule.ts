@@ -1,4 +1,5 @@
-import type { Dice } from '../simulation/dice.ts';
+import { shuffled } from '@varve/runtime';
+import type { Dice } from '../dice.ts';
 import { FAULTS, type Fault } from './faults.ts';
 
 /** From too brief to be noticed, to longer than a take-over and a session. */
@@ -23,9 +24,4 @@ export function* roundsOf(dice: Dice): Generator<Round, never> {
       yield { blows, holdMs: dice.whole(HOLD_MS.least, HOLD_MS.most) };
     }
   }
-}
-
-export function shuffled<T>(dice: Dice, items: readonly T[]): T[] {
-  const drawn = items.map((item) => ({ item, rank: dice.fraction() }));
-  return drawn.sort((a, b) => a.rank - b.rank).map(({ item }) => item);
 }

@@ -1,4 +1,4 @@
-import type { Dice } from '../simulation/dice.ts';
+import type { Dice } from '../dice.ts';
 import type { Actor } from '../traffic/actor.ts';
 import type { SubscriptionType } from '../traffic/history.ts';
 import type { Traffic } from '../traffic/traffic.ts';

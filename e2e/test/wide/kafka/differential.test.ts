@@ -89,5 +89,5 @@ test('the manual lists the versions that each offers', async () => {
 });
 
 test('Varve logged no error', () => {
-  expect(standalone.process.child.output).not.toMatch(/"level":"(error|fatal)"/);
+  expect(standalone.output).not.toMatch(/"level":"(error|fatal)"/);
 });
