@@ -6,7 +6,7 @@ import type { ClosedRecord } from '../src/simulation/checker/ensemble-checker.ts
 import { LedgerChecker } from '../src/simulation/checker/ledger-checker.ts';
 import { AppendStream, type Attempt, LogChecker } from '../src/simulation/checker/log-checker.ts';
 import type { Report } from '../src/simulation/checker/violation.ts';
-import { judge, SOUND } from './support/judge.ts';
+import { type History, judge, SOUND } from './support/judge.ts';
 
 const FIRST = { ledgerId: 1, entryId: 0 };
 const SECOND = { ledgerId: 1, entryId: 1 };

@@ -2,8 +2,8 @@ import { decodeFrame, encodeCommand } from '@varve/protocol/pulsar';
 import { FrameReader, MiB, sleep } from '@varve/runtime';
 import { Simulation } from '@varve/runtime/simulated';
 import { expect, test } from 'vitest';
+import { Dice } from '../src/dice.ts';
 import { Coverage } from '../src/simulation/coverage.ts';
-import { Dice } from '../src/simulation/dice.ts';
 import { Consumer } from '../src/simulation/whole-cluster/clients/consumer.ts';
 import { PulsarClient } from '../src/simulation/whole-cluster/clients/pulsar-client.ts';
 

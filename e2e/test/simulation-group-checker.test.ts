@@ -1,5 +1,6 @@
 import { describe } from 'vitest';
-import { AssignmentChecker, NO_OFFSET, OffsetChecker } from '../src/simulation/checker/group-checker.ts';
+import { AssignmentChecker } from '../src/simulation/checker/assignment-checker.ts';
+import { NO_OFFSET, OffsetChecker } from '../src/simulation/checker/offset-checker.ts';
 import { TopicChecker } from '../src/simulation/checker/topic-checker.ts';
 import { judge, SOUND } from './support/judge.ts';
 

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { Coverage } from '../src/simulation/coverage.ts';
 import { runScenario, type Scenario } from '../src/simulation/run-seed.ts';
 
 const RESTARTS = 15;
@@ -35,6 +34,6 @@ const cutPowerOnceNewJournalFilesAreInUse: Scenario = async ({ quorums }, cluste
 test.each([1, 2, 3])(
   'D2: journal files exist for good before a checkpoint names them (seed %i)',
   async (seed) => {
-    await runScenario(cutPowerOnceNewJournalFilesAreInUse, seed, new Coverage());
+    await runScenario(cutPowerOnceNewJournalFilesAreInUse, seed);
   },
 );

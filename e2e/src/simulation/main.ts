@@ -1,9 +1,9 @@
 import { parseArgs } from 'node:util';
 import { toError } from '@varve/runtime';
 import { Coverage } from './coverage.ts';
-import { runSeed, WORKLOADS, type WorkloadName } from './run-seed.ts';
+import { runSeed, WORKLOAD_NAMES, WORKLOADS, type WorkloadName } from './run-seed.ts';
 
-const USAGE = `Usage: npm run sim -- [--workload ledger|log|cluster|tiered|compacted|diskless|table] [--seed N | --seeds COUNT [--first N]] [--keep-going]
+const USAGE = `Usage: npm run sim -- [--workload ${WORKLOAD_NAMES.join('|')}] [--seed N | --seeds COUNT [--first N]] [--keep-going]
 
 Runs 100 seeds of each workload, from seed 1, unless told otherwise, and stops at the first failure.
 --keep-going lists every seed that fails instead.
@@ -22,8 +22,7 @@ function parseOptions(): Options {
     options: { workload: text, seed: text, seeds: text, first: text, 'keep-going': { type: 'boolean' } },
   });
   const keepGoing = values['keep-going'] ?? false;
-  const all = Object.keys(WORKLOADS) as WorkloadName[];
-  const workloads = all.filter((name) => (values.workload ?? name) === name);
+  const workloads = WORKLOAD_NAMES.filter((name) => (values.workload ?? name) === name);
   if (workloads.length === 0) throw new Error(`there is no workload called ${values.workload}`);
   if (values.seed === undefined) {
     return { workloads, first: whole(values.first ?? '1'), count: whole(values.seeds ?? '100'), keepGoing };

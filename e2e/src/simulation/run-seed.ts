@@ -1,6 +1,7 @@
 import type { Quorums } from '@varve/bookie';
 import { deferred, toError, VarveError } from '@varve/runtime';
 import { Simulation } from '@varve/runtime/simulated';
+import { Dice } from '../dice.ts';
 import { Violation } from './checker/violation.ts';
 import { Cluster } from './cluster/cluster.ts';
 import {
@@ -15,11 +16,9 @@ import {
   TABLE_PATHS,
   TIERED_PATHS,
 } from './coverage.ts';
-import { Dice } from './dice.ts';
 import { runLedgerWorkload } from './ledger/ledger-workload.ts';
 import { runLogWorkload } from './log/log-workload.ts';
 import { runClusterWorkload } from './whole-cluster/cluster-workload.ts';
-import { runCompactedWorkload } from './whole-cluster/compacted-workload.ts';
 import { runDisklessWorkload } from './whole-cluster/diskless-workload.ts';
 import {
   drawCompactedPlan,
@@ -41,13 +40,14 @@ export const WORKLOADS = {
   cluster: { play: (world) => runClusterWorkload(world, drawPlan(world)), paths: CLUSTER_PATHS },
   tiered: { play: (world) => runClusterWorkload(world, drawTieredPlan(world)), paths: TIERED_PATHS },
   compacted: {
-    play: (world) => runCompactedWorkload(world, drawCompactedPlan(world)),
+    play: (world) => runClusterWorkload(world, drawCompactedPlan(world)),
     paths: COMPACTED_PATHS,
   },
   diskless: { play: (world) => runDisklessWorkload(world, drawDisklessPlan(world)), paths: DISKLESS_PATHS },
   table: { play: (world) => runTableWorkload(world, drawTablePlan(world)), paths: TABLE_PATHS },
 } satisfies Record<string, { play: Play; paths: readonly Path[] }>;
 export type WorkloadName = keyof typeof WORKLOADS;
+export const WORKLOAD_NAMES = Object.keys(WORKLOADS) as WorkloadName[];
 
 /** Ensemble, write quorum and ack quorum. The cluster's default comes up most often. */
 const QUORUMS = [
@@ -69,7 +69,7 @@ const QUORUMS = [
   [5, 3, 2],
 ] as const;
 
-export class SeedFailure extends VarveError<'SEED_FAILED'> {}
+class SeedFailure extends VarveError<'SEED_FAILED'> {}
 
 /** Resolves to a digest of all that happened. A failure's message ends with the command that replays it. */
 export async function runSeed(
@@ -91,8 +91,8 @@ export async function replayable<T>(workload: WorkloadName, seed: number, run: P
 }
 
 /** Starts bookies, and runs the scenario on them until it ends or a rule is broken. */
-export function runScenario(scenario: Scenario, seed: number, coverage: Coverage): Promise<string> {
-  return runWorld(onBookies(scenario), seed, coverage);
+export function runScenario(scenario: Scenario, seed: number): Promise<string> {
+  return runWorld(onBookies(scenario), seed, new Coverage());
 }
 
 function onBookies(scenario: Scenario): Play {

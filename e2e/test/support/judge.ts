@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import type { Report } from '../../src/simulation/checker/violation.ts';
 
+export const SOUND = 'sound';
+
 /** What happens, the rule that it breaks or `SOUND`, and the calls that tell it to the checker. */
-type History<Subject> = [string, string, (subject: Subject) => void];
+export type History<Subject> = [string, string, (subject: Subject) => void];
 
 export function judge<Subject>(start: (report: Report) => Subject, histories: History<Subject>[]): void {
   test.each(histories)('%s: %s', (_, rule, tell) => {
@@ -11,5 +13,3 @@ export function judge<Subject>(start: (report: Report) => Subject, histories: Hi
     expect([...broken]).toEqual(rule === SOUND ? [] : [rule]);
   });
 }
-
-export const SOUND = 'sound';

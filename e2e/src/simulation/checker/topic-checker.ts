@@ -120,9 +120,9 @@ export class TopicChecker {
 
   private checkOrder(send: Send): void {
     const { producer, index } = send;
-    const last = this.lastFirstOccurrence.get(producer) ?? -1;
     if (this.occurred.has(send)) return;
     this.occurred.add(send);
+    const last = this.lastFirstOccurrence.get(producer) ?? -1;
     if (index < last) this.report('C3', `${nameOf(send)} first comes after send ${last}`);
     const skipped = this.sendsByProducer.get(producer)?.slice(last + 1, index);
     const overtaken = skipped?.find(({ abandoned }) => !abandoned);

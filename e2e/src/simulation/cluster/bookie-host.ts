@@ -5,25 +5,15 @@ import type { SimulatedMetadata } from '@varve/metadata/simulated';
 import { hasCode, type Runtime, sleep } from '@varve/runtime';
 import type { SimulatedMachine, SimulatedProcess } from '@varve/runtime/simulated';
 import type { BookieChecker } from '../checker/bookie-checker.ts';
-import type { Path } from '../coverage.ts';
 import { type Flakiness, FlakyBookie, STEADY } from '../faults/flaky-bookie.ts';
 import type { World } from '../world.ts';
 import { audit } from './audit.ts';
+import { ENTRY_LOG_FOLDER, isJournalWrite, JOURNAL_FINDINGS } from './bookie-signs.ts';
 import { tinyTuning } from './tiny-tuning.ts';
 import { WatchedBookie } from './watched-bookie.ts';
 import { type DiskChange, type DiskWatcher, watchedDisk } from './watched-disk.ts';
 
-export const ENTRY_LOG_FOLDER = '/data/entries/';
 const PORT = 3181;
-
-export const JOURNAL_FINDINGS: ReadonlyMap<string, Path> = new Map([
-  ['the last journal group is invalid, and was cut', 'journal tail cut'],
-  ['an acknowledged journal group is damaged', 'journal damage found'],
-]);
-
-export function isJournalWrite({ kind, path }: DiskChange): boolean {
-  return kind === 'write' && path.endsWith('.journal');
-}
 
 /** A machine that runs one bookie, and starts it again whenever it ends. Every start is audited. */
 export class BookieHost {
@@ -41,7 +31,7 @@ export class BookieHost {
     private readonly metadata: SimulatedMetadata,
     private readonly checker: BookieChecker,
     readonly name: string,
-    private readonly zone?: string,
+    private readonly zone: string,
   ) {
     this.machine = world.simulation.machine(name);
     this.machine.disk.supportsDirectIo = world.dice.chance(0.7);

@@ -4,7 +4,8 @@ import { SimulatedMetadata } from '@varve/metadata/simulated';
 import { hasCode } from '@varve/runtime';
 import type { SimulatedProcess } from '@varve/runtime/simulated';
 import { BookieChecker } from '../checker/bookie-checker.ts';
-import { until, type World } from '../world.ts';
+import { until } from '../demands.ts';
+import type { World } from '../world.ts';
 import { BookieHost } from './bookie-host.ts';
 import { type CommitWatcher, watchedMetadata } from './watched-metadata.ts';
 
@@ -38,7 +39,7 @@ export class Cluster {
   constructor(
     private readonly world: World,
     bookieCount: number,
-    private readonly zoneCount = 1,
+    private readonly zoneCount: number,
   ) {
     this.metadata = new SimulatedMetadata(world.simulation, { sessionTimeoutMs: SESSION_TIMEOUT_MS });
     this.checker = new BookieChecker(world.report);

@@ -1,21 +1,9 @@
 import type { Records } from '@varve/metadata';
-import { demand, until, type World } from '../world.ts';
-import { ENTRY_LOG_FOLDER } from './bookie-host.ts';
+import { demand, until } from '../demands.ts';
+import { recordsUnder } from '../stored-records.ts';
+import type { World } from '../world.ts';
+import { ENTRY_LOG_FOLDER } from './bookie-signs.ts';
 import type { Cluster } from './cluster.ts';
-
-/** The paths of all records below `folder`, which leaves out the empty nodes that only hold others. */
-export async function recordsUnder(records: Records, folder: string): Promise<string[]> {
-  await records.sync();
-  const paths = (await records.children(folder)).map((name) => `${folder}/${name}`);
-  const found = await Promise.all(
-    paths.map(async (path) => {
-      const node = await records.node(path);
-      const below = await recordsUnder(records, path);
-      return node && node.value.length > 0 ? [path, ...below] : below;
-    }),
-  );
-  return found.flat();
-}
 
 /** For when every ledger should have been deleted: the metadata and the disks must let go of them all. */
 export async function demandNoLeaks(world: World, cluster: Cluster, records: Records): Promise<void> {

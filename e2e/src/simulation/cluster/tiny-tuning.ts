@@ -1,6 +1,6 @@
 import type { BookieTuning } from '@varve/bookie/node';
 import { KiB } from '@varve/runtime';
-import type { Dice } from '../dice.ts';
+import type { Dice } from '../../dice.ts';
 
 /** Small enough that a few dozen entries wrap the journal, fill the caches and roll the entry log. */
 export function tinyTuning(dice: Dice): BookieTuning {

@@ -1,5 +1,6 @@
-import { type BookieHost, ENTRY_LOG_FOLDER, isJournalWrite } from '../cluster/bookie-host.ts';
-import type { Dice } from '../dice.ts';
+import type { Dice } from '../../dice.ts';
+import type { BookieHost } from '../cluster/bookie-host.ts';
+import { ENTRY_LOG_FOLDER, isJournalWrite } from '../cluster/bookie-signs.ts';
 
 /** The start of a journal group, which is never padding. */
 const GROUP_HEAD_BYTES = 64;

@@ -1,5 +1,5 @@
 import { shuffled } from '@varve/runtime';
-import { isJournalWrite } from '../cluster/bookie-host.ts';
+import { isJournalWrite } from '../cluster/bookie-signs.ts';
 import type { DiskChange, DiskWatcher } from '../cluster/watched-disk.ts';
 import type { World } from '../world.ts';
 import { BitRot, type DiskHost } from './bit-rot.ts';

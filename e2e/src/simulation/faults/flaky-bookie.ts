@@ -8,7 +8,7 @@ import {
   type ReadRequest,
 } from '@varve/bookie';
 import { type Clock, sleep } from '@varve/runtime';
-import type { Dice } from '../dice.ts';
+import type { Dice } from '../../dice.ts';
 import type { World } from '../world.ts';
 
 /** The share of requests, and of replies, that meet each fate. */

@@ -1,8 +1,9 @@
 import { LedgerChecker } from '../checker/ledger-checker.ts';
 import type { Client, Cluster } from '../cluster/cluster.ts';
 import { demandNoLeaks } from '../cluster/leaks.ts';
+import { demand, until } from '../demands.ts';
 import { Nemesis } from '../faults/nemesis.ts';
-import { demand, until, type World } from '../world.ts';
+import type { World } from '../world.ts';
 import { type ClosedLedger, LedgerLife } from './ledger-life.ts';
 import { append, persist, readOn, tolerate } from './ledger-users.ts';
 

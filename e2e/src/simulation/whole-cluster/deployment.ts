@@ -56,6 +56,11 @@ export class Deployment implements Site {
     this.console.runtime.logger.debug(details, fault);
   }
 
+  /** A process's log is otherwise read only when that ends. */
+  readLogs(): void {
+    for (const { name, process } of this.nodes) this.observer.readLog(name, process.logs);
+  }
+
   addBookie(): void {
     const index = this.bookiesMade++;
     this.bookies.push(new BookieNode(this, `bookie-${index}`, this.zoneOf(index), this.repair).start());

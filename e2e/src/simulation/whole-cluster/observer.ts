@@ -3,8 +3,9 @@ import type { Span } from '@varve/log';
 import type { Operation } from '@varve/metadata';
 import { hasCode, InvariantError } from '@varve/runtime';
 import type { LogRecord } from '@varve/runtime/simulated';
-import { JOURNAL_FINDINGS } from '../cluster/bookie-host.ts';
+import { JOURNAL_FINDINGS } from '../cluster/bookie-signs.ts';
 import type { Path } from '../coverage.ts';
+import { dataOf } from '../stored-records.ts';
 import type { World } from '../world.ts';
 import type { Deployment } from './deployment.ts';
 
@@ -156,11 +157,6 @@ export class Observer {
     if (former?.name === node) coverage.count('bundle handed over');
     else coverage.count(former?.process.alive ? 'bundle taken from a live owner' : 'bundle taken over');
   }
-}
-
-/** What a record holds, unchecked, for records whose types their packages keep to themselves. */
-export function dataOf<T>(record: Buffer): T {
-  return JSON.parse(record.toString()).data;
 }
 
 function isBug(error: Error): boolean {

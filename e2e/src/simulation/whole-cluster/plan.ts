@@ -90,7 +90,7 @@ export function drawCompactedPlan(world: World): Plan {
     'retention.ms': -1,
     'compaction.threshold.bytes': dice.pick([-1, 1]),
   });
-  // The table is never deleted, so only a larger disk makes room for it.
+  // The compacted topic is never deleted, so only a larger disk makes room for it.
   const lighter = { deletesOnAck: false, hasKafka: false, topicCount: 1, burstCount: 15 };
   const compactor = { tableBytes: dice.pick([400, 64 * KiB]), blockBytes: dice.pick([300, 4 * KiB]) };
   return { ...plan, ...lighter, settings, compactor, durationMs: Math.min(plan.durationMs, 14_000) };

@@ -1,8 +1,7 @@
 import { sleep } from '@varve/runtime';
 import { filesOfSnapshot } from '@varve/testing/iceberg';
-import { readRecords } from './aftermath/survey.ts';
+import { dataOf, readRecords } from '../stored-records.ts';
 import type { Deployment } from './deployment.ts';
-import { dataOf } from './observer.ts';
 
 const LOOK_MS = 400;
 

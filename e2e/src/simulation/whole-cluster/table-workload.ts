@@ -1,12 +1,11 @@
 import { loadTableCode } from '@varve/log';
-import { demandFlawless, type World } from '../world.ts';
+import { demandFlawless } from '../demands.ts';
+import { readRecords } from '../stored-records.ts';
+import type { World } from '../world.ts';
 import { listedFiles } from './aftermath/objects.ts';
-import { readRecords } from './aftermath/survey.ts';
 import { Applications } from './clients/applications.ts';
-import { demandServing, demandSoundAftermath } from './cluster-workload.ts';
-import { runBesideTable } from './compacted-workload.ts';
+import { runThroughFaults } from './cluster-workload.ts';
 import { Deployment } from './deployment.ts';
-import { ClusterNemesis } from './faults/cluster-nemesis.ts';
 import type { Plan } from './plan.ts';
 import { TableWitness } from './table-witness.ts';
 
@@ -17,34 +16,32 @@ export async function runTableWorkload(world: World, plan: Plan): Promise<void> 
   const deployment = new Deployment(world, plan);
   const witness = new TableWitness(deployment);
   const applications = new Applications(deployment);
-  if (plan.compactor) {
-    await runBesideTable(deployment, applications);
-  } else {
-    const nemesis = new ClusterNemesis(deployment, applications);
-    await Promise.all([nemesis.run(), applications.publishWhile(() => nemesis.active)]);
-    await demandServing(deployment);
-    await demandSoundAftermath(deployment, applications, nemesis);
-  }
+  await runThroughFaults(deployment, applications);
   await demandFlawless(world, 'table', () => findTableFlaw(deployment, witness));
   witness.stop();
+  deployment.readLogs();
 }
 
 /** Each table has just the files of its partitions, and the audit finds no object that nothing accounts for. */
 async function findTableFlaw(deployment: Deployment, witness: TableWitness): Promise<string | undefined> {
-  const { console, brokers } = deployment;
-  const [notice] = (await readRecords(console.records, '/table-notices')).keys();
+  const [notice] = (await readRecords(deployment.console.records, '/table-notices')).keys();
   if (notice) return `nobody acts on ${notice}`;
-  const [published, { files, unconverted }] = [await witness.files(), await listedFiles(deployment)];
+  const published = await witness.files();
+  const { files, unconverted } = await listedFiles(deployment);
   if (unconverted) return `nobody converts ${unconverted}`;
   const odd = [...published, ...files].find((key) => published.includes(key) !== files.includes(key));
   if (odd) return `${odd} is in ${files.includes(odd) ? 'an index and no table' : 'a table and no index'}`;
+  return findOrphan(deployment);
+}
+
+async function findOrphan({ brokers }: Deployment): Promise<string | undefined> {
   const storage = brokers[0]?.role?.admin.storage;
   if (!storage) return 'the first broker is not serving';
-  for (
-    let page = await storage.orphanedObjects(undefined);
-    page.next;
-    page = await storage.orphanedObjects(page.next)
-  )
-    if (page.orphans[0]) return `nothing refers to ${page.orphans[0].name}`;
+  let after: string | undefined;
+  do {
+    const { orphans, next } = await storage.orphanedObjects(after);
+    if (orphans[0]) return `nothing refers to ${orphans[0].name}`;
+    after = next;
+  } while (after);
   return undefined;
 }

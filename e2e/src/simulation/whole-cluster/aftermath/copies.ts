@@ -2,10 +2,9 @@ import { type ClosedLedgerRecord, headerOf } from '@varve/bookie';
 import type { Bookie } from '@varve/bookie/node';
 import { MiB, toError } from '@varve/runtime';
 import { writeSetOf } from '../../checker/ensemble-checker.ts';
-import { recordsUnder } from '../../cluster/leaks.ts';
-import { demand, demandFlawless } from '../../world.ts';
+import { demand, demandFlawless } from '../../demands.ts';
+import { readLedgers, recordsUnder } from '../../stored-records.ts';
 import type { Deployment } from '../deployment.ts';
-import { readLedgers } from './survey.ts';
 
 /** The entries of a closed ledger that are striped to one bookie. */
 interface Share {

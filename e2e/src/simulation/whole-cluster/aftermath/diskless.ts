@@ -1,11 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { CommitLog } from '@varve/log';
-import { recordsUnder } from '../../cluster/leaks.ts';
+import { dataOf, readRecords, recordsUnder } from '../../stored-records.ts';
 import type { CommitWitness } from '../commit-witness.ts';
 import type { Deployment } from '../deployment.ts';
-import { dataOf } from '../observer.ts';
 import { findObjectFlaw } from './objects.ts';
-import { readRecords } from './survey.ts';
 
 /** A checkpoint waits until the commits since the last are larger than it would be, which takes fewer than this. */
 const COMMITS_PER_CHECKPOINT_SIZE = 20;

@@ -1,7 +1,6 @@
 import { holdersOf, type LedgerRecord } from '@varve/bookie';
-import { recordsUnder } from '../../cluster/leaks.ts';
+import { readLedgers, readRecords, recordsUnder } from '../../stored-records.ts';
 import type { Deployment } from '../deployment.ts';
-import { readLedgers, readRecords } from './survey.ts';
 
 /** How a segment, a partition's open ledgers and a state log name ledgers. */
 const REFERENCES = /"(?:ledgerId":|openLedgers":\[|ledgers":\[)([\d,]+)/g;

@@ -1,7 +1,6 @@
 import type { Records } from '@varve/metadata';
+import { dataOf, readRecords } from '../../stored-records.ts';
 import type { Deployment } from '../deployment.ts';
-import { dataOf } from '../observer.ts';
-import { readRecords } from './survey.ts';
 
 /** As much of a partition's record, or of one of its pages, as this check needs. */
 interface IndexRecord {

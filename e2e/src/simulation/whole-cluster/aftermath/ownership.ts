@@ -1,8 +1,8 @@
 import { sleep } from '@varve/runtime';
-import { demandFlawless } from '../../world.ts';
+import { demandFlawless } from '../../demands.ts';
+import { dataOf, readRecords } from '../../stored-records.ts';
 import type { Deployment } from '../deployment.ts';
-import { BUNDLE_PATH, dataOf } from '../observer.ts';
-import { readRecords } from './survey.ts';
+import { BUNDLE_PATH } from '../observer.ts';
 
 /** Longer than any round of suspicion or of shedding that could be under way. */
 const QUIET_MS = 10_000;

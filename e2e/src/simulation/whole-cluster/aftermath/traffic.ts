@@ -1,4 +1,5 @@
-import { demandFlawless, type World } from '../../world.ts';
+import { demandFlawless } from '../../demands.ts';
+import type { World } from '../../world.ts';
 import type { Applications } from '../clients/applications.ts';
 
 /** Every producer gets a receipt for a new send, and for all that it had pending. */

@@ -2,7 +2,8 @@ import { parseTopicName } from '@varve/broker';
 import type { SubscriptionType } from '@varve/protocol/pulsar';
 import { shuffled, sleep } from '@varve/runtime';
 import { SubscriptionChecker } from '../../checker/subscription-checker.ts';
-import { until, type World } from '../../world.ts';
+import { until } from '../../demands.ts';
+import type { World } from '../../world.ts';
 import type { Deployment } from '../deployment.ts';
 import { Consumer } from './consumer.ts';
 import { ClassicMember } from './kafka/classic-member.ts';
@@ -107,8 +108,8 @@ export class Applications {
     const { dice } = this.world;
     const types = shuffled(dice, TYPES).slice(0, dice.whole(1, 2));
     const consumers = types.flatMap((type) => this.subscribe(topic, type));
-    const isReady =
-      this.deployment.plan.deletesOnAck && consumers.map(({ subscribed }) => subscribed.promise);
+    const awaited = this.deployment.plan.deletesOnAck ? consumers : [];
+    const subscriptions = awaited.map(({ subscribed }) => subscribed.promise);
     const before = this.producers.length;
     for (let left = dice.whole(1, 2); left > 0; left--)
       this.producers.push(new Producer(dice.pick(this.clients), topic, `producer-${this.producers.length}`));
@@ -116,7 +117,7 @@ export class Applications {
       this.producers.push(new KafkaProducer(this.newKafkaClient(), topic, `kafka-${this.producers.length}`));
     for (const producer of this.producers.slice(before)) {
       this.waiting.add(producer);
-      void Promise.all(isReady || []).then(() => {
+      void Promise.all(subscriptions).then(() => {
         this.waiting.delete(producer);
         return producer.stayAttached();
       });

@@ -1,9 +1,9 @@
 import { decodeBatch, decodeMessage, type Frame, type MessageId } from '@varve/protocol/pulsar';
 import { invariant } from '@varve/runtime';
+import type { Dice } from '../../../dice.ts';
 import type { SubscriptionChecker } from '../../checker/subscription-checker.ts';
 import { TopicChecker } from '../../checker/topic-checker.ts';
 import type { Report } from '../../checker/violation.ts';
-import type { Dice } from '../../dice.ts';
 import type { World } from '../../world.ts';
 import type { Plan } from '../plan.ts';
 

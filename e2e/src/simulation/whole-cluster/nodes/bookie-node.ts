@@ -3,9 +3,9 @@ import type { Bookie } from '@varve/bookie/node';
 import type { Records } from '@varve/metadata';
 import { hasCode, KiB, MiB, type Teardown } from '@varve/runtime';
 import { type SimulatedProcess, simulatedRpc } from '@varve/runtime/simulated';
+import type { Dice } from '../../../dice.ts';
 import { tinyTuning } from '../../cluster/tiny-tuning.ts';
 import { type DiskWatcher, watchedDisk } from '../../cluster/watched-disk.ts';
-import type { Dice } from '../../dice.ts';
 import { Node, type Site } from './node.ts';
 
 const DAY_MS = 86_400_000;

@@ -1,4 +1,5 @@
-import { AssignmentChecker, NO_OFFSET, OffsetChecker } from '../../../checker/group-checker.ts';
+import { AssignmentChecker } from '../../../checker/assignment-checker.ts';
+import { NO_OFFSET, OffsetChecker } from '../../../checker/offset-checker.ts';
 import type { World } from '../../../world.ts';
 import type { Topic } from '../topic.ts';
 import type { KafkaClient } from './kafka-client.ts';

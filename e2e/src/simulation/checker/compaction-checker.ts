@@ -13,7 +13,7 @@ export interface Scan {
 }
 
 /** Holds what is read from a compacted topic against all that was written to it. */
-export class TableChecker {
+export class CompactionChecker {
   private readonly written: Row[] = [];
 
   constructor(private readonly report: Report) {}

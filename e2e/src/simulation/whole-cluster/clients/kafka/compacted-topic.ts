@@ -6,7 +6,7 @@ import {
   splitBatches,
 } from '@varve/protocol/kafka';
 import { invariant, KiB, MiB, sleep } from '@varve/runtime';
-import { type Row, type Scan, TableChecker } from '../../../checker/table-checker.ts';
+import { CompactionChecker, type Row, type Scan } from '../../../checker/compaction-checker.ts';
 import type { World } from '../../../world.ts';
 import type { KafkaClient } from './kafka-client.ts';
 
@@ -14,17 +14,19 @@ const BATCH_COUNT = 60;
 const TOMBSTONE_SHARE = 0.2;
 
 /** A compacted topic, with one Kafka client that writes keys to it and others that read it whole, again and again. */
-export class Table {
+export class CompactedTopic {
   readonly shortName = 'table';
   readonly name = `persistent://public/default/${this.shortName}`;
-  readonly checker: TableChecker;
+  readonly checker: CompactionChecker;
   private readonly world: World;
   private readonly keyCount: number;
   private isCreated = false;
 
   constructor(private readonly writer: KafkaClient) {
     this.world = writer.world;
-    this.checker = new TableChecker((rule, story) => this.world.report(rule, `in the table, ${story}`));
+    this.checker = new CompactionChecker((rule, story) =>
+      this.world.report(rule, `in the compacted topic, ${story}`),
+    );
     this.keyCount = this.world.dice.pick([3, 20, 100]);
   }
 
@@ -132,7 +134,7 @@ export class Table {
 function rowsIn(batch: Buffer): Scan['rows'] {
   const { baseOffset, compression } = readBatchHeader(batch);
   const codec = loadedBatchCodec(compression);
-  invariant(codec, 'the table is not compressed');
+  invariant(codec, 'its batches are not compressed');
   return [...recordsOf(batch, codec, MiB)].map(({ offsetDelta, key, value }) => ({
     offset: baseOffset + offsetDelta,
     key: String(key),
