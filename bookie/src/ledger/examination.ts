@@ -1,4 +1,5 @@
 import { hasCode, MiB } from '@varve/runtime';
+import { payloadOf } from '../ledger-entry.ts';
 import type { BookieId } from '../registry/bookie-records.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import { type EntryRun, type LedgerRecord, loadLedger } from './ledger-record.ts';
@@ -15,15 +16,22 @@ const UNWRITTEN_ENTRY_ID = 2 ** 48;
 /** `gone` and `silent` hold for all of the ledger, and the others for one entry. */
 type Lack = 'absent' | 'doubtful' | 'damaged' | 'gone' | 'silent';
 
+/** It is shown each payload that is found, and ends the examination by throwing. */
+export type PayloadCheck = (payload: Buffer) => void;
+
 /**
  * Reads every entry, and notes those that no bookie gives. A ledger that is being recovered is fenced as recovery
  * would (L1). One that is open is read up to its confirmed mark, and its writer is left alone. Its end is looked
  * for only if it is stuck, since that search would otherwise chase the writer.
  */
-export async function examineLedger(context: LedgerContext, ledgerId: number): Promise<Remains> {
+export async function examineLedger(
+  context: LedgerContext,
+  ledgerId: number,
+  check: PayloadCheck,
+): Promise<Remains> {
   const { value: ledger, version } = await loadLedger(context.records, ledgerId);
   await context.bookies.running({ fresh: true });
-  return new Examination(context, ledgerId, ledger).run(version);
+  return new Examination(context, ledgerId, ledger, check).run(version);
 }
 
 class Examination {
@@ -37,6 +45,7 @@ class Examination {
     private readonly context: LedgerContext,
     private readonly ledgerId: number,
     private readonly ledger: LedgerRecord,
+    private readonly check: PayloadCheck,
   ) {
     this.fence = ledger.state === 'recovering';
   }
@@ -122,6 +131,7 @@ class Examination {
         continue;
       }
       const run = answer.filter(({ entryId }, index) => entryId === firstEntryId + index);
+      for (const { bytes } of run) this.check(payloadOf(bytes));
       this.bytes = run.at(-1)?.ledgerBytes ?? this.bytes;
       return { found: run.length, lacks };
     }

@@ -8,7 +8,7 @@ import { LedgerIds } from '../registry/ledger-ids.ts';
 import type { Bookies } from './bookies.ts';
 import { type Candidate, candidatesOf, isReady } from './candidates.ts';
 import { type Departures, readDepartures } from './departures.ts';
-import { examineLedger } from './examination.ts';
+import { examineLedger, type PayloadCheck } from './examination.ts';
 import { Invitations } from './invitations.ts';
 import type { LedgerContext } from './ledger-context.ts';
 import { LedgerError } from './ledger-error.ts';
@@ -131,8 +131,8 @@ export class LedgerClient {
   }
 
   /** Reads all of a ledger, to find what no bookie gives. It disturbs no writer. */
-  examine(ledgerId: number): Promise<Remains> {
-    return examineLedger(this.context, ledgerId);
+  examine(ledgerId: number, check: PayloadCheck = () => {}): Promise<Remains> {
+    return examineLedger(this.context, ledgerId, check);
   }
 
   /** Deletes a ledger, if it exists. Its bookies free the space by themselves. */

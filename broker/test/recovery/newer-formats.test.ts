@@ -1,11 +1,30 @@
-import { crc32c } from '@varve/runtime';
-import { expect, test } from 'vitest';
+import { crc32c, unknownVersion } from '@varve/runtime';
+import { expect, test, vi } from 'vitest';
 import { parseBackground } from '../../src/recovery/background.ts';
-import { produce } from '../serving/cluster-rig.ts';
+import { produce, statsOf } from '../serving/cluster-rig.ts';
+import { withTable } from '../tables/rig.ts';
 import { withRig } from './rig.ts';
 
 const LOG_HEADER_BYTES = 24;
 const BLOCK_BYTES = 4096;
+const ENTRY_HEADER_BYTES = 38;
+const BLOCK_PREFIX_BYTES = 4;
+
+/** A ledger entry of format 2 has a note before its payload. */
+function payloadOf(entry) {
+  const noteBytes = entry[4] === 2 ? 4 + entry.readUInt32BE(ENTRY_HEADER_BYTES) : 0;
+  return entry.subarray(ENTRY_HEADER_BYTES + noteBytes);
+}
+
+/** Makes a version of 1 a 2. The next four bytes cancel that out of any CRC that covers them all. */
+function raiseUnderChecksum(bytes, at) {
+  bytes[at] = 2;
+  const difference = crc32c(Buffer.of(1)) ^ crc32c(Buffer.of(2));
+  bytes.writeInt32LE(bytes.readInt32LE(at + 1) ^ difference, at + 1);
+}
+
+const offloaded = (rig) =>
+  rig.until(async () => (await statsOf(rig.broker, 't')).storage.localBytes === 0, 'the offload');
 
 /** Changes each entry in a stopped bookie's logs, and leaves its checksum right, as a later release would. */
 async function rewriteEntries({ machine }, edit) {
@@ -42,6 +61,44 @@ test('messages in newer ledger entries are never found lost, or skipped', () =>
     await expect(rig.find('t')).rejects.toThrow(refusal);
     const ranges = [{ firstOffset: 1, endOffset: 2 }];
     await expect(rig.skip('t', { ranges, force: true })).rejects.toThrow(refusal);
+  }));
+
+test('a newer block on bookies does not pass for readable', () =>
+  withRig({}, async (rig) => {
+    await rig.write('t', 3);
+    await restartWith(rig, (entry) => {
+      if (entry.includes('message 1.')) payloadOf(entry)[0] = 2;
+    });
+    await expect(rig.find('t')).rejects.toThrow('a log block has format version 2');
+  }));
+
+test('a newer block in an object does not pass for readable', () =>
+  withRig({ settings: { 'storage.class': 'tiered', 'local.retention.ms': 0 } }, async (rig) => {
+    await rig.write('t', 30);
+    await offloaded(rig);
+    const [, { content }] = [...rig.bucket.objects].find(([key]) => key.endsWith('.seg'));
+    raiseUnderChecksum(content, BLOCK_PREFIX_BYTES);
+    await expect(rig.find('t')).rejects.toThrow(/\.seg: a log block has format version 2/);
+  }));
+
+test('a Parquet file that cannot be replayed does not pass for readable', () =>
+  withTable({}, async (rig, table) => {
+    await rig.write('t', 3);
+    await table.reaches(3);
+    await offloaded(rig);
+    expect((await rig.find('t')).ranges).toEqual([]);
+    const { tables } = rig.broker.admin.losses.context;
+    vi.spyOn(tables, 'replay').mockRejectedValue(unknownVersion('a row group', 2, 1));
+    await expect(rig.find('t')).rejects.toThrow('a row group has format version 2');
+  }));
+
+test('a newer state log does not pass for readable', () =>
+  withRig({}, async (rig) => {
+    await rig.write('t', 3);
+    await restartWith(rig, (entry) => {
+      if (entry.includes('trace\x01{')) payloadOf(entry)[0] = 2;
+    });
+    await expect(rig.find('t')).rejects.toThrow(/state ledger \d+ has format version 2/);
   }));
 
 test('a partition with a newer trace is not loaded', () =>

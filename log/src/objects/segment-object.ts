@@ -37,6 +37,11 @@ export const VERIFYING_BYTES = CHECK_READS_AT_ONCE * CHECK_READ_BYTES;
 /** Of a stretch that is sound. */
 export type StretchDecoder = (bytes: Buffer, stretch: Stretch) => Block[] | Promise<Block[]>;
 
+interface CheckOptions {
+  readonly pace?: Pace | undefined;
+  readonly decode?: StretchDecoder;
+}
+
 /** The bytes of a segment's object. Nothing comes out of it unverified, and every error names it. */
 export class SegmentObject {
   private whole: Promise<Buffer> | undefined;
@@ -93,8 +98,8 @@ export class SegmentObject {
     return blocks;
   }
 
-  /** Reads all of these, and returns those that are damaged. */
-  async damagedAmong(stretches: readonly Stretch[], pace?: Pace): Promise<Stretch[]> {
+  /** Reads all of these, and returns those that are damaged. It rejects if `decode` refuses one of the others. */
+  async damagedAmong(stretches: readonly Stretch[], { pace, decode }: CheckOptions): Promise<Stretch[]> {
     const damaged: Stretch[] = [];
     let next = 0;
     const check = async (): Promise<void> => {
@@ -102,8 +107,10 @@ export class SegmentObject {
         const run = runFrom(stretches, next, CHECK_READ_BYTES);
         next += run.length;
         await pace?.(run.reduce((sum, { startByte, endByte }) => sum + endByte - startByte, 0));
-        for (const [stretch, bytes] of await this.fetchRun(run))
+        for (const [stretch, bytes] of await this.fetchRun(run)) {
           if (!isSound(bytes, stretch)) damaged.push(stretch);
+          else if (decode) await naming(this.store, this.copy.key, () => decode(bytes, stretch));
+        }
       }
     };
     await Promise.all(Array.from({ length: CHECK_READS_AT_ONCE }, check)).finally(() => {
@@ -116,7 +123,7 @@ export class SegmentObject {
   async verify(pace?: Pace): Promise<void> {
     const { key, bytes, parquet } = this.copy;
     const stretches = await this.index();
-    const [damaged] = await this.damagedAmong(stretches, pace);
+    const [damaged] = await this.damagedAmong(stretches, { pace });
     if (damaged) throw this.damageAt(damaged);
     const endingAt = stretches.at(-1)?.endByte ?? 0;
     const ending = await this.fetch(endingAt, bytes + 1);

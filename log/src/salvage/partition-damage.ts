@@ -1,6 +1,7 @@
 import { ledgerPath, ledgerRecord, type Remains, settlement } from '@varve/bookie';
 import { type Change, ConflictError, change, type Versioned } from '@varve/metadata';
 import { hasCode, MiB } from '@varve/runtime';
+import { readBlock } from '../block.ts';
 import { outsideGaps, overlapOf } from '../gaps.ts';
 import type { LogContext } from '../log-context.ts';
 import { withSegment } from '../segments/head-edits.ts';
@@ -142,7 +143,7 @@ export class PartitionDamage {
   /** Nothing if its owner has deleted it meanwhile. */
   private async remainsOf(ledgerId: number): Promise<Remains | undefined> {
     try {
-      const remains = await this.context.ledgers.examine(ledgerId);
+      const remains = await this.context.ledgers.examine(ledgerId, readBlock);
       // The entries of a ledger that is deleted while it is being read look just like lost ones.
       const isThere = (await this.context.records.latestVersion(ledgerPath(ledgerId))) !== undefined;
       return isThere ? remains : undefined;

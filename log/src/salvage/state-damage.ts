@@ -3,7 +3,7 @@ import { type Change, change } from '@varve/metadata';
 import type { LogContext } from '../log-context.ts';
 import { noObjectStore } from '../objects/store-marker.ts';
 import { type Chain, cutChain, readChain } from '../state/chain.ts';
-import { replay } from '../state/state-ledger.ts';
+import { readPiece, replay } from '../state/state-ledger.ts';
 import { listPathUnder, listRecord } from '../state/state-ledger-list.ts';
 import type { StateTable } from '../state/state-table.ts';
 
@@ -24,7 +24,7 @@ export async function examineStateLog(
   if (!list) return undefined;
   const damaged: Remains[] = [];
   for (const ledgerId of list.value.ledgers) {
-    const remains = await ledgers.examine(ledgerId);
+    const remains = await ledgers.examine(ledgerId, (payload) => readPiece(ledgerId, payload));
     if (!isSound(remains)) damaged.push(remains);
   }
   const cuts = await cutsOf(bucket, list.value.chains ?? []);

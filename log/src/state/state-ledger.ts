@@ -31,6 +31,12 @@ async function writeBatch(writer: LedgerWriter, batch: Buffer): Promise<void> {
   }
 }
 
+export function readPiece(ledgerId: number, payload: Buffer): { piece: Buffer; isLast: boolean } {
+  const [version = 0, last] = payload;
+  if (version !== VERSION) throw unknownVersion(`state ledger ${ledgerId}`, version, VERSION);
+  return { piece: payload.subarray(HEADER_BYTES), isLast: Boolean(last) };
+}
+
 /** The state that a closed ledger holds, or nothing if its snapshot was never finished. */
 export async function replay(ledger: {
   ledgerId: number;
@@ -39,9 +45,8 @@ export async function replay(ledger: {
   let table: StateTable | undefined;
   let pieces: Buffer[] = [];
   for await (const { payload } of ledger.entries()) {
-    const [version = 0, isLast] = payload;
-    if (version !== VERSION) throw unknownVersion(`state ledger ${ledger.ledgerId}`, version, VERSION);
-    pieces.push(payload.subarray(HEADER_BYTES));
+    const { piece, isLast } = readPiece(ledger.ledgerId, payload);
+    pieces.push(piece);
     if (!isLast) continue;
     table ??= new StateTable();
     for (const change of decodeChanges(Buffer.concat(pieces))) table.apply(change);
