@@ -65,8 +65,11 @@ async function reconstructFrom(
   const firstEntry = isOldNews ? undefined : await read(0);
   const provenance = firstEntry && provenanceOf(firstEntry.bytes);
   const isHeld = copies.holders.length > 0;
-  const presumed = isHeld ? presumedRecord(inquiry, copies.holders, provenance) : undefined;
-  const known = recorded ?? presumed ?? (isCollected ? undefined : await recordIfRotten(inquiry, ledgerId));
+  const presume = async (): Promise<LedgerRecord | undefined> => {
+    if (isHeld) return presumedRecord(inquiry, copies.holders, provenance);
+    return isCollected ? undefined : recordIfRotten(inquiry, ledgerId);
+  };
+  const known = recorded ?? (await presume());
   if (!known) return undefined;
 
   const { lastEntryId, isEndCertain } =

@@ -25,6 +25,7 @@ const MAX_SCHEMAS = 8;
 /** At three bytes each, and escaped once more, they still fit beside the largest block. */
 const MAX_CHARACTERS = 256 * KiB;
 
+const formatSchema = z.object({ format: z.int() });
 const backgroundSchema = z.object({
   format: z.literal(FORMAT),
   name: z.object({ tenant: z.string(), namespace: z.string(), topic: z.string() }),
@@ -67,7 +68,7 @@ export async function describeBackground(
 export function parseBackground(text: string): Background | undefined {
   if (text === '') return undefined;
   const json: unknown = JSON.parse(text);
-  const { format } = z.object({ format: z.int() }).parse(json);
+  const { format } = formatSchema.parse(json);
   if (format > FORMAT) throw unknownVersion("a segment's background", format, FORMAT);
   return backgroundSchema.parse(json);
 }

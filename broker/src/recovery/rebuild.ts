@@ -138,16 +138,19 @@ class Findings {
   readonly recovered: Rebuilt['recovered'][number][] = [];
   readonly lost: Loss[] = [];
   readonly awaited: Rebuilt['awaited'][number][] = [];
+  private readonly signed: Pick<Loss, 'cause' | 'at' | 'by' | 'reason'>;
 
-  constructor(private readonly signature: RebuildParts['signature']) {}
+  constructor(signature: RebuildParts['signature']) {
+    this.signed = { cause: 'restore', ...signature };
+  }
 
   /** For a partition of which not even the offsets are known. */
   addUntraceable(topic: string): void {
-    this.lost.push({ kind: 'messages', topic, firstOffset: 0, cause: 'restore', ...this.signature });
+    this.lost.push({ kind: 'messages', topic, firstOffset: 0, ...this.signed });
   }
 
   add(topic: string, outcome: PartitionOutcome, state: RestoredState | undefined): void {
-    const signed = { cause: 'restore', ...this.signature } as const;
+    const { signed } = this;
     for (const span of outcome.recovered) this.recovered.push({ topic, ...span });
     if (state?.isSetBack) this.lost.push({ kind: 'subscriptions', topic, ...signed });
     for (const hole of outcome.lost) this.lost.push({ ...lostMessages(topic, hole), ...signed });

@@ -34,7 +34,8 @@ export async function readRange(
       // Compaction may have moved the entry, and removed its log, since it was looked up.
       sources = await findSources(store, range, cached, suspect);
       if (!isSameSource(failed, sources[0])) continue;
-      if (!hasCode(cause, 'MALFORMED', 'TOO_LARGE', 'BAD_CHECKSUM', 'ENOENT')) throw cause;
+      // A device's error may pass, so it is no proof of a loss (L4).
+      if (!isSignOfDamage(cause) || hasCode(cause, 'EIO')) throw cause;
       throw new BookieError('DAMAGED', `${nameOfFirst(range)} is damaged on this bookie`, { cause });
     }
   }
