@@ -13,6 +13,15 @@ const withoutZodLocales: Plugin = {
   setup: ({ onLoad }) => onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export {}' })),
 };
 
+/** Fastify requires these only for JSON Schemas and `inject()`. Varve uses neither, yet would parse them at each start. */
+const withoutFastifyExtras: Plugin = {
+  name: 'without-fastify-extras',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^(@fastify\/(ajv|fast-json-stringify)-compiler|light-my-request)$/ }, () => ({
+      external: true,
+    })),
+};
+
 rmSync('dist', { recursive: true, force: true });
 
 const { metafile } = await build({
@@ -26,7 +35,7 @@ const { metafile } = await build({
   },
   outdir: 'dist',
   splitting: true,
-  plugins: [withoutZodLocales],
+  plugins: [withoutZodLocales, withoutFastifyExtras],
   metafile: true,
 });
 

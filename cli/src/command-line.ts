@@ -23,12 +23,12 @@ export function define<Schema extends z.ZodObject>(
   options.push(new Option('--config <file>', 'a YAML file with any of these options as keys'));
   for (const option of options) command.addOption(option);
   if (!variables) command.addHelpText('after', SOURCES_HELP);
-  withOneLineErrors(command).action(() => {
+  withOneLineErrors(command).action(async () => {
     const flags = options.map((option) => [option.name(), command.getOptionValue(option.attributeName())]);
     const given = Object.fromEntries(flags.filter(([, value]) => value !== undefined));
     const chosen = variables?.map(variableOf).map((variable) => [variable, process.env[variable]]);
     const environment = chosen ? Object.fromEntries(chosen) : process.env;
-    return run(loadConfig(schema, given, environment, variables), ...command.args);
+    return run(await loadConfig(schema, given, environment, variables), ...command.args);
   });
 }
 

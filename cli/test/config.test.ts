@@ -14,20 +14,20 @@ function fileWith(content: string | Buffer): string {
   return path;
 }
 
-function load(flags: Record<string, unknown>, environment: Environment = {}): StandaloneConfig {
+function load(flags: Record<string, unknown>, environment: Environment = {}): Promise<StandaloneConfig> {
   return loadConfig(standaloneSchema, flags, environment);
 }
 
-const loadFile = (content: string | Buffer): StandaloneConfig => load({ config: fileWith(content) });
+const loadFile = (content: string | Buffer): Promise<StandaloneConfig> => load({ config: fileWith(content) });
 
-function expectRefusal(attempt: () => unknown, message: RegExp): void {
-  expect(attempt).toThrow(SetupError);
-  expect(attempt).toThrow(message);
+async function expectRefusal(attempt: Promise<unknown>, message: RegExp): Promise<void> {
+  await expect(attempt).rejects.toThrow(SetupError);
+  await expect(attempt).rejects.toThrow(message);
 }
 
 describe('sources', () => {
-  test('with none, the defaults are the documented ones', () => {
-    expect(load({})).toEqual({
+  test('with none, the defaults are the documented ones', async () => {
+    expect(await load({})).toEqual({
       'data-dir': 'data',
       bind: '127.0.0.1',
       'pulsar-port': 6650,
@@ -43,44 +43,47 @@ describe('sources', () => {
       'allowed-hosts': [],
       set: {},
     });
-    const bookie = loadConfig(bookieSchema, { metadata: 'zk://a:1/b', 'data-dir': 'd' }, {});
+    const bookie = await loadConfig(bookieSchema, { metadata: 'zk://a:1/b', 'data-dir': 'd' }, {});
     expect(bookie).toMatchObject({ 'bookie-port': 3181, 'http-port': 8000 });
   });
 
-  test('flags win over variables, and variables over the file', () => {
+  test('flags win over variables, and variables over the file', async () => {
     const config = fileWith('pulsar-port: 1\nhttp-port: 1\nbookie-port: 1\n');
-    const loaded = load({ config, 'pulsar-port': '3' }, { VARVE_PULSAR_PORT: '2', VARVE_HTTP_PORT: '2' });
+    const loaded = await load(
+      { config, 'pulsar-port': '3' },
+      { VARVE_PULSAR_PORT: '2', VARVE_HTTP_PORT: '2' },
+    );
     expect(loaded).toMatchObject({ 'pulsar-port': 3, 'http-port': 2, 'bookie-port': 1 });
   });
 
-  test('topic settings are merged one by one, in that order, with their units', () => {
+  test('topic settings are merged one by one, in that order, with their units', async () => {
     const config = fileWith('set:\n  retention.ms: 1h\n  segment.ms: 1h\n  segment.bytes: 1MiB\n');
-    const loaded = load(
+    const loaded = await load(
       { config, set: ['retention.ms=9s', 'retention.ms = 3s'] },
       { VARVE_SET: 'retention.ms=2s, segment.ms=2s,' },
     );
     expect(loaded.set).toEqual({ 'retention.ms': 3000, 'segment.ms': 2000, 'segment.bytes': MiB });
   });
 
-  test('--config wins over VARVE_CONFIG', () => {
+  test('--config wins over VARVE_CONFIG', async () => {
     const environment = { VARVE_CONFIG: fileWith('http-port: 1') };
-    expect(load({}, environment)['http-port']).toBe(1);
-    expect(load({ config: fileWith('http-port: 2') }, environment)['http-port']).toBe(2);
+    expect(await load({}, environment)).toMatchObject({ 'http-port': 1 });
+    expect(await load({ config: fileWith('http-port: 2') }, environment)).toMatchObject({ 'http-port': 2 });
   });
 
-  test('an empty variable counts as not set, but an empty flag is refused', () => {
-    expect(load({}, { VARVE_DATA_DIR: '', VARVE_CONFIG: '' })).toEqual(load({}));
-    expectRefusal(() => load({ 'data-dir': '' }), /--data-dir cannot be ""; give it a value/);
-    expectRefusal(() => load({ config: '' }), /--config cannot be ""/);
+  test('an empty variable counts as not set, but an empty flag is refused', async () => {
+    expect(await load({}, { VARVE_DATA_DIR: '', VARVE_CONFIG: '' })).toEqual(await load({}));
+    await expectRefusal(load({ 'data-dir': '' }), /--data-dir cannot be ""; give it a value/);
+    await expectRefusal(load({ config: '' }), /--config cannot be ""/);
   });
 
-  test('a fault is blamed on its source, even when another overrides it', () => {
-    expectRefusal(
-      () => load({ 'http-port': '1' }, { VARVE_HTTP_PORT: 'web' }),
+  test('a fault is blamed on its source, even when another overrides it', async () => {
+    await expectRefusal(
+      load({ 'http-port': '1' }, { VARVE_HTTP_PORT: 'web' }),
       /^VARVE_HTTP_PORT cannot be "web"; use a whole/,
     );
-    expectRefusal(
-      () => load({ config: fileWith('bind: a:1'), bind: 'b' }),
+    await expectRefusal(
+      load({ config: fileWith('bind: a:1'), bind: 'b' }),
       /^"bind" in .*varve\.yaml cannot be "a:1"; .*no port/,
     );
   });
@@ -90,9 +93,9 @@ describe('sources', () => {
     ['VARVE_data_dir', 'VARVE_DATA_DIR'],
     ['VARVE_PULSAR_PROT', 'VARVE_PULSAR_PORT'],
     ['VARVE_SETS', 'VARVE_SET'],
-  ] as const)('the variable %s is taken for a slip of %s', ([given, meant]) => {
-    expectRefusal(
-      () => load({}, { [given]: '1' }),
+  ] as const)('the variable %s is taken for a slip of %s', async ([given, meant]) => {
+    await expectRefusal(
+      load({}, { [given]: '1' }),
       new RegExp(`^${given} is not a setting; did you mean ${meant}\\?$`),
     );
   });
@@ -104,27 +107,27 @@ describe('sources', () => {
     'VARVE_SERVICE_HOST',
     'VARVE_PORT_6650_TCP',
     'VARVE_METADATA',
-  ])('the variable %s is left to whoever set it', (variable) =>
-    expect(load({}, { [variable]: 'x' })).toEqual(load({})),
+  ])('the variable %s is left to whoever set it', async (variable) =>
+    expect(await load({}, { [variable]: 'x' })).toEqual(await load({})),
   );
 });
 
 describe('values', () => {
-  test('text in a file stays as it was typed', () => {
+  test('text in a file stays as it was typed', async () => {
     for (const text of ['007', '1.10', '1e3', '0x1F', 'true', '2024-01-02', 'C:\\varve\\new']) {
-      expect(loadFile(`data-dir: ${text}`)['data-dir']).toBe(text);
+      expect(await loadFile(`data-dir: ${text}`)).toMatchObject({ 'data-dir': text });
     }
   });
 
-  test('~ is the home directory, at the start of a path only', () => {
-    expect(loadFile('data-dir: ~/varve\njournal-dir: ~a/~')).toMatchObject({
+  test('~ is the home directory, at the start of a path only', async () => {
+    expect(await loadFile('data-dir: ~/varve\njournal-dir: ~a/~')).toMatchObject({
       'data-dir': `${homedir()}/varve`,
       'journal-dir': '~a/~',
     });
   });
 
-  test('an IPv6 address may have brackets or not', () => {
-    expect(load({ bind: '[::1]', advertise: '::1' })).toMatchObject({ bind: '::1', advertise: '::1' });
+  test('an IPv6 address may have brackets or not', async () => {
+    expect(await load({ bind: '[::1]', advertise: '::1' })).toMatchObject({ bind: '::1', advertise: '::1' });
   });
 
   test.for<[Record<string, unknown>, RegExp]>([
@@ -136,7 +139,7 @@ describe('values', () => {
     [{ set: ['retention.ms=1,000'] }, /--set has "000"/],
     [{ set: ['compression=zstd'] }, /not a topic setting; use one of retention.ms, /],
     [{ set: ['__proto__=1'] }, /"__proto__" in --set is not a topic setting/],
-  ])('%j is refused', ([flags, message]) => expectRefusal(() => load(flags), message));
+  ])('%j is refused', ([flags, message]) => expectRefusal(load(flags), message));
 });
 
 describe('a file as people save it', () => {
@@ -166,16 +169,16 @@ describe('a file as people save it', () => {
       'JSON',
       JSON.stringify({ 'data-dir': 'données', 'http-port': 81, set: { 'retention.ms': '1d' } }, null, '\t'),
     ],
-  ])('with %s reads like a clean one', ([, content]) => {
-    expect(loadFile(content)).toEqual(
-      load({ 'data-dir': 'données', 'http-port': '81', set: ['retention.ms=1d'] }),
+  ])('with %s reads like a clean one', async ([, content]) => {
+    expect(await loadFile(content)).toEqual(
+      await load({ 'data-dir': 'données', 'http-port': '81', set: ['retention.ms=1d'] }),
     );
   });
 
   test.for(['', '\n', '\uFEFF', '# nothing yet\n', '---\n', 'set:\n'])(
     'holding just %j gives the defaults',
-    (content) => {
-      expect(loadFile(content)).toEqual(load({}));
+    async (content) => {
+      expect(await loadFile(content)).toEqual(await load({}));
     },
   );
 
@@ -201,20 +204,20 @@ describe('a file as people save it', () => {
     ['an alias for itself', 'set: &a\n  retention.ms: *a\n', /aliases/],
     ['nesting without end', `set: ${'['.repeat(50_000)}`, /not valid YAML/],
     ['over 1 MiB', '#'.repeat(MiB + 1), /over 1 MiB/],
-  ])('with %s is refused, with the cause and the remedy', ([, content, message]) => {
-    expectRefusal(() => loadFile(content), message);
+  ])('with %s is refused, with the cause and the remedy', async ([, content, message]) => {
+    await expectRefusal(loadFile(content), message);
   });
 
-  test('a folder for a file is refused', () => {
-    expectRefusal(
-      () => load({ config: temporaryDirectory() }),
+  test('a folder for a file is refused', async () => {
+    await expectRefusal(
+      load({ config: temporaryDirectory() }),
       /cannot read the config file .*; check --config/,
     );
   });
 });
 
-test('a cleanup policy keeps its comma among other settings', () => {
-  const loaded = load({}, { VARVE_SET: 'cleanup.policy=compact,delete,retention.ms=1s' });
+test('a cleanup policy keeps its comma among other settings', async () => {
+  const loaded = await load({}, { VARVE_SET: 'cleanup.policy=compact,delete,retention.ms=1s' });
   expect(loaded.set).toEqual({ 'cleanup.policy': 'compact,delete', 'retention.ms': 1000 });
-  expect(load({}, { VARVE_SET: 'cleanup.policy=delete,compact,retention.ms=1s' }).set).toEqual(loaded.set);
+  expect(await load({}, { VARVE_SET: 'cleanup.policy=delete,compact,retention.ms=1s' })).toEqual(loaded);
 });

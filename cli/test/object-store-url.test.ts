@@ -34,7 +34,9 @@ test.each([
   );
 });
 
-test('a refusal does not repeat a secret that was put in the URL', () => {
+test('a refusal does not repeat a secret that was put in the URL', async () => {
   const flags = { 'object-store': 's3://key:se/cret@history' };
-  expect(() => loadConfig(standaloneSchema, flags, {})).toThrow('--object-store cannot be "s3://…@history"');
+  await expect(loadConfig(standaloneSchema, flags, {})).rejects.toThrow(
+    '--object-store cannot be "s3://…@history"',
+  );
 });

@@ -101,8 +101,8 @@ describe('a plan', () => {
     }
   });
 
-  test('asks for its rate by the flag, since it reads no variable', () => {
-    expect(() => loadConfig(planSchema, {}, {}, [])).toThrow(
+  test('asks for its rate by the flag, since it reads no variable', async () => {
+    await expect(loadConfig(planSchema, {}, {}, [])).rejects.toThrow(
       /^--write-rate is missing \(.*100MB\/s\); give it$/,
     );
   });

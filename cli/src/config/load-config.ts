@@ -3,7 +3,6 @@ import { SetupError } from '@varve/runtime';
 import type { z } from 'zod';
 import { bookieSchema } from './bookie-options.ts';
 import { brokerSchema, standaloneSchema } from './broker-options.ts';
-import { readConfigFile } from './config-file.ts';
 import { optionHelp } from './options.ts';
 import { nearMiss, remedyForUnknown } from './suggest.ts';
 
@@ -26,19 +25,19 @@ export function variableOf(key: string): string {
 }
 
 /**
- * Flags win over the environment, and the environment over the file. Throws a one-line `SetupError`.
+ * Flags win over the environment, and the environment over the file. Rejects with a one-line `SetupError`.
  * @param variableKeys those whose variables `environment` may have
  */
-export function loadConfig<Schema extends z.ZodObject>(
+export async function loadConfig<Schema extends z.ZodObject>(
   schema: Schema,
   { config, ...flags }: Values,
   environment: Environment,
   variableKeys: readonly string[] = Object.keys(schema.shape),
-): z.infer<Schema> {
+): Promise<z.infer<Schema>> {
   const path = typeof config === 'string' ? config : environment[variableOf('config')];
   if (config === '') throw new SetupError('--config cannot be ""', 'give it a file');
   const sources: Source[] = [
-    { values: path ? readConfigFile(path, LOCKS) : {}, spell: (key: string) => `"${key}" in ${path}` },
+    { values: path ? await fromFile(path) : {}, spell: (key: string) => `"${key}" in ${path}` },
     { values: fromEnvironment(schema, environment), spell: variableOf },
     { values: flags, spell: (key: string) => `--${key}` },
   ].map(withSettingsAsMapping);
@@ -57,6 +56,12 @@ export function loadConfig<Schema extends z.ZodObject>(
   const remedy = variableKeys.includes(missing) ? `give it, or set ${variableOf(missing)}` : 'give it';
   const meaning = optionHelp.get(schema.shape[missing])?.text;
   throw new SetupError(`--${missing} is missing${meaning ? ` (${meaning})` : ''}`, remedy);
+}
+
+/** Most starts have no file, and need not wait for the YAML parser to load. */
+async function fromFile(path: string): Promise<Values> {
+  const { readConfigFile } = await import('./config-file.ts');
+  return readConfigFile(path, LOCKS);
 }
 
 /** Other programs use the prefix too (Kubernetes does, for a service named varve), so only a near miss is refused. */
