@@ -47,7 +47,7 @@ const LIMITS: Record<string, readonly [what: string, most: number, kind: Kind][]
     ['The messages of a Pulsar batch', MAX_BATCH_MESSAGES, 'number'],
     ['A batch that the broker opens, uncompressed', MAX_OPENED_BATCH_BYTES, 'size'],
     ["A broker's connections in each protocol", MAX_CONNECTIONS, 'number'],
-    ["A Pulsar connection's producers and consumers", MAX_HANDLES_PER_CONNECTION, 'number'],
+    ["A Pulsar connection's producers, and its consumers, each", MAX_HANDLES_PER_CONNECTION, 'number'],
     ['The length of a pattern of topics', MAX_PATTERN_LENGTH, 'number'],
     ['A token', MAX_TOKEN_BYTES, 'size'],
     ['The roles that a namespace or a topic has grants for', MAX_ROLES, 'number'],

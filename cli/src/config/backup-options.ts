@@ -35,7 +35,7 @@ export const restoreSchema = z.strictObject({
   without: option('names', 'go on without these bookies, with commas between', list().default([])),
   wait: option(
     'time',
-    'how long to wait for the bookies; 5m by default',
+    'how long to wait for the bookies',
     durationMs({ min: 0, max: DAY_MS }).default(300_000),
   ),
   'replace-unused': flag('delete another cluster that is there, if it stores nothing'),
