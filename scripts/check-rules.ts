@@ -1,7 +1,8 @@
 // Takes each durability rule out in turn, as the tests load the code, and demands that one of them then fails.
-import { readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { startVitest } from 'vitest/node';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { startVitest, type VitestPluginContext } from 'vitest/node';
 import { CLIENT_REMOVALS } from './rules/client-removals.ts';
 import { DISK_REMOVALS } from './rules/disk-removals.ts';
 import { DISKLESS_REMOVALS } from './rules/diskless-removals.ts';
@@ -12,6 +13,10 @@ import { TABLE_REMOVALS } from './rules/table-removals.ts';
 
 const REMOVALS_AT_ONCE = 2;
 
+/** So that each module is compiled once, and not once for each removal. */
+const moduleCache = mkdtempSync(join(tmpdir(), 'varve-rules-'));
+process.on('exit', () => rmSync(moduleCache, { recursive: true, force: true }));
+
 /** Resolves to the name of a test that failed, if one did. */
 async function testWithout({ file, text, instead, tests }: Removal): Promise<string | undefined> {
   const [before, after, ...more] = readFileSync(file, 'utf8').split(text);
@@ -19,6 +24,9 @@ async function testWithout({ file, text, instead, tests }: Removal): Promise<str
   const removal = {
     name: 'removal',
     load: (id: string) => (id === resolve(file) ? before + instead + after : null),
+    // The cache goes by what is on disk, so the changed file must neither come from it nor go into it.
+    configureVitest: ({ experimental_defineCacheKeyGenerator }: VitestPluginContext) =>
+      experimental_defineCacheKeyGenerator(({ id }) => (id === resolve(file) ? false : undefined)),
   };
   const vitest = await startVitest(
     'test',
@@ -32,6 +40,7 @@ async function testWithout({ file, text, instead, tests }: Removal): Promise<str
       // A test that ran out of time on a busy machine would pass for one that had noticed.
       testTimeout: 1_200_000,
       reporters: [{}],
+      experimental: { fsModuleCache: true, fsModuleCachePath: moduleCache },
     },
     { plugins: [removal] },
   );

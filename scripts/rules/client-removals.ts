@@ -8,7 +8,7 @@ export const CLIENT_REMOVALS: readonly Removal[] = [
     file: 'log/src/segments/ledger-segment.ts',
     text: 'if (end.lastEntryId < 0) return undefined;',
     instead: 'return undefined;',
-    tests: ['log/test'],
+    tests: ['log/test/reading.test'],
   },
   {
     rule: 'C2',
@@ -16,7 +16,7 @@ export const CLIENT_REMOVALS: readonly Removal[] = [
     file: 'bookie/src/ledger/ledger-error.ts',
     text: "LEDGER_FENCED: 'unknown'",
     instead: "LEDGER_FENCED: 'not-written'",
-    tests: ['bookie/test/ledger'],
+    tests: ['bookie/test/ledger/writing'],
   },
   {
     rule: 'C3',
@@ -72,7 +72,7 @@ export const CLIENT_REMOVALS: readonly Removal[] = [
     file: 'log/src/cursors/durable-cursor.ts',
     text: 'Math.min(this.storedMark, this.acknowledged.mark)',
     instead: 'this.acknowledged.mark',
-    tests: ['log/test'],
+    tests: ['log/test/retention'],
   },
   {
     rule: 'C4',
@@ -80,7 +80,7 @@ export const CLIENT_REMOVALS: readonly Removal[] = [
     file: 'log/src/cursors/durable-cursor.ts',
     text: "invariant(end <= this.host.endOffset(), 'a cursor describes only confirmed offsets');",
     instead: '',
-    tests: ['log/test'],
+    tests: ['log/test/regressions'],
   },
   {
     rule: 'C5',

@@ -121,7 +121,7 @@ export const LEDGER_REMOVALS: readonly Removal[] = [
     file: 'bookie/src/repair/ledger-mender.ts',
     text: '} else if (span.isLive) {',
     instead: '} else if (false) {',
-    tests: ['bookie/test/repair'],
+    tests: ['bookie/test/repair/copying'],
   },
   {
     rule: 'L10',
@@ -129,7 +129,7 @@ export const LEDGER_REMOVALS: readonly Removal[] = [
     file: 'log/src/writing/appender.ts',
     text: 'if (this.current && !this.current.allConfirmed) return;',
     instead: '',
-    tests: ['log/test'],
+    tests: ['log/test/reading.test'],
   },
   {
     rule: 'L10',
@@ -137,6 +137,6 @@ export const LEDGER_REMOVALS: readonly Removal[] = [
     file: 'log/src/partition-log.ts',
     text: 'of index.head.openLedgers)',
     instead: 'of index.head.openLedgers.slice(0, 1))',
-    tests: ['log/test', 'e2e/test/simulation.test'],
+    tests: ['log/test/reading.test'],
   },
 ];

@@ -35,6 +35,22 @@ export const OBJECT_REMOVALS: readonly Removal[] = [
     tests: ['log/test/tiering'],
   },
   {
+    rule: 'O5',
+    what: "a state object counts with no commit of its owner's",
+    file: 'log/src/state/chain-writer.ts',
+    text: 'await this.home.amend(this.chain);',
+    instead: 'void this.home.amend(this.chain).catch(() => {});',
+    tests: ['log/test/state-on-objects'],
+  },
+  {
+    rule: 'O5',
+    what: 'a deposed owner is told that it still has the state log',
+    file: 'log/src/state/chain-writer.ts',
+    text: 'this.context.records.commit([]);',
+    instead: 'Promise.resolve();',
+    tests: ['log/test/state-on-objects'],
+  },
+  {
     rule: 'O6',
     what: "a reader's cache outlasts a rewrite",
     file: 'log/src/reading/compacted-reader.ts',
