@@ -12,7 +12,7 @@ const MAX_ACTION_LENGTH = 500;
 const actSchema = z.object({ id: z.string(), at: z.int(), by: z.string(), action: z.string() });
 type Act = z.infer<typeof actSchema>;
 
-const actsRecord: RecordType<Act[]> = { name: 'operator acts', format: 1, schema: z.array(actSchema) };
+export const actsRecord: RecordType<Act[]> = { name: 'operator acts', format: 1, schema: z.array(actSchema) };
 
 /** Who is running this command, by its own account. */
 export function operatorName(): string {

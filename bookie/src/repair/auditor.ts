@@ -18,7 +18,7 @@ const auditSchema = z.object({
   nextLedgerId: z.int().optional(),
 });
 type Audit = z.infer<typeof auditSchema>;
-const auditRecord: RecordType<Audit> = {
+export const auditRecord: RecordType<Audit> = {
   name: 'audit',
   format: 1,
   schema: auditSchema,

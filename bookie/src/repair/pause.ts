@@ -11,7 +11,7 @@ export type RepairPause = z.infer<typeof pauseSchema>;
  * Repair is paused for as long as this exists. The first bookie to see `until` pass removes it, so clocks that
  * differ cannot make the bookies disagree. It is not part of the agenda, which an older build would rewrite without it.
  */
-const pauseRecord: RecordType<RepairPause> = { name: 'repair pause', format: 1, schema: pauseSchema };
+export const pauseRecord: RecordType<RepairPause> = { name: 'repair pause', format: 1, schema: pauseSchema };
 
 export function readRepairPause(records: Records): Promise<Versioned<RepairPause> | undefined> {
   return records.get(pauseRecord, REPAIR_PAUSE_PATH);

@@ -16,7 +16,7 @@ const usageSchema = z.record(z.string(), z.int().nonnegative());
 
 /** The bytes that each bundle of a namespace stores, by its number. They are filed only while its tenant has a cap. */
 export type Usage = z.infer<typeof usageSchema>;
-const usageRecord: RecordType<Usage> = { name: 'storage usage', format: 1, schema: usageSchema };
+export const usageRecord: RecordType<Usage> = { name: 'storage usage', format: 1, schema: usageSchema };
 
 function usagePath(tenant: string, namespace: string): string {
   return `${namespacePath({ tenant, namespace })}/usage`;

@@ -25,7 +25,7 @@ import { z } from 'zod';
 const NOT_FROM_BACKUP = /^\/(cluster|restore|(restorations|brokers)(\/.*)?)$/;
 const ATTEMPTS = 5;
 
-const restoreRecord: RecordType<{ backupTakenAt: number }> = {
+export const restoreRecord: RecordType<{ backupTakenAt: number }> = {
   name: 'restore',
   format: 1,
   schema: z.object({ backupTakenAt: z.number() }),

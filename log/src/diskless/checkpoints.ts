@@ -18,12 +18,12 @@ const floorSchema = z.object({
   /** Commits below this may be deleted. It is the checkpoint before, so that a broker a little behind needs none. */
   keptPosition: z.int().nonnegative(),
 });
-const floorRecord: RecordType<z.infer<typeof floorSchema>> = {
+export const floorRecord: RecordType<z.infer<typeof floorSchema>> = {
   name: 'diskless floor',
   format: 1,
   schema: floorSchema,
 };
-const partRecord: RecordType<string> = { name: 'diskless checkpoint', format: 1, schema: z.string() };
+export const partRecord: RecordType<string> = { name: 'diskless checkpoint', format: 1, schema: z.string() };
 
 /** It goes with the first commit, and is never deleted, so no other is ever taken for the first. */
 export const FIRST_FLOOR: Change = change.create(floorRecord, FLOOR_PATH, {
