@@ -40,13 +40,12 @@ export class ClusterNode {
   readonly toZooKeeper: FaultProxy[] = [];
   /** Each time that it ended unasked, or failed to stop cleanly. */
   readonly crashes: string[] = [];
-  /** What it has logged that no fault should cause. */
-  readonly alarms: string[] = [];
+  /** All that its runs have written. A process keeps only the end of its own. */
+  logs = '';
   private readonly ports = new Map<PortName, number>();
   private current: VarveProcess | undefined;
   private killed: VarveProcess | undefined;
   private stopped: VarveProcess | undefined;
-  private earlierLogs = '';
 
   private constructor(
     private readonly place: NodePlace,
@@ -78,9 +77,9 @@ export class ClusterNode {
     return this.current?.child.running ?? false;
   }
 
-  /** The end of what each of its runs has written. */
-  get logs(): string {
-    return this.earlierLogs + (this.current?.child.output ?? '');
+  /** What it has logged that no fault should cause. */
+  get alarms(): string[] {
+    return this.logs.match(ALARMING_LINES) ?? [];
   }
 
   get pulsarUrl(): string {
@@ -117,7 +116,6 @@ export class ClusterNode {
       security?.nodeArgs ?? [],
     ];
     const started = await VarveProcess.start([role, ...flags.flat(), ...args], this.options);
-    this.earlierLogs = this.logs;
     this.current = started;
     this.watch(started);
   }
@@ -164,8 +162,10 @@ export class ClusterNode {
 
   private watch(run: VarveProcess): void {
     const { logFile } = this.place;
-    if (logFile) run.child.follow((text) => appendFileSync(logFile, text));
-    run.child.follow((text) => this.alarms.push(...(text.match(ALARMING_LINES) ?? [])));
+    run.child.follow((text) => {
+      this.logs += text;
+      if (logFile) appendFileSync(logFile, text);
+    });
     void run.child.exited.then(({ code, signal }) => {
       if (run === this.killed || (run === this.stopped && code === 0)) return;
       const lastLine = run.child.output.trimEnd().split('\n').at(-1);

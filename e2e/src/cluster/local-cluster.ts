@@ -108,8 +108,7 @@ export class LocalCluster {
 
   /** Of a group in `public/default`, in a cluster with no security. */
   async coordinatorOf(group: string): Promise<ClusterNode> {
-    const asked = this.owners.find(({ running }) => running);
-    const client = await KafkaWireClient.connect(asked?.kafkaAddress ?? '');
+    const client = await KafkaWireClient.connect(this.runningOwner.kafkaAddress);
     const { host, port } = await client
       .call('findCoordinator', 3, { key: group })
       .finally(() => client.close());
