@@ -73,6 +73,8 @@ describe('HTTP', () => {
   };
   const filled = (template) => template.replace(/[:{](\w+)[}?]?/g, (_, name) => NAMES[name] ?? '1');
 
+  beforeAll(furnish);
+
   async function routesOfServer() {
     const routes = [];
     const addRoutes = (app) => {
@@ -104,7 +106,6 @@ describe('HTTP', () => {
   });
 
   test.each(RULES)('it takes "%s" to %s %s', async (right, method, template) => {
-    await furnish();
     const statusWith = async (token) => (await call(server, method, filled(template), { token })).status;
     for (const [kind, token] of Object.entries(BAD_TOKENS))
       expect(await statusWith(token), kind).toBe(right === 'open' ? 200 : 401);
@@ -112,8 +113,9 @@ describe('HTTP', () => {
     for (const role of ROLES.filter((each) => !has(each, right)))
       expect(await statusWith(signer.token(role)), role).toBe(403);
     for (const role of ROLES.filter((each) => has(each, right))) {
-      expect([401, 403, 500], role).not.toContain(await statusWith(signer.token(role)));
-      if (method !== 'GET') await furnish();
+      const status = await statusWith(signer.token(role));
+      expect([401, 403, 500], role).not.toContain(status);
+      if (method !== 'GET' && status < 400) await furnish();
     }
   });
 
