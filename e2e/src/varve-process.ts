@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { type Exit, eventually, TetheredProcess } from '@varve/testing';
 
-const VARVE = fileURLToPath(new URL('../../bin/varve.js', import.meta.url));
+export const VARVE = fileURLToPath(new URL('../../bin/varve.js', import.meta.url));
 
 export interface LaunchOptions {
   readonly env?: NodeJS.ProcessEnv;

@@ -1,11 +1,10 @@
-import { request } from 'node:http';
-import { text } from 'node:stream/consumers';
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { type Client, connect } from '@varve/client';
 import { freePort } from '@varve/testing';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Standalone } from '../src/standalone.ts';
+import { httpCalls } from './support/http-calls.ts';
 
 const METHODS = ['GET', 'PUT', 'POST', 'PATCH', 'DELETE'];
 const TOPICS = '/topics/persistent/public/default';
@@ -26,17 +25,9 @@ afterAll(async () => {
   await server.kill();
 });
 
-/** Sends the path as it is written, which `fetch` would not. */
 function call(method, path, body) {
   const sent = typeof body === 'string' ? body : JSON.stringify(body);
-  return new Promise((resolve, reject) => {
-    const options = { method, path: `/api/v1${path}`, agent: false };
-    const receive = async (response) => {
-      const answer = await text(response);
-      resolve({ status: response.statusCode, body: answer === '' ? undefined : JSON.parse(answer) });
-    };
-    request(server.httpUrl, options, receive).on('error', reject).end(sent);
-  });
+  return httpCalls(() => server.httpUrl)(method, `/api/v1${path}`, sent);
 }
 
 async function publish(topic, messages, options) {

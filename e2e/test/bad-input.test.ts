@@ -10,6 +10,7 @@ import { SeededRandom } from '@varve/runtime/simulated';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import type { Standalone } from '../src/standalone.ts';
 import { WireClient } from '../src/wire-client.ts';
+import { hex, sized, sizePrefix } from './support/bytes.ts';
 import {
   errorLines,
   frameOf,
@@ -46,16 +47,6 @@ afterEach(async () => {
 });
 
 afterAll(() => server.kill());
-
-const hex = (digits: string): Buffer => Buffer.from(digits.replaceAll(' ', ''), 'hex');
-
-function sizePrefix(size: number): Buffer {
-  const prefix = Buffer.alloc(4);
-  prefix.writeUInt32BE(size);
-  return prefix;
-}
-
-const sized = (bytes: Buffer): Buffer => Buffer.concat([sizePrefix(bytes.length), bytes]);
 
 /** The timers that close an idle connection are far longer, so they cannot be what passes such a test. */
 const PROMPTLY = { timeout: 8000 };

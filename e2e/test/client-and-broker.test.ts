@@ -2,7 +2,7 @@ import { type Admin, type Client, connect, createAdmin, schema } from '@varve/cl
 import { eventually } from '@varve/testing';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Standalone } from '../src/standalone.ts';
-import { keyed, newName, numbered, readAll, sorted, take, texts } from './client/stage.ts';
+import { keyed, newName, numbered, readAll, sorted, take, texts } from './support/messages.ts';
 
 // Our client against what only Varve's broker does or is set to do, so these never run against another broker.
 let server: Standalone;

@@ -5,7 +5,8 @@ import { eventually, startZooKeeper, TetheredProcess, temporaryDirectory } from 
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { pythonWithClient } from '../src/clients/python.ts';
 import { launchVarve } from '../src/varve-process.ts';
-import { clusterForTest, fingerprintOf, varve } from './support/cluster.ts';
+import { clusterForTest, varve } from './support/cluster.ts';
+import { fingerprintOf } from './support/fingerprint.ts';
 import { expectOneLine } from './support/run-to-end.ts';
 
 const CLIENT = fileURLToPath(new URL('../python/cluster.py', import.meta.url));
@@ -85,8 +86,7 @@ test('a producer is told that there are too few bookies, and goes on once there 
   const cluster = await clusterForTest({ zooKeeper, brokers: 1, bookies: 2 });
   const client = startClient('round-trip', cluster.serviceUrl, 'orders');
   const reason = 'an ensemble of 3 needs as many bookies, and 2 are running; start more';
-  await eventually(() => client.output.includes(reason), 'the client to be told').catch(() => undefined);
-  expect(client.output).toContain(reason);
+  await expect.poll(() => client.output, { timeout: 20_000 }).toContain(reason);
   expect(cluster.brokers[0].logs).toContain(reason);
   expect(cluster.brokers[0].logs).not.toContain('"stack"');
 

@@ -1,30 +1,22 @@
-import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { temporaryDirectory } from '@varve/testing';
 import { beforeAll, expect, test } from 'vitest';
-import { installVarve, REPOSITORY } from './support/installed-package.ts';
+import { installVarve } from './support/installed-package.ts';
 import { runToEnd } from './support/run-to-end.ts';
+import { expectToCompile, linkPackages } from './support/user-program.ts';
 
 let project: string;
 beforeAll(() => {
   project = installVarve();
-  mkdirSync(join(project, 'node_modules/@types'));
-  symlinkSync(join(REPOSITORY, 'node_modules/@types/node'), join(project, 'node_modules/@types/node'));
+  linkPackages(project, '@types/node');
 });
 
 /** Compiles a user's program against the installed package. It must end by itself, and leave no folder. */
 async function run(name, program) {
   const imports =
     "import { startStandalone } from 'varve';\nimport { connect, createAdmin } from 'varve/client';";
-  const compilerOptions = { strict: true, module: 'nodenext', target: 'es2022', types: ['node'] };
-  writeFileSync(join(project, `${name}.json`), JSON.stringify({ compilerOptions, files: [`${name}.ts`] }));
-  writeFileSync(join(project, `${name}.ts`), imports + program);
-  const compiler = join(REPOSITORY, 'node_modules/typescript/bin/tsc');
-  expect(await runToEnd([compiler, '-p', join(project, `${name}.json`)])).toEqual({
-    code: 0,
-    stdout: '',
-    stderr: '',
-  });
+  await expectToCompile(project, name, imports + program);
   const TMPDIR = temporaryDirectory();
   const outcome = await runToEnd([join(project, `${name}.js`)], { cwd: project, env: { TMPDIR } });
   expect(readdirSync(TMPDIR)).toEqual([]);

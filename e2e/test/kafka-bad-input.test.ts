@@ -16,6 +16,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { KafkaWireClient } from '../src/kafka-wire-client.ts';
 import { peakResidentMiB } from '../src/process-usage.ts';
 import type { Standalone } from '../src/standalone.ts';
+import { hex, sized } from './support/bytes.ts';
 import { KAFKA_SAMPLES } from './support/kafka-samples.ts';
 import { errorLines, startQuietStandalone, storedPayloads } from './support/wire-traffic.ts';
 
@@ -63,14 +64,6 @@ async function textsOf(name) {
     for (const { value } of recordsOf(batch, codec, 64 * MiB)) texts.push(String(value));
   }
   return texts;
-}
-
-const hex = (digits) => Buffer.from(digits.replaceAll(' ', ''), 'hex');
-
-function sized(bytes) {
-  const prefix = Buffer.alloc(4);
-  prefix.writeUInt32BE(bytes.length);
-  return Buffer.concat([prefix, bytes]);
 }
 
 /** The timer that closes an idle connection is far longer, so it cannot be what passes such a test. */

@@ -3,8 +3,8 @@ import { connect, createAdmin } from '@varve/client';
 import { startZooKeeper } from '@varve/testing';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { Standalone } from '../src/standalone.ts';
-import { numbered, take } from './client/stage.ts';
 import { clusterForTest } from './support/cluster.ts';
+import { numbered, take } from './support/messages.ts';
 
 const fileText = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
 const namesIn = (text) => new Set(text.match(/\b(varve|process)_[a-z_]+/g));

@@ -1,15 +1,9 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, normalize } from 'node:path';
 import { eventually, TetheredProcess } from '@varve/testing';
 import { beforeAll, expect, test } from 'vitest';
-import {
-  commandIn,
-  installVarve,
-  manifestIn,
-  productionPackages,
-  REPOSITORY,
-} from './support/installed-package.ts';
-import { runToEnd } from './support/run-to-end.ts';
+import { commandIn, installVarve, manifestIn, productionPackages } from './support/installed-package.ts';
+import { expectToCompile, linkPackages } from './support/user-program.ts';
 import { publish, storedTexts } from './support/wire-traffic.ts';
 
 const PLATFORMS = ['linux-x64', 'linux-arm64', 'darwin-x64+arm64'];
@@ -68,19 +62,12 @@ test('a dependency with an install script or native sources comes prebuilt for e
 test("the ledger API's types check with nothing installed but Node's", async () => {
   const declarations = readFileSync(join(project, 'node_modules/varve/dist/ledger.d.ts'), 'utf8');
   expect(declarations).not.toMatch(/\bfrom '|\bimport\(/);
-  mkdirSync(join(project, 'node_modules/@types'));
-  symlinkSync(join(REPOSITORY, 'node_modules/@types/node'), join(project, 'node_modules/@types/node'));
-  const compilerOptions = { strict: true, noEmit: true, module: 'nodenext', lib: ['es2023'], types: [] };
-  writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions, files: ['user.ts'] }));
-  writeFileSync(
-    join(project, 'user.ts'),
-    `import { connectLedgers, LedgerError } from 'varve/ledger';
+  linkPackages(project, '@types/node');
+  const source = `import { connectLedgers, LedgerError } from 'varve/ledger';
     const ledgers = await connectLedgers({ metadata: '' });
     for await (const { payload } of (await ledgers.open(1)).entries()) payload.toString('utf8');
     export const outcomeOf = (error: unknown) => error instanceof LedgerError && error.outcome;
     // @ts-expect-error
-    await (await ledgers.create()).append('text');`,
-  );
-  const compiler = join(REPOSITORY, 'node_modules/typescript/bin/tsc');
-  expect(await runToEnd([compiler, '-p', project])).toEqual({ code: 0, stdout: '', stderr: '' });
+    await (await ledgers.create()).append('text');`;
+  await expectToCompile(project, 'user', source, { noEmit: true, lib: ['es2023'], types: [] });
 });

@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect as connectTls } from 'node:tls';
 import { connectLedgers } from '@varve/cli/ledger';
@@ -17,6 +16,8 @@ import { LocalCluster } from '../src/cluster/local-cluster.ts';
 import { MEMBER_NAME, Security } from '../src/cluster/security.ts';
 import { Standalone } from '../src/standalone.ts';
 import { clusterForTest, showLogs, varve } from './support/cluster.ts';
+import { fileWith } from './support/file-with.ts';
+import { readAll, texts } from './support/messages.ts';
 import { expectOneLine } from './support/run-to-end.ts';
 
 const PATIENCE_MS = 60_000;
@@ -27,14 +28,8 @@ const [zooKeeper, security] = await Promise.all([startZooKeeper(), Security.crea
 afterAll(() => zooKeeper.stop());
 const tls = { ca: security.authority.root };
 
-function fileOf(text: string): string {
-  const path = join(temporaryDirectory(), 'file');
-  writeFileSync(path, text);
-  return path;
-}
-
 /** Publishes numbers one after another, until it is stopped. */
-async function count(url: string, topic: string) {
+async function keepPublishing(url: string, topic: string) {
   const client = await connect(url, { tls, onWarning() {} });
   const producer = await client.producer(topic, { sendTimeoutMs: Number.POSITIVE_INFINITY });
   const state = { confirmed: 0, stopped: false };
@@ -55,13 +50,10 @@ async function count(url: string, topic: string) {
   };
 }
 
-async function readAll(url: string, topic: string): Promise<string[]> {
+async function storedTexts(url: string, topic: string): Promise<string[]> {
   const client = await connect(url, { tls });
   onTestFinished(() => client.close());
-  const reader = await client.reader(topic);
-  const texts = [];
-  while (await reader.hasMessageAvailable()) texts.push(String((await reader.receive()).data));
-  return texts;
+  return texts(await readAll(await client.reader(topic)));
 }
 
 describe('a cluster with TLS, mutual authentication and a login, under traffic', async () => {
@@ -79,10 +71,10 @@ describe('a cluster with TLS, mutual authentication and a login, under traffic',
   afterAll(() => cluster.close());
   afterEach(({ task }) => void (task.result?.state === 'fail' && showLogs(cluster)));
   const [first] = cluster.brokers;
-  const direct = await count(first.pulsarUrl, 'direct');
+  const direct = await keepPublishing(first.pulsarUrl, 'direct');
   const second = await cluster.add('broker', { args: [...settings, '--proxy-port', String(proxyPort)] });
   const proxyUrl = second.process.detail('Proxy');
-  const proxied = await count(proxyUrl, 'proxied');
+  const proxied = await keepPublishing(proxyUrl, 'proxied');
   const goesOn = () => Promise.all([direct.goesOn(), proxied.goesOn()]);
   const tool = (...args) => varve(...args, '--metadata', cluster.metadataUrl);
   const repairIsDone = () =>
@@ -185,7 +177,7 @@ describe('a cluster with TLS, mutual authentication and a login, under traffic',
   });
 
   test('a server or a tool with a wrong login, or none, stops and says so', async () => {
-    const wrong = ['--metadata-auth-file', fileOf('varve:not-the-password')];
+    const wrong = ['--metadata-auth-file', fileWith('varve:not-the-password')];
     const bookie = ['bookie', '--data-dir', temporaryDirectory(), '--bookie-port', '0', ...FREE_PORTS];
     const [none, ...refused] = await Promise.all([
       tool('broker', '--pulsar-port', '0', '--kafka-port', '0', ...FREE_PORTS),
@@ -198,7 +190,7 @@ describe('a cluster with TLS, mutual authentication and a login, under traffic',
   });
 
   test('a second password is let in while all runs on', async () => {
-    const both = fileOf(`varve:${security.password}\nvarve:next`);
+    const both = fileWith(`varve:${security.password}\nvarve:next`);
     const closed = await tool('metadata', 'close', '--metadata-auth-file', both);
     expect(closed).toMatchObject({ code: 0, stdout: expect.stringMatching(/^Closed \d\d+ nodes/) });
     const status = await tool('cluster', 'status', ...security.toolArgs.slice(0, -1), both);
@@ -215,8 +207,8 @@ describe('a cluster with TLS, mutual authentication and a login, under traffic',
     await repairIsDone();
     // Only the bookie that was wiped and one other are left.
     await cluster.bookies[2].kill();
-    expect(await readAll(second.pulsarUrl, 'direct')).toEqual(confirmed);
-    expect(await readAll(proxyUrl, 'proxied')).toEqual(throughProxy);
+    expect(await storedTexts(second.pulsarUrl, 'direct')).toEqual(confirmed);
+    expect(await storedTexts(proxyUrl, 'proxied')).toEqual(throughProxy);
     expect(cluster.crashes).toEqual([]);
   });
 
@@ -229,7 +221,7 @@ describe('a cluster with TLS, mutual authentication and a login, under traffic',
 });
 
 test('a cluster that takes tokens warns of its other doors, and closes its metadata once given a login', async () => {
-  const args = ['--token-secret', fileOf('s'.repeat(40))];
+  const args = ['--token-secret', fileWith('s'.repeat(40))];
   const cluster = await clusterForTest({ zooKeeper: [zooKeeper], brokers: 1, bookies: 0, broker: { args } });
   const [open] = cluster.brokers;
   expect(open.logs).toMatch(/anyone who can reach the gRPC port.*anyone who can reach ZooKeeper/s);

@@ -1,8 +1,8 @@
 import { eventually, freePort } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
-import { take } from '../client/stage.ts';
 import { fileWith } from '../support/file-with.ts';
-import { numbers, useTerminal } from './terminal.ts';
+import { numbered, take } from '../support/messages.ts';
+import { useTerminal } from './terminal.ts';
 
 const varve = useTerminal();
 
@@ -61,7 +61,7 @@ describe.concurrent('the command', () => {
   });
 
   test('truncates, terminates and shows a topic', async () => {
-    await varve.publish('log', numbers(10));
+    await varve.publish('log', numbered(10));
     await varve.admin.subscriptions.create('log', 'audit', { from: 'earliest' });
     expect(await varve.ok('topic truncate log --before 4')).toBe('log now starts at offset 4\n');
     expect(await varve.json('topic terminate log')).toEqual({ endOffsets: [10] });
@@ -69,7 +69,7 @@ describe.concurrent('the command', () => {
   });
 
   test('shows lag, and moves a subscription', async () => {
-    await varve.publish('jobs', [...numbers(9), '\u001b[2J']);
+    await varve.publish('jobs', [...numbered(9), '\u001b[2J']);
     expect(await varve.ok('subscription create jobs s --from 2')).toMatch(/lag of 8 messages/);
     expect(await varve.json('subscription skip jobs s --count 3')).toMatchObject({ lag: 5 });
     expect(await varve.ok('subscription skip jobs s --to 8')).toMatch(/lag of 2 messages/);
@@ -116,7 +116,7 @@ describe.concurrent('the command', () => {
   test('explains which Key_Shared consumer holds which key, and for how long', async () => {
     const join = (name) => varve.client.consumer('held', { subscription: 's', type: 'keyShared', name });
     await using producer = await varve.client.producer('held');
-    const sendKeys = () => producer.sendAll(numbers(40).map((value) => ({ value, key: `k${value}` })));
+    const sendKeys = () => producer.sendAll(numbered(40).map((value) => ({ value, key: `k${value}` })));
     await using sleeper = await join('sleeper');
     await sendKeys();
     await take(sleeper, 40);

@@ -1,7 +1,8 @@
 import { eventually } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
 import { fileWith } from '../support/file-with.ts';
-import { numbers, useTerminal } from './terminal.ts';
+import { numbered } from '../support/messages.ts';
+import { useTerminal } from './terminal.ts';
 
 const varve = useTerminal();
 const pairs = (messages) => messages.map(({ key, value }) => [key, value]);
@@ -104,7 +105,7 @@ describe.concurrent('consume', () => {
   test('starts at an offset inside a batch, and refuses one past the end', async () => {
     await varve.publish(
       'batch',
-      numbers(10).map((value) => ({ value, key: `k${value}` })),
+      numbered(10).map((value) => ({ value, key: `k${value}` })),
     );
     expect(await varve.ok('consume batch --from 7 --count 2 --offsets --keys')).toBe('7\tk7\t7\n8\tk8\t8\n');
     await varve.fails('consume batch --from 11', 1, /offset 11 is past the end .* which is 10/);
@@ -149,7 +150,7 @@ describe.concurrent('consume', () => {
   });
 
   test('with a subscription, acknowledges exactly what it printed', async () => {
-    await varve.publish('work', numbers(5));
+    await varve.publish('work', numbered(5));
     const consume = 'consume work --subscription s --type keyShared --offsets';
     expect(await varve.ok(`${consume} --from-beginning --count 2`)).toBe('0\t0\n1\t1\n');
     expect(await varve.ok(`${consume} --exit-at-end`)).toBe('2\t2\n3\t3\n4\t4\n');

@@ -1,13 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { join } from 'node:path';
 import { connect, createAdmin } from '@varve/client';
 import { eventually } from '@varve/testing';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { Standalone } from '../../src/standalone.ts';
-import { REPOSITORY } from '../support/installed-package.ts';
-
-const VARVE = join(REPOSITORY, 'bin/varve.js');
+import { VARVE } from '../../src/varve-process.ts';
 
 /** The built command, while it runs. */
 class Run {
@@ -99,5 +96,3 @@ export function useTerminal() {
   });
   return terminal;
 }
-
-export const numbers = (count) => Array.from({ length: count }, (_, index) => String(index));

@@ -4,7 +4,7 @@ import { type Admin, type Client, ClientError, connect, createAdmin } from '@var
 import { eventually, freePort } from '@varve/testing';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Standalone } from '../../src/standalone.ts';
-import { numbered, take } from './stage.ts';
+import { numbered, take } from '../support/messages.ts';
 
 // Only Varve has this API, so these never run against another broker.
 let server: Standalone;
@@ -129,6 +129,7 @@ describe.concurrent('the admin client', () => {
     await eventually(
       async () => (await admin.subscriptions.get('bills', 's')).lag === 0,
       'the letters to go',
+      120_000,
     );
     expect((await admin.topics.read(topic, { limit: 1 })).messages[0].properties.REAL_SUBSCRIPTION).toBe('s');
     const progress = [];

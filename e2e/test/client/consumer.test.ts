@@ -1,17 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { eventually } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
-import {
-  expectNothingMore,
-  keyed,
-  newName,
-  newTopic,
-  numbered,
-  sorted,
-  take,
-  texts,
-  useStage,
-} from './stage.ts';
+import { keyed, newName, newTopic, numbered, sorted, take, texts } from '../support/messages.ts';
+import { expectNothingMore, useStage } from './stage.ts';
 
 const stage = useStage();
 const UNBATCHED = { batching: false };

@@ -1,7 +1,8 @@
 import { schema } from '@varve/client';
 import { eventually } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
-import { expectNothingMore, keyed, newTopic, numbered, take, texts, useStage } from './stage.ts';
+import { keyed, newTopic, numbered, take, texts } from '../support/messages.ts';
+import { expectNothingMore, useStage } from './stage.ts';
 
 const stage = useStage();
 const backoff = { firstMs: 5, longestMs: 20 };

@@ -1,10 +1,12 @@
-import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { installClient } from '../../src/installed-client.ts';
-import { manifestIn, REPOSITORY } from '../support/installed-package.ts';
+import { manifestIn } from '../support/installed-package.ts';
+import { newTopic } from '../support/messages.ts';
 import { runToEnd } from '../support/run-to-end.ts';
-import { newTopic, useStage } from './stage.ts';
+import { expectToCompile, linkPackages } from '../support/user-program.ts';
+import { useStage } from './stage.ts';
 
 const PROGRAM = `
 import { connect, MessageId, SendError, schema } from '@varve/client';
@@ -48,15 +50,8 @@ test('the tarball installs alone, with no script and nothing native', () => {
 });
 
 test('a program type-checks against it, runs, and ends by itself', async () => {
-  mkdirSync(join(project, 'node_modules/@types'));
-  for (const name of ['@types/node', 'zod']) {
-    symlinkSync(join(REPOSITORY, 'node_modules', name), join(project, 'node_modules', name));
-  }
-  const compilerOptions = { strict: true, module: 'nodenext', target: 'es2022', types: ['node'] };
-  writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions, files: ['user.ts'] }));
-  writeFileSync(join(project, 'user.ts'), PROGRAM);
-  const compiler = join(REPOSITORY, 'node_modules/typescript/bin/tsc');
-  expect(await runToEnd([compiler, '-p', project])).toEqual({ code: 0, stdout: '', stderr: '' });
+  linkPackages(project, '@types/node', 'zod');
+  await expectToCompile(project, 'user', PROGRAM);
 
   const lines = ['none', 'lz4', 'zlib', 'zstd', 'snappy'].map((codec) => `${codec} 2.5 0 not-written\n`);
   const outcome = await runToEnd([join(project, 'user.js'), stage.pulsarUrl, newTopic()]);

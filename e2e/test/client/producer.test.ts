@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { SendError } from '@varve/client';
 import { eventually } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
-import { newName, newTopic, numbered, sorted, take, texts, useStage } from './stage.ts';
+import { newName, newTopic, numbered, sorted, take, texts } from '../support/messages.ts';
+import { isForeignBroker, useStage } from './stage.ts';
 
 const stage = useStage();
 const entriesOf = (ids) => new Set(ids.map(({ ledgerId, entryId }) => `${ledgerId}:${entryId}`)).size;
@@ -125,8 +126,11 @@ describe.concurrent('sending', () => {
   test('a delayed message lets later ones pass, and comes no sooner than asked', async () => {
     const topic = newTopic();
     await using consumer = await stage.subscribe(topic, { type: 'shared' });
+    const dueAt = Date.now() + 2500;
     await stage.publish(topic, [{ value: 'later', deliverAfterMs: 2500 }, { value: 'now' }]);
     expect(texts(await take(consumer, 2))).toEqual(['now', 'later']);
+    // Apache Pulsar may be early by a tick of its timer.
+    expect(Date.now()).toBeGreaterThanOrEqual(isForeignBroker ? dueAt - 1000 : dueAt);
   });
 
   test('closing flushes, and refuses later sends', async () => {

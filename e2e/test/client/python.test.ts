@@ -7,7 +7,8 @@ import { TetheredProcess, temporaryDirectory } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { pythonWithClient } from '../../src/clients/python.ts';
-import { expectNothingMore, numbered, take, useStage } from './stage.ts';
+import { numbered, take } from '../support/messages.ts';
+import { expectNothingMore, useStage } from './stage.ts';
 
 const PEER = fileURLToPath(new URL('../../python/client_peer.py', import.meta.url));
 const CODECS = { none: 'NONE', lz4: 'LZ4', zlib: 'ZLib', zstd: 'ZSTD', snappy: 'SNAPPY' };

@@ -2,7 +2,8 @@ import { MessageId, schema } from '@varve/client';
 import { eventually } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { newTopic, numbered, readAll, sorted, take, texts, useStage } from './stage.ts';
+import { newTopic, numbered, readAll, sorted, take, texts } from '../support/messages.ts';
+import { useStage } from './stage.ts';
 
 const stage = useStage();
 

@@ -1,16 +1,7 @@
 import { eventually } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
-import {
-  expectNothingMore,
-  isForeignBroker,
-  keyed,
-  newTopic,
-  numbered,
-  readAll,
-  take,
-  texts,
-  useStage,
-} from './stage.ts';
+import { keyed, newTopic, numbered, readAll, take, texts } from '../support/messages.ts';
+import { expectNothingMore, isForeignBroker, useStage } from './stage.ts';
 
 const stage = useStage();
 

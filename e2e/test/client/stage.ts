@@ -1,14 +1,14 @@
-import { randomUUID } from 'node:crypto';
 import { connect } from '@varve/client';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { Standalone } from '../../src/standalone.ts';
+import { newName, newTopic, readAll, take, texts } from '../support/messages.ts';
 
 const { VARVE_TEST_PULSAR_URL, VARVE_TEST_HTTP_URL } = process.env;
 
 /** The suites run against the broker at these URLs, if they are set, and otherwise each starts its own. */
 export const isForeignBroker = Boolean(VARVE_TEST_PULSAR_URL);
 
-export class Stage {
+class Stage {
   server;
   pulsarUrl = VARVE_TEST_PULSAR_URL;
   httpUrl = VARVE_TEST_HTTP_URL;
@@ -99,29 +99,6 @@ export function useStage() {
   beforeAll(() => stage.start());
   afterAll(() => stage.stop());
   return stage;
-}
-
-export const newName = () => `t${randomUUID().slice(0, 13)}`;
-export const newTopic = (namespace = 'public/default') => `persistent://${namespace}/${newName()}`;
-export const numbered = (count, first = 0) =>
-  Array.from({ length: count }, (_, index) => String(first + index));
-export const keyed = (count, keys) => numbered(count).map((value) => ({ value, key: `k${value % keys}` }));
-export const texts = (messages) => messages.map(({ data }) => data.toString());
-export const sorted = (numbers) => [...numbers].sort((a, b) => a - b);
-
-export async function take(source, count) {
-  const messages = [];
-  const signal = AbortSignal.timeout(20_000);
-  while (messages.length < count) {
-    messages.push(...(await source.receiveBatch({ maxMessages: count - messages.length, signal })));
-  }
-  return messages;
-}
-
-export async function readAll(reader) {
-  const messages = [];
-  while (await reader.hasMessageAvailable()) messages.push(await reader.receive());
-  return messages;
 }
 
 /** Shows that nothing else is due, by sending one more message and seeing it come next. */

@@ -11,13 +11,13 @@ import { Security } from '../../src/cluster/security.ts';
 import { KafkaWireClient } from '../../src/kafka-wire-client.ts';
 import { Standalone } from '../../src/standalone.ts';
 import { signingInput, TokenSigner } from '../../src/token-signer.ts';
+import { VARVE } from '../../src/varve-process.ts';
 import { fileWith } from '../support/file-with.ts';
-import { REPOSITORY } from '../support/installed-package.ts';
 import { KAFKA_SAMPLES } from '../support/kafka-samples.ts';
 import { expectOneLine, runToEnd } from '../support/run-to-end.ts';
 import { call, findingsOf, knock, logOf, serverForTest, signIn } from './scene.ts';
 
-const varve = (args, env) => runToEnd([join(REPOSITORY, 'bin/varve.js'), ...args], { env });
+const varve = (args, env) => runToEnd([VARVE, ...args], { env });
 const standalone = () => [
   'standalone',
   '--data-dir',
@@ -364,7 +364,7 @@ test('logs who destroyed what, and no secret, even at the debug level', async ()
     { ...byRoot, msg: `CreatePartitions ${topic}` },
     { ...byRoot, msg: `DeleteTopics ${topic}` },
   ]);
-  const written = server.process.child.output + answers.join();
+  const written = server.output + answers.join();
   for (const each of [secret, ...[root, clerk, expired].map((token) => token.split('.')[2])])
     expect(written).not.toContain(each);
 });

@@ -1,16 +1,15 @@
-import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
 import { type ClusterOptions, LocalCluster } from '../../src/cluster/local-cluster.ts';
+import { VARVE } from '../../src/varve-process.ts';
 import { type Outcome, runToEnd } from './run-to-end.ts';
 
-const VARVE = fileURLToPath(new URL('../../../bin/varve.js', import.meta.url));
+/** A decommission or a restore takes as long as the cluster does. */
+const COMMAND_PATIENCE_MS = 180_000;
 const SHOWN_CHARACTERS = 2500;
 
 export function varve(...args: string[]): Promise<Outcome> {
-  return runToEnd([VARVE, ...args]);
+  return runToEnd([VARVE, ...args], { timeout: COMMAND_PATIENCE_MS });
 }
 
 /** Where the running test's servers write their whole logs, if `VARVE_TEST_LOGS` names a directory. */
@@ -32,16 +31,4 @@ export async function clusterForTest(options: ClusterOptions): Promise<LocalClus
 
 export function showLogs({ nodes }: LocalCluster): void {
   for (const { name, logs } of nodes) console.error(`${name} wrote:\n${logs.slice(-SHOWN_CHARACTERS)}`);
-}
-
-/** A hash of each file below the directory, by path, but for those of its locks. */
-export function fingerprintOf(directory: string): Record<string, string> {
-  const files = readdirSync(directory, { recursive: true, withFileTypes: true }).filter((entry) =>
-    entry.isFile(),
-  );
-  const paths = files
-    .map(({ parentPath, name }) => join(parentPath, name))
-    .filter((path) => !path.includes('/lock/'));
-  const hashOf = (path: string): string => createHash('sha1').update(readFileSync(path)).digest('hex');
-  return Object.fromEntries(paths.map((path) => [path, hashOf(path)]));
 }

@@ -11,14 +11,18 @@ export interface Outcome {
 /** Runs a Node program that should end by itself, and keeps its two streams apart. */
 export function runToEnd(
   args: readonly string[],
-  { input, ...options }: Pick<ExecFileOptions, 'cwd' | 'env'> & { input?: string } = {},
+  {
+    input,
+    timeout = 30_000,
+    ...options
+  }: Pick<ExecFileOptions, 'cwd' | 'env' | 'timeout'> & { input?: string } = {},
 ): Promise<Outcome> {
   const env = { ...process.env, ...options.env };
   return new Promise((resolve) => {
     const child = execFile(
       process.execPath,
       args,
-      { ...options, env, timeout: 30_000, killSignal: 'SIGKILL' },
+      { ...options, env, timeout, killSignal: 'SIGKILL' },
       (_, stdout, stderr) => resolve({ code: child.exitCode, stdout, stderr }),
     );
     if (input !== undefined) child.stdin?.end(input);

@@ -1,21 +1,15 @@
 import { readdirSync } from 'node:fs';
 import { connect, createAdmin } from '@varve/client';
 import { ERRORS, encodeRecordBatch } from '@varve/protocol/kafka';
-import {
-  eventually,
-  HttpFaultProxy,
-  kcatProgram,
-  lastingPort,
-  S3Server,
-  startZooKeeperEnsemble,
-  TetheredProcess,
-} from '@varve/testing';
+import { MiB } from '@varve/runtime';
+import { eventually, HttpFaultProxy, lastingPort, S3Server, startZooKeeperEnsemble } from '@varve/testing';
 import { afterAll, afterEach, describe, expect, test } from 'vitest';
 import { trySubscriptions, ZonedPeer } from '../../src/clients/zoned-peer.ts';
 import { LocalCluster } from '../../src/cluster/local-cluster.ts';
 import { KafkaWireClient } from '../../src/kafka-wire-client.ts';
 import { Standalone } from '../../src/standalone.ts';
 import { showLogs, varve } from '../support/cluster.ts';
+import { runKcat } from '../support/kcat.ts';
 
 const ZONES = ['a', 'b', 'c'];
 const KAFKA_KINDS = ['java', 'librdkafka', 'kafkajs'];
@@ -23,9 +17,11 @@ const DISKLESS = { 'storage.class': 'diskless' };
 const SLOW_DOWN = { status: 503, body: '<Error><Code>SlowDown</Code><Message>Not now</Message></Error>' };
 const SHORT_WAIT_MS = 500;
 const LONG_WAIT_MS = 25_000;
+/** A broker holds no fetch for longer. */
+const LONGEST_WAIT_MS = 60_000;
 const PATIENCE_MS = 90_000;
 
-const [s3, zooKeeper, kcat] = await Promise.all([S3Server.start(), startZooKeeperEnsemble(1), kcatProgram()]);
+const [s3, zooKeeper] = await Promise.all([S3Server.start(), startZooKeeperEnsemble(1)]);
 const bucket = await HttpFaultProxy.start(s3.port);
 const proxyPort = await lastingPort();
 const env = s3.environment(bucket.port);
@@ -97,6 +93,22 @@ async function produceAt(broker, name, text) {
   const partitions = [{ index: 0, records: encodeRecordBatch([record]) }];
   const request = { acks: -1, timeoutMs: PATIENCE_MS, topics: [{ name, partitions }] };
   return (await kafkaCall(broker, 'produce', 11, request)).topics[0].partitions[0].errorCode;
+}
+
+/**
+ * Starts a long fetch, and a shorter one that wants more than will come. Unless a record wakes it, the first loses.
+ * `winner` resolves to the first one's records if it ends first.
+ */
+async function raceFetches({ kafkaAddress }, name, fetchOffset) {
+  const clients = [await KafkaWireClient.connect(kafkaAddress), await KafkaWireClient.connect(kafkaAddress)];
+  const topics = [{ name, partitions: [{ index: 0, fetchOffset, maxBytes: MiB }] }];
+  const woken = clients[0].call('fetch', 12, { maxWaitMs: LONGEST_WAIT_MS, minBytes: 1, topics });
+  const expired = clients[1].call('fetch', 12, { maxWaitMs: LONGEST_WAIT_MS - 5000, minBytes: MiB, topics });
+  const winner = Promise.race([
+    woken.then((response) => String(response.topics[0].partitions[0].records)),
+    expired.then(() => 'the shorter fetch ran out first'),
+  ]);
+  return { winner: winner.finally(() => Promise.all(clients.map((client) => client.close()))) };
 }
 
 /** Clients of each kind on one topic, given the zones in turn. */
@@ -185,9 +197,12 @@ describe.concurrent('while all is well', () => {
     const crowd = await crowdOn('shared', KAFKA_KINDS, LONG_WAIT_MS);
     await crowd.say('hello');
     for (const broker of cluster.brokers.slice(0, 2)) {
-      const beganAtMs = performance.now();
+      const fetchOffset = crowd.peers[0].read.length;
+      const races = await Promise.all(
+        cluster.brokers.map((each) => raceFetches(each, 'shared', fetchOffset)),
+      );
       await crowd.say('wake', broker);
-      expect(performance.now() - beganAtMs).toBeLessThan(LONG_WAIT_MS / 2);
+      for (const { winner } of races) expect(await winner).toContain('wake');
     }
 
     await crowd.say('go');
@@ -272,9 +287,7 @@ describe.concurrent('while all is well', () => {
     await server.kill();
     await server.restart();
     expect(await produceAt(server, 'alone', 'two')).toBe(0);
-    const reader = new TetheredProcess(kcat, ['-b', server.kafkaAddress, '-C', '-t', 'alone', '-e', '-q']);
-    await reader.exited;
-    expect(reader.output).toBe('one\ntwo\n');
+    expect(await runKcat(server.kafkaAddress, '-Ceq', '-t', 'alone')).toBe('one\ntwo\n');
   });
 
   test('a broker with no object store refuses the class, with the remedy', async ({ onTestFinished }) => {
@@ -289,9 +302,9 @@ test('a consumer with only a rack is referred to its zone, and a misplaced clien
   const zone = zoneOf(await guestOf('shared'));
   const consume = async (...settings) => {
     const flags = settings.flatMap((setting) => ['-X', setting]);
-    const reader = new TetheredProcess(kcat, ['-b', cluster.kafkaServers, '-Ceq', '-t', 'shared', ...flags]);
-    await reader.exited;
-    expect(reader.output).toMatch(/^hello\n.*\nend\n$/s);
+    expect(await runKcat(cluster.kafkaServers, '-Ceq', '-t', 'shared', ...flags)).toMatch(
+      /^hello\n.*\nend\n$/s,
+    );
   };
   await consume(`client.rack=${zone}`);
   expect(await crossed('out')).toBe(0);
@@ -299,8 +312,15 @@ test('a consumer with only a rack is referred to its zone, and a misplaced clien
   expect(await crossed('out')).toBeGreaterThan(0);
 
   expect(await crossed('in')).toBe(0);
-  const writer = ['-b', cluster.kafkaServers, '-P', '-t', 'shared', '-X', 'client.id=zone=nowhere'];
-  await new TetheredProcess(kcat, [...writer, import.meta.filename]).exited;
+  await runKcat(
+    cluster.kafkaServers,
+    '-P',
+    '-t',
+    'shared',
+    '-X',
+    'client.id=zone=nowhere',
+    import.meta.filename,
+  );
   expect(await crossed('in')).toBeGreaterThan(0);
 });
 

@@ -6,18 +6,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, createAdmin } from '@varve/client';
 import { KiB } from '@varve/runtime';
 import { S3Store } from '@varve/runtime/s3';
-import {
-  eventually,
-  HttpFaultProxy,
-  kcatProgram,
-  S3Server,
-  TetheredProcess,
-  temporaryDirectory,
-} from '@varve/testing';
+import { eventually, HttpFaultProxy, S3Server, temporaryDirectory } from '@varve/testing';
 import { afterAll, describe, expect, test } from 'vitest';
 import { Standalone } from '../../src/standalone.ts';
 import { launchVarve } from '../../src/varve-process.ts';
 import { fileWith } from '../support/file-with.ts';
+import { runKcat } from '../support/kcat.ts';
 
 const AT_ONCE = { 'storage.class': 'tiered', 'local.retention.ms': 0, 'segment.ms': '1s' };
 const SLOW_DOWN = { status: 503, body: '<Error><Code>SlowDown</Code><Message>Not now</Message></Error>' };
@@ -25,7 +19,7 @@ const BATCH_BY_BATCH = ['-X', 'batch.num.messages=16', '-X', 'max.in.flight=1'];
 const OUTAGE_MS = 20_000;
 const PATIENCE_MS = 90_000;
 
-const [s3, kcat] = await Promise.all([S3Server.start(), kcatProgram()]);
+const s3 = await S3Server.start();
 afterAll(() => s3.stop());
 
 const valuesOf = (from, to, bytes = 100) =>
@@ -84,8 +78,7 @@ async function stage(
     },
     async publishAsKafka(topic, values, flags) {
       const lines = fileWith(`${values.join('\n')}\n`);
-      await new TetheredProcess(kcat, ['-b', server.kafkaAddress, '-P', '-t', topic, ...flags, '-l', lines])
-        .exited;
+      await runKcat(server.kafkaAddress, '-P', '-t', topic, ...flags, '-l', lines);
     },
     async read(topic, count) {
       await using reader = await client.reader(topic);
@@ -94,10 +87,7 @@ async function stage(
       return values;
     },
     async readAsKafka(topic) {
-      const { output } = await outcomeOf(
-        new TetheredProcess(kcat, ['-b', server.kafkaAddress, '-C', '-t', topic, '-e', '-q']),
-      );
-      return output.trimEnd().split('\n');
+      return (await runKcat(server.kafkaAddress, '-Ceq', '-t', topic)).trimEnd().split('\n');
     },
   };
 }

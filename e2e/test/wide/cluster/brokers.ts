@@ -3,7 +3,7 @@ import { KiB } from '@varve/runtime';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { countDuplicates } from '../../../src/traffic/checker.ts';
 import { eventsOf } from '../../../src/traffic/history.ts';
-import { take } from '../../client/stage.ts';
+import { take } from '../../support/messages.ts';
 import { clients, patiently, SMALL_SEGMENTS, Stage } from './stage.ts';
 
 /** Murmur3 takes four bytes at a time. Characters of each width in UTF-8 end keys that leave each length of tail. */

@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { PATIENCE_MS } from '../../../src/traffic/actor.ts';
+import { zonesSending } from '../../support/zones-sending.ts';
 import { bookiesOf, patiently, Stage } from './stage.ts';
 
 const CAP_MIB_BY_ZONE = { a: 64, b: 192, c: 512 };
@@ -13,14 +14,8 @@ async function writeLedger(ledgers, texts) {
 }
 
 /** The zones of the bookies that send `text` to anyone while `read` runs. */
-async function zonesSending({ bookies }, text, read) {
-  const zones = new Set();
-  for (const { inbound, options } of bookies) {
-    inbound.get('bookie').tamperWithReplies((chunk) => {
-      if (chunk.includes(text)) zones.add(options.zone);
-      return chunk;
-    });
-  }
+async function zonesSendingDuring({ bookies }, text, read) {
+  const zones = zonesSending(bookies, 'bookie', text);
   await read();
   return [...zones];
 }
@@ -61,7 +56,7 @@ describe('with a bookie of a different size in each of three zones', () => {
     const ledgerId = await writeLedger(await stage.connect(), ['the one entry']);
     for (const zone of ZONES) {
       const reader = await (await stage.connect({ zone })).open(ledgerId);
-      const senders = () => zonesSending(stage.cluster, 'the one entry', () => reader.read(0));
+      const senders = () => zonesSendingDuring(stage.cluster, 'the one entry', () => reader.read(0));
       await expect.poll(senders, { timeout: 10_000 }).toEqual([zone]);
     }
   });
@@ -75,7 +70,7 @@ describe('with a bookie of a different size in each of three zones', () => {
       const topic = `archive${++attempts}`;
       await traffic.publish(topic, 100, { bytes: 1000, perSecond: 200 });
       const read = () => traffic.read(topic, pulsarUrl).reach('received', 100);
-      return zonesSending(cluster, `${topic}-producer`, read);
+      return zonesSendingDuring(cluster, `${topic}-producer`, read);
     };
     await expect.poll(senders, { timeout: PATIENCE_MS }).toEqual(['a']);
     await traffic.stopAll();

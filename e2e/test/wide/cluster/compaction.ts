@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, createAdmin } from '@varve/client';
-import { kcatProgram, S3Server, TetheredProcess } from '@varve/testing';
+import { S3Server } from '@varve/testing';
 import { expect, onTestFinished, test } from 'vitest';
+import { runKcat } from '../../support/kcat.ts';
+import { readAll } from '../../support/messages.ts';
 import { patiently, Stage } from './stage.ts';
 
 const KEYS = 5000;
@@ -23,7 +25,7 @@ const written = [
 const live = keys.filter((key, number) => !isDeleted(key, number)).map((key) => `${key} second`);
 
 test('5,000 keys, compacted while their owner is killed again and again, read as just the live ones', async () => {
-  const [s3, kcat] = await Promise.all([S3Server.start(), kcatProgram()]);
+  const s3 = await S3Server.start();
   onTestFinished(() => s3.stop());
   const broker = { args: ['--object-store', `s3://${s3.bucket}`], env: s3.environment(s3.port) };
   const { cluster } = await Stage.start({ brokers: 2, broker });
@@ -56,28 +58,8 @@ test('5,000 keys, compacted while their owner is killed again and again, read as
     }, `${topic} to be compacted`);
 
     await using reader = await client.reader(topic);
-    const throughPulsar = [];
-    while (await reader.hasMessageAvailable()) {
-      const { key, value } = await reader.receive();
-      throughPulsar.push(`${key} ${value}`);
-    }
-    expect(throughPulsar).toEqual(live);
-    const consuming = new TetheredProcess(kcat, [
-      '-b',
-      cluster.kafkaServers,
-      '-C',
-      '-t',
-      topic,
-      '-e',
-      '-q',
-      '-K',
-      ' ',
-    ]);
-    let throughKafka = '';
-    consuming.follow((text) => {
-      throughKafka += text;
-    });
-    await consuming.exited;
+    expect((await readAll(reader)).map(({ key, value }) => `${key} ${value}`)).toEqual(live);
+    const throughKafka = await runKcat(cluster.kafkaServers, '-Ceq', '-t', topic, '-K', ' ');
     expect(throughKafka.trimEnd().split('\n')).toEqual(live);
   }
   for (const kind of ['ledgers', 'objects'])

@@ -1,8 +1,7 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { kcatProgram, TetheredProcess, temporaryDirectory } from '@varve/testing';
 import { afterAll, describe, expect, test } from 'vitest';
 import { GRANTED_ROLE, KafkaServers, OTHER_NAMESPACE } from '../../../src/clients/kafka/servers.ts';
+import { fileWith } from '../../support/file-with.ts';
+import { runKcat } from '../../support/kcat.ts';
 
 // Debian's kcat has an old librdkafka, which quietly gives up a feature unless exact old API versions are offered.
 
@@ -10,25 +9,13 @@ const CODECS = ['gzip', 'snappy', 'lz4', 'zstd'];
 const TO_THE_END = ['-e', '-q', '-X', 'fetch.wait.max.ms=50'];
 
 const servers = new KafkaServers();
-const [program, address] = await Promise.all([kcatProgram(), servers.shared()]);
+const address = await servers.shared();
 afterAll(() => servers.close());
 
-/** Resolves to what it printed, and rejects with that if it fails. A later `-b` replaces the first. */
-async function kcat(...args: string[]): Promise<string> {
-  const child = new TetheredProcess(program, ['-b', address, ...args]);
-  let printed = '';
-  child.follow((text) => {
-    printed += text;
-  });
-  const { code } = await child.exited;
-  if (code === 0) return printed;
-  throw new Error(`kcat ${args.join(' ')} ended with ${code}:\n${printed}`);
-}
+const kcat = (...args: string[]) => runKcat(address, ...args);
 
 function produce(topic: string, lines: string, ...args: string[]): Promise<string> {
-  const file = join(temporaryDirectory(), 'lines');
-  writeFileSync(file, lines);
-  return kcat('-P', '-t', topic, ...args, '-l', file);
+  return kcat('-P', '-t', topic, ...args, '-l', fileWith(lines));
 }
 
 function consume(topic: string, ...args: string[]): Promise<string> {

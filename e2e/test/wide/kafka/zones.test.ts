@@ -6,21 +6,10 @@ import type { ClusterNode } from '../../../src/cluster/cluster-node.ts';
 import { KafkaWireClient } from '../../../src/kafka-wire-client.ts';
 import { PATIENCE_MS } from '../../../src/traffic/actor.ts';
 import { clusterForTest } from '../../support/cluster.ts';
+import { zonesSending } from '../../support/zones-sending.ts';
 
 const CONSOLE_CONSUMER = 'org.apache.kafka.tools.consumer.ConsoleConsumer';
 const BACKLOG = 20;
-
-/** Fills up with the zones of the nodes that send `text` to anyone from that port. */
-function zonesSending(nodes: readonly ClusterNode[], port: 'kafka' | 'bookie', text: string): Set<string> {
-  const zones = new Set<string>();
-  for (const { inbound, options } of nodes) {
-    inbound.get(port).tamperWithReplies((chunk) => {
-      if (chunk.includes(text)) zones.add(options.zone);
-      return chunk;
-    });
-  }
-  return zones;
-}
 
 async function produce(owner: ClusterNode, name: string, text: string): Promise<void> {
   const record = { offsetDelta: 0, timestamp: Date.now(), key: null, value: Buffer.from(text), headers: [] };

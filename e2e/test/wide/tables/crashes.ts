@@ -5,7 +5,8 @@ import { eventually, startZooKeeperEnsemble, temporaryDirectory } from '@varve/t
 import { expect, test } from 'vitest';
 import { LocalCluster } from '../../../src/cluster/local-cluster.ts';
 import { varve } from '../../support/cluster.ts';
-import { metadataOf, runKcat, s3, soon, TABLE, tools, totalsOf } from './stage.ts';
+import { runKcat } from '../../support/kcat.ts';
+import { metadataOf, s3, soon, TABLE, tools, totalsOf } from './stage.ts';
 
 const ROUNDS = 3;
 const KAFKA_COUNT = 20_000;

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { metadataOf, onFolder, onS3, runKcat, soon, TABLE, tools, totalsOf } from './stage.ts';
+import { runKcat } from '../../support/kcat.ts';
+import { metadataOf, onFolder, onS3, soon, TABLE, tools, totalsOf } from './stage.ts';
 
 const DAY_MS = 86_400_000;
 const START_MS = Date.parse('2026-03-01T12:00:00Z');

@@ -2,7 +2,8 @@ import { connect, createAdmin } from '@varve/client';
 import { temporaryDirectory } from '@varve/testing';
 import { describe, expect, test, vi } from 'vitest';
 import { Standalone } from '../../../src/standalone.ts';
-import { onFolder, runKcat, s3, soon, TABLE, tools, totalsOf } from './stage.ts';
+import { runKcat } from '../../support/kcat.ts';
+import { onFolder, s3, soon, TABLE, tools, totalsOf } from './stage.ts';
 
 const CODECS = ['uncompressed', 'snappy', 'gzip', 'zstd', 'lz4'];
 const EVERY_TYPE = [

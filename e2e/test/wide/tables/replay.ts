@@ -7,8 +7,9 @@ import { Standalone } from '../../../src/standalone.ts';
 import { TokenSigner } from '../../../src/token-signer.ts';
 import { varve } from '../../support/cluster.ts';
 import { REPOSITORY } from '../../support/installed-package.ts';
+import { runKcat } from '../../support/kcat.ts';
 import { runToEnd } from '../../support/run-to-end.ts';
-import { metadataOf, onFolder, runKcat, soon, TABLE, tools, totalsOf } from './stage.ts';
+import { metadataOf, onFolder, soon, TABLE, tools, totalsOf } from './stage.ts';
 
 const SCHEMA = { type: 'record', name: 'Note', fields: [{ name: 'text', type: 'string' }] };
 const NOTES = ['a', 'b', 'a'].map((key, index) => ({

@@ -1,5 +1,5 @@
 import { connect, createAdmin } from '@varve/client';
-import { kcatProgram, S3Server, TetheredProcess } from '@varve/testing';
+import { S3Server } from '@varve/testing';
 import { afterAll, vi } from 'vitest';
 import { TableTools } from '../../../src/clients/table-tools.ts';
 import { Standalone } from '../../../src/standalone.ts';
@@ -12,7 +12,7 @@ export const TABLE = {
   'table.delta.enable': true,
 };
 
-export const [s3, kcat] = await Promise.all([S3Server.start(), kcatProgram()]);
+export const s3 = await S3Server.start();
 export const tools = await TableTools.start(s3.environment());
 
 /** Two standalone servers, which the tests share: one with its own folder for a store, and one with S3. */
@@ -51,15 +51,4 @@ export async function metadataOf(url, table) {
 export async function totalsOf(url, table) {
   const summary = (await metadataOf(url, table)).snapshots.at(-1)?.summary ?? {};
   return { records: Number(summary['total-records'] ?? 0), files: Number(summary['total-data-files'] ?? 0) };
-}
-
-export async function runKcat(servers, ...args) {
-  const process = new TetheredProcess(kcat, ['-b', servers, ...args]);
-  let output = '';
-  process.follow((text) => {
-    output += text;
-  });
-  const { code } = await process.exited;
-  if (code !== 0) throw new Error(output);
-  return output;
 }
