@@ -16,6 +16,7 @@ import {
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { launchVarve, VarveProcess } from '../src/varve-process.ts';
 import { commandIn, installVarve, REPOSITORY } from './support/installed-package.ts';
+import { range } from './support/range.ts';
 import { expectOneLine, runToEnd } from './support/run-to-end.ts';
 
 const MANUAL = readFileSync(join(REPOSITORY, 'docs/ledgers.md'), 'utf8');
@@ -84,8 +85,6 @@ afterAll(async () => {
   await zooKeeper.stop();
 });
 
-const range = (from: number, to: number): number[] =>
-  Array.from({ length: to - from }, (_, index) => from + index);
 const textOf = (entryId: number): string => `entry ${entryId} `.repeat(1 + (entryId % 20));
 const quorums = (ensemble: number, write: number, ack: number): Quorums => ({ ensemble, write, ack });
 

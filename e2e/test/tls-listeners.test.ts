@@ -1,9 +1,7 @@
 // Every port that a role announces, so that one which is added is tried too.
 
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
 import { connect as connectPlain } from 'node:net';
-import { join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { connect as connectTls } from 'node:tls';
 import { LOOPBACK, lastingPorts, startZooKeeper, temporaryDirectory } from '@varve/testing';
@@ -12,6 +10,7 @@ import { LocalCluster } from '../src/cluster/local-cluster.ts';
 import { Security } from '../src/cluster/security.ts';
 import { Standalone } from '../src/standalone.ts';
 import { varve } from './support/cluster.ts';
+import { fileWith } from './support/file-with.ts';
 import { expectOneLine } from './support/run-to-end.ts';
 
 const TLS_ALERT = 0x15;
@@ -94,8 +93,7 @@ describe.each([
   ['a bookie', ['bookie', '--data-dir', temporaryDirectory(), ...metadata]],
   ['the scaler', ['bookie', 'scaler', '--stateful-set', 'bookies', '--bookies', '3', ...metadata]],
 ])('%s does not start', (_, command) => {
-  const garbage = join(temporaryDirectory(), 'garbage');
-  writeFileSync(garbage, 'garbage');
+  const garbage = fileWith('garbage');
 
   test.each([
     ['--tls-cert', 'holds no certificate'],

@@ -3,7 +3,8 @@ import { DebianServer, startZooKeeperEnsemble } from '@varve/testing';
 import { Redis } from 'ioredis';
 import { expect, test } from 'vitest';
 import { LocalCluster } from '../../../src/cluster/local-cluster.ts';
-import { messagesIn, natsClientOf, range, soon } from './stage.ts';
+import { range } from '../../support/range.ts';
+import { messagesIn, natsClientOf, soon } from './stage.ts';
 
 const COUNT = 60_000;
 const KEYS = 101;
@@ -19,7 +20,10 @@ const keyOf = (number) => `in.k${number % KEYS}`;
 /** Each key's numbers, in the order in which they came. */
 function byKey(pairs) {
   const numbers = {};
-  for (const [key, number] of pairs) if (!numbers[key]?.push(number)) numbers[key] = [number];
+  for (const [key, number] of pairs) {
+    numbers[key] ??= [];
+    numbers[key].push(number);
+  }
   return Object.entries(numbers)
     .sort(([one], [other]) => (one < other ? -1 : 1))
     .map(([key, each]) => `${key}: ${each}`);

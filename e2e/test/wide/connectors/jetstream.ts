@@ -1,6 +1,7 @@
 import { headers, MsgHdrsImpl } from 'nats';
 import { describe, expect, test } from 'vitest';
-import { admin, client, lettersAfter, messagesIn, nats, natsUrl, range, reasonsOf, soon } from './stage.ts';
+import { range } from '../../support/range.ts';
+import { admin, client, lettersAfter, messagesIn, nats, natsUrl, reasonsOf, soon } from './stage.ts';
 
 const source = (name, more = {}) =>
   admin.connectors.create(name, {

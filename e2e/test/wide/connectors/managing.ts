@@ -1,9 +1,8 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { CertificateAuthority, DebianServer, temporaryDirectory } from '@varve/testing';
+import { CertificateAuthority, DebianServer } from '@varve/testing';
 import { Redis } from 'ioredis';
 import { describe, expect, test } from 'vitest';
 import { varve } from '../../support/cluster.ts';
+import { fileWith } from '../../support/file-with.ts';
 import { admin, client, natsClientOf, natsUrl, redis, redisUrl, server, soon } from './stage.ts';
 
 async function connector(...args) {
@@ -103,8 +102,7 @@ describe.concurrent('managing connectors', () => {
 
     expect((await varve('doctor', '--url', server.httpUrl)).stdout).toMatch(/safe-out: Redis at .*WRONGPASS/);
 
-    const file = join(temporaryDirectory(), 'url.txt');
-    writeFileSync(file, `\uFEFFrediss://:${escaped}@${redisServer.address}\r\n`);
+    const file = fileWith(`\uFEFFrediss://:${escaped}@${redisServer.address}\r\n`);
     const shown = await connector('set', 'safe-out', '--server-file', file);
     await connector('set', 'safe-in', '--server-ca', authority.file);
     await soon(async () => expect(await cache.get('safe.k')).toBe('v'));

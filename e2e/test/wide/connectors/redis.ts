@@ -1,12 +1,12 @@
 import { kcatProgram, TetheredProcess } from '@varve/testing';
 import { Redis } from 'ioredis';
 import { describe, expect, test } from 'vitest';
+import { range } from '../../support/range.ts';
 import {
   admin,
   client,
   lettersAfter,
   messagesIn,
-  range,
   reasonsOf,
   redis,
   redisUrl,

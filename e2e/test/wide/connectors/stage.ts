@@ -4,6 +4,7 @@ import { Redis } from 'ioredis';
 import { connect as connectToNats } from 'nats';
 import { afterAll, vi } from 'vitest';
 import { Standalone } from '../../../src/standalone.ts';
+import { readAll } from '../../support/messages.ts';
 
 export const [server, natsServer, redisServer] = await Promise.all([
   Standalone.start(),
@@ -53,11 +54,8 @@ export function soon(check) {
 
 /** All that a topic has now. */
 export async function messagesIn(topic, through = client) {
-  const reader = await through.reader(topic);
-  const messages = [];
-  while (await reader.hasMessageAvailable()) messages.push(await reader.receive());
-  await reader.close();
-  return messages;
+  await using reader = await through.reader(topic);
+  return await readAll(reader);
 }
 
 /** Resolves to the connector's letters, once it has moved and refused so many. */
@@ -73,4 +71,3 @@ export async function lettersAfter(name, { moved, deadLettered = 0 }) {
 }
 
 export const reasonsOf = (letters) => letters.map(({ properties }) => properties.VARVE_REASON);
-export const range = (first, end) => Array.from({ length: end - first }, (_, index) => first + index);

@@ -1,11 +1,11 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { temporaryDirectory } from '@varve/testing';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { metadataUrlOf } from '../../../src/cluster/cluster-node.ts';
 import { Standalone } from '../../../src/standalone.ts';
 import { varve } from '../../support/cluster.ts';
+import { fileWith } from '../../support/file-with.ts';
 import { expectOneLine } from '../../support/run-to-end.ts';
 import { backUp, recordsAt, zooKeeper } from './setting.ts';
 
@@ -38,8 +38,7 @@ describe('a restore names its file, and writes nothing, if that', () => {
     ['is of another kind', () => gzipSync(whole), 'not a Varve backup'],
     ['has a newer format', () => withByte(whole, VERSION_AT, 2), 'version 2'],
   ])('%s', async (_, contents, cause) => {
-    const file = join(temporaryDirectory(), 'bad.backup');
-    writeFileSync(file, contents());
+    const file = fileWith(contents(), 'bad.backup');
     await expectRefused(file, cause, 'nothing was written');
   });
 

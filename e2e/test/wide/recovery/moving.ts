@@ -4,9 +4,10 @@ import { createAdmin } from '@varve/client';
 import { temporaryDirectory } from '@varve/testing';
 import { expect, test } from 'vitest';
 import { clusterForTest, varve } from '../../support/cluster.ts';
+import { range } from '../../support/range.ts';
 import { expectOneLine } from '../../support/run-to-end.ts';
 import { backUp, jsonFrom, SMALL_SEGMENTS, standaloneForTest, succeed, zooKeeper } from './setting.ts';
-import { range, Witness } from './witness.ts';
+import { Witness } from './witness.ts';
 
 const FREE_PORTS = ['--pulsar-port', '0', '--kafka-port', '0', '--http-port', '0'];
 

@@ -4,6 +4,7 @@ import type { LocalCluster } from '../../../src/cluster/local-cluster.ts';
 import { Security } from '../../../src/cluster/security.ts';
 import { SUPER_USER, TokenSigner } from '../../../src/token-signer.ts';
 import { clusterForTest, varve } from '../../support/cluster.ts';
+import { range } from '../../support/range.ts';
 import { expectOneLine } from '../../support/run-to-end.ts';
 import {
   backUp,
@@ -17,7 +18,7 @@ import {
   wipeZooKeeper,
   zooKeeper,
 } from './setting.ts';
-import { range, Witness } from './witness.ts';
+import { Witness } from './witness.ts';
 
 const SHORT_SESSION = ['--session-timeout', '4s'];
 

@@ -2,8 +2,9 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { varve } from '../../support/cluster.ts';
+import { range } from '../../support/range.ts';
 import { fullName, jsonFrom, SMALL_SEGMENTS, standaloneForTest, succeed } from './setting.ts';
-import { type Receipt, range, Witness } from './witness.ts';
+import { type Receipt, Witness } from './witness.ts';
 
 /** Flips a bit of each copy of the message in the files of a directory. */
 function spoil(directory: string, { text }: Receipt): void {

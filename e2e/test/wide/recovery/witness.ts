@@ -1,5 +1,6 @@
 import { type Client, type ClientOptions, connect } from '@varve/client';
 import { expect } from 'vitest';
+import { readAll } from '../../support/messages.ts';
 
 const PADDED_LENGTH = 500;
 
@@ -40,10 +41,7 @@ export class Witness {
   /** All that a new reader gets. */
   read(topic: string): Promise<Receipt[]> {
     return this.withClient(async (client) => {
-      const reader = await client.reader(topic);
-      const messages = [];
-      while (await reader.hasMessageAvailable()) messages.push(await reader.receive());
-      return messages.map(asReceipt);
+      return (await readAll(await client.reader(topic))).map(asReceipt);
     });
   }
 
@@ -80,9 +78,4 @@ export class Witness {
 
 function asReceipt({ id, data }): Receipt {
   return { id: String(id), text: String(data) };
-}
-
-/** From `first` up to `end`. */
-export function range(first: number, end: number): number[] {
-  return Array.from({ length: end - first }, (_, index) => first + index);
 }

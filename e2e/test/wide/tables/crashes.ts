@@ -1,10 +1,9 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { createAdmin } from '@varve/client';
-import { eventually, startZooKeeperEnsemble, temporaryDirectory } from '@varve/testing';
+import { eventually, startZooKeeperEnsemble } from '@varve/testing';
 import { expect, test } from 'vitest';
 import { LocalCluster } from '../../../src/cluster/local-cluster.ts';
 import { varve } from '../../support/cluster.ts';
+import { fileWith } from '../../support/file-with.ts';
 import { runKcat } from '../../support/kcat.ts';
 import { metadataOf, s3, soon, TABLE, tools, totalsOf } from './stage.ts';
 
@@ -33,8 +32,7 @@ test.concurrent('with its owner killed in each conversion, a table has once each
     const viaPulsar = idsFrom(written.length, PULSAR_COUNT).map((id) => ({ id, via: 'pulsar' }));
     await tools.call('writers.pulsar_json', { url: cluster.serviceUrl, topic: 't', values: viaPulsar });
     const viaKafka = idsFrom(written.length + PULSAR_COUNT, KAFKA_COUNT).map((id) => ({ id, via: 'kafka' }));
-    const lines = join(temporaryDirectory(), 'lines');
-    writeFileSync(lines, viaKafka.map((value) => `${JSON.stringify(value)}\n`).join(''));
+    const lines = fileWith(viaKafka.map((value) => `${JSON.stringify(value)}\n`).join(''));
     const owner = await cluster.ownerOf('t');
     await runKcat(
       cluster.kafkaServers,

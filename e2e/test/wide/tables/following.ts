@@ -3,6 +3,7 @@ import { temporaryDirectory } from '@varve/testing';
 import { describe, expect, test, vi } from 'vitest';
 import { Standalone } from '../../../src/standalone.ts';
 import { runKcat } from '../../support/kcat.ts';
+import { range } from '../../support/range.ts';
 import { onFolder, s3, soon, TABLE, tools, totalsOf } from './stage.ts';
 
 const CODECS = ['uncompressed', 'snappy', 'gzip', 'zstd', 'lz4'];
@@ -21,7 +22,6 @@ const ALL_NULL = JSON.stringify(
   Object.fromEntries(Object.keys(JSON.parse(EVERY_TYPE[0])).map((name) => [name, null])),
 );
 
-const range = (from, to) => Array.from({ length: to - from }, (_, index) => from + index);
 const following = (source) => ({ settings: { 'table.source': source, 'table.source.poll.ms': 100 } });
 const shortly = (check) => vi.waitFor(check, { timeout: 30_000, interval: 100 });
 

@@ -5,6 +5,7 @@ import { temporaryDirectory } from '@varve/testing';
 import { expect, test } from 'vitest';
 import { Standalone } from '../../../src/standalone.ts';
 import { TokenSigner } from '../../../src/token-signer.ts';
+import { VARVE } from '../../../src/varve-process.ts';
 import { varve } from '../../support/cluster.ts';
 import { REPOSITORY } from '../../support/installed-package.ts';
 import { runKcat } from '../../support/kcat.ts';
@@ -161,7 +162,7 @@ test.concurrent("the README's message is found by its SQL", async () => {
   const argsOf = (line) => [...line.split('npx varve ')[1].split(/ +/), '--url', url];
   expect(await varve(...argsOf(creation))).toMatchObject({ code: 0 });
   const input = `${/echo '(.*)' \|/.exec(publishing)[1]}\n`;
-  expect(await runToEnd([join(REPOSITORY, 'bin/varve.js'), ...argsOf(publishing)], { input })).toMatchObject({
+  expect(await runToEnd([VARVE, ...argsOf(publishing)], { input })).toMatchObject({
     code: 0,
   });
   const [statements, query] = blockOf('sql')
