@@ -5,9 +5,10 @@ import { eventually, startZooKeeper, TetheredProcess, temporaryDirectory } from 
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { pythonWithClient } from '../src/clients/python.ts';
 import { launchVarve } from '../src/varve-process.ts';
-import { clusterForTest, varve } from './support/cluster.ts';
+import { clusterForTest } from './support/cluster.ts';
 import { fingerprintOf } from './support/fingerprint.ts';
 import { expectOneLine } from './support/run-to-end.ts';
+import { varve } from './support/varve.ts';
 
 const CLIENT = fileURLToPath(new URL('../python/cluster.py', import.meta.url));
 const FREE_PORTS = ['--http-port', '0', '--grpc-port', '0'];

@@ -7,7 +7,7 @@ import { expect, test, vi } from 'vitest';
 import { tableRowCountOf } from '../src/data-sets/fill.ts';
 import { survey } from '../src/data-sets/survey.ts';
 import { Standalone } from '../src/standalone.ts';
-import { varve } from './support/cluster.ts';
+import { varve } from './support/varve.ts';
 
 const FOLDER = join(import.meta.dirname, 'data-sets');
 const NAMES = readdirSync(FOLDER).flatMap((file) => /^(.*)\.json$/.exec(file)?.[1] ?? []);

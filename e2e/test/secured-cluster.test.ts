@@ -15,10 +15,11 @@ import { afterAll, afterEach, describe, expect, onTestFinished, test } from 'vit
 import { LocalCluster } from '../src/cluster/local-cluster.ts';
 import { MEMBER_NAME, Security } from '../src/cluster/security.ts';
 import { Standalone } from '../src/standalone.ts';
-import { clusterForTest, showLogs, varve } from './support/cluster.ts';
+import { clusterForTest, showLogs } from './support/cluster.ts';
 import { fileWith } from './support/file-with.ts';
 import { readAll, texts } from './support/messages.ts';
 import { expectOneLine } from './support/run-to-end.ts';
+import { varve } from './support/varve.ts';
 
 const PATIENCE_MS = 60_000;
 const FREE_PORTS = ['--http-port', '0', '--grpc-port', '0'];

@@ -9,9 +9,9 @@ import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { LocalCluster } from '../src/cluster/local-cluster.ts';
 import { Security } from '../src/cluster/security.ts';
 import { Standalone } from '../src/standalone.ts';
-import { varve } from './support/cluster.ts';
 import { fileWith } from './support/file-with.ts';
 import { expectOneLine } from './support/run-to-end.ts';
+import { varve } from './support/varve.ts';
 
 const TLS_ALERT = 0x15;
 const MEMBER_PORTS = ['gRPC', 'Bookie'];

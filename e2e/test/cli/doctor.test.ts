@@ -2,8 +2,8 @@ import { connect, createAdmin } from '@varve/client';
 import { freePort, LOOPBACK } from '@varve/testing';
 import { afterAll, expect, test } from 'vitest';
 import { Standalone } from '../../src/standalone.ts';
-import { varve } from '../support/cluster.ts';
 import { expectOneLine } from '../support/run-to-end.ts';
+import { varve } from '../support/varve.ts';
 
 const server = await Standalone.start();
 afterAll(() => server.kill());

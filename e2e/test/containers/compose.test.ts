@@ -3,7 +3,7 @@ import { eventually, kcatProgram, lastingPort } from '@varve/testing';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { pythonWithClient } from '../../src/clients/python.ts';
 import { run } from '../../src/kubernetes/commands.ts';
-import { varve } from '../support/cluster.ts';
+import { varve } from '../support/varve.ts';
 
 const pathOf = (path) => fileURLToPath(new URL(path, import.meta.url));
 const docker = (...args) => run('docker', args);

@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { KIND_PROFILE } from '../../src/kubernetes/commands.ts';
 import { Release, until } from '../../src/kubernetes/release.ts';
 import { ADMITTED, REFUSED, strangersFate } from '../../src/kubernetes/stranger.ts';
-import { varve } from '../support/cluster.ts';
+import { varve } from '../support/varve.ts';
 import { namespaceForTests } from './namespace-for-tests.ts';
 
 const namespace = await namespaceForTests();

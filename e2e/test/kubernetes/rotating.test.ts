@@ -7,7 +7,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { KIND_PROFILE } from '../../src/kubernetes/commands.ts';
 import { Release, until } from '../../src/kubernetes/release.ts';
 import { ADMITTED, strangersFate } from '../../src/kubernetes/stranger.ts';
-import { varve } from '../support/cluster.ts';
+import { varve } from '../support/varve.ts';
 import { namespaceForTests } from './namespace-for-tests.ts';
 
 const MEMBERS = 'app.kubernetes.io/component in (broker, bookie, scaler)';

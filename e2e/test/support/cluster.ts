@@ -1,16 +1,8 @@
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { type ClusterOptions, LocalCluster } from '../../src/cluster/local-cluster.ts';
-import { VARVE } from '../../src/varve-process.ts';
-import { type Outcome, runToEnd } from './run-to-end.ts';
 
-/** A decommission or a restore takes as long as the cluster does. */
-const COMMAND_PATIENCE_MS = 180_000;
 const SHOWN_CHARACTERS = 2500;
-
-export function varve(...args: string[]): Promise<Outcome> {
-  return runToEnd([VARVE, ...args], { timeout: COMMAND_PATIENCE_MS });
-}
 
 /** Where the running test's servers write their whole logs, if `VARVE_TEST_LOGS` names a directory. */
 export function logDirectory(): string | undefined {

@@ -7,7 +7,7 @@ import { afterAll, expect, test } from 'vitest';
 import { pythonWithClient, pythonWithKafkaClient } from '../../src/clients/python.ts';
 import { Standalone } from '../../src/standalone.ts';
 import { launchVarve } from '../../src/varve-process.ts';
-import { varve } from '../support/cluster.ts';
+import { varve } from '../support/varve.ts';
 
 const PROGRAM = fileURLToPath(new URL('../../python/across.py', import.meta.url));
 const TIME = 1_700_000_000_000;

@@ -8,7 +8,7 @@ import { startPrometheus, startZooKeeperEnsemble, temporaryDirectory } from '@va
 import { afterAll, expect, test } from 'vitest';
 import { LocalCluster } from '../../src/cluster/local-cluster.ts';
 import { hastenedRules, shippedAlerts } from '../support/alert-rules.ts';
-import { varve } from '../support/cluster.ts';
+import { varve } from '../support/varve.ts';
 
 // One cluster goes through every fault, and each test leaves it healthy for the next.
 

@@ -5,7 +5,7 @@ import { createAdmin } from '@varve/client';
 import { eventually, npmProjectWith, S3Server } from '@varve/testing';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { Standalone } from '../../src/standalone.ts';
-import { varve } from '../support/cluster.ts';
+import { varve } from '../support/varve.ts';
 
 const HOUR_MS = 3_600_000;
 const PATIENCE_MS = 60_000;

@@ -8,8 +8,9 @@ import { trySubscriptions, ZonedPeer } from '../../src/clients/zoned-peer.ts';
 import { LocalCluster } from '../../src/cluster/local-cluster.ts';
 import { KafkaWireClient } from '../../src/kafka-wire-client.ts';
 import { Standalone } from '../../src/standalone.ts';
-import { showLogs, varve } from '../support/cluster.ts';
+import { showLogs } from '../support/cluster.ts';
 import { runKcat } from '../support/kcat.ts';
+import { varve } from '../support/varve.ts';
 
 const ZONES = ['a', 'b', 'c'];
 const KAFKA_KINDS = ['java', 'librdkafka', 'kafkajs'];

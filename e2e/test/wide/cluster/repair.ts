@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { varve } from '../../support/cluster.ts';
+import { varve } from '../../support/varve.ts';
 import { bookiesOf, patiently, SMALL_SEGMENTS, Stage } from './stage.ts';
 
 /** Repair that was not paused would have begun to copy within this. */

@@ -50,8 +50,12 @@ test('parts that start before ZooKeeper are live and not ready, and then ready a
 });
 
 test('npm run cluster serves a message, and leaves nothing running', async () => {
-  const [pulsarPort, httpPort] = [await lastingPort(), await lastingPort()];
-  const flags = ['--pulsar-port', String(pulsarPort), '--http-port', String(httpPort)];
+  const pulsarPort = await lastingPort();
+  const flags = [
+    `--pulsar-port=${pulsarPort}`,
+    `--kafka-port=${await lastingPort()}`,
+    `--http-port=${await lastingPort()}`,
+  ];
   const command = new TetheredProcess('npm', ['run', 'cluster', '--', ...flags], { cwd: ROOT });
   onTestFinished(() => command.kill());
   await patiently(() => command.output.includes('Ctrl-C') || !command.running, 'the cluster to start');

@@ -1,8 +1,8 @@
 import { CertificateAuthority, DebianServer } from '@varve/testing';
 import { Redis } from 'ioredis';
 import { describe, expect, test } from 'vitest';
-import { varve } from '../../support/cluster.ts';
 import { fileWith } from '../../support/file-with.ts';
+import { varve } from '../../support/varve.ts';
 import { admin, client, natsClientOf, natsUrl, redis, redisUrl, server, soon } from './stage.ts';
 
 async function connector(...args) {

@@ -4,9 +4,9 @@ import { temporaryDirectory } from '@varve/testing';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { metadataUrlOf } from '../../../src/cluster/cluster-node.ts';
 import { Standalone } from '../../../src/standalone.ts';
-import { varve } from '../../support/cluster.ts';
 import { fileWith } from '../../support/file-with.ts';
 import { expectOneLine } from '../../support/run-to-end.ts';
+import { varve } from '../../support/varve.ts';
 import { backUp, recordsAt, zooKeeper } from './setting.ts';
 
 const VERSION_AT = 8;

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { createAdmin } from '@varve/client';
 import { temporaryDirectory } from '@varve/testing';
 import { expect, test } from 'vitest';
-import { clusterForTest, varve } from '../../support/cluster.ts';
+import { clusterForTest } from '../../support/cluster.ts';
 import { range } from '../../support/range.ts';
 import { expectOneLine } from '../../support/run-to-end.ts';
+import { varve } from '../../support/varve.ts';
 import { backUp, jsonFrom, SMALL_SEGMENTS, standaloneForTest, succeed, zooKeeper } from './setting.ts';
 import { Witness } from './witness.ts';
 

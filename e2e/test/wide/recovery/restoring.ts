@@ -3,9 +3,10 @@ import { expect, test } from 'vitest';
 import type { LocalCluster } from '../../../src/cluster/local-cluster.ts';
 import { Security } from '../../../src/cluster/security.ts';
 import { SUPER_USER, TokenSigner } from '../../../src/token-signer.ts';
-import { clusterForTest, varve } from '../../support/cluster.ts';
+import { clusterForTest } from '../../support/cluster.ts';
 import { range } from '../../support/range.ts';
 import { expectOneLine } from '../../support/run-to-end.ts';
+import { varve } from '../../support/varve.ts';
 import {
   backUp,
   fullName,

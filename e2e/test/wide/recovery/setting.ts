@@ -6,7 +6,7 @@ import { eventually, startZooKeeperEnsemble, temporaryDirectory } from '@varve/t
 import { afterAll, expect, onTestFinished } from 'vitest';
 import type { ClusterNode } from '../../../src/cluster/cluster-node.ts';
 import { Standalone, type StandaloneOptions } from '../../../src/standalone.ts';
-import { varve } from '../../support/cluster.ts';
+import { varve } from '../../support/varve.ts';
 
 const PATIENCE_MS = 60_000;
 export const SMALL_SEGMENTS = ['--set', 'segment.bytes=4KiB'];

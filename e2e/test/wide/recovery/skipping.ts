@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { varve } from '../../support/cluster.ts';
 import { range } from '../../support/range.ts';
+import { varve } from '../../support/varve.ts';
 import { fullName, jsonFrom, SMALL_SEGMENTS, standaloneForTest, succeed } from './setting.ts';
 import { type Receipt, Witness } from './witness.ts';
 

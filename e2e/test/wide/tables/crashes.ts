@@ -2,9 +2,9 @@ import { createAdmin } from '@varve/client';
 import { eventually, startZooKeeperEnsemble } from '@varve/testing';
 import { expect, test } from 'vitest';
 import { LocalCluster } from '../../../src/cluster/local-cluster.ts';
-import { varve } from '../../support/cluster.ts';
 import { fileWith } from '../../support/file-with.ts';
 import { runKcat } from '../../support/kcat.ts';
+import { varve } from '../../support/varve.ts';
 import { metadataOf, s3, soon, TABLE, tools, totalsOf } from './stage.ts';
 
 const ROUNDS = 3;

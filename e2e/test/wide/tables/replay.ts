@@ -6,10 +6,10 @@ import { expect, test } from 'vitest';
 import { Standalone } from '../../../src/standalone.ts';
 import { TokenSigner } from '../../../src/token-signer.ts';
 import { VARVE } from '../../../src/varve-process.ts';
-import { varve } from '../../support/cluster.ts';
 import { REPOSITORY } from '../../support/installed-package.ts';
 import { runKcat } from '../../support/kcat.ts';
 import { runToEnd } from '../../support/run-to-end.ts';
+import { varve } from '../../support/varve.ts';
 import { metadataOf, onFolder, soon, TABLE, tools, totalsOf } from './stage.ts';
 
 const SCHEMA = { type: 'record', name: 'Note', fields: [{ name: 'text', type: 'string' }] };
