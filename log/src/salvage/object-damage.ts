@@ -15,13 +15,14 @@ export async function holesInObject(
   segment: Segment,
   copy: ObjectCopy,
 ): Promise<Span[]> {
-  if (!bucket || !tables) throw noObjectStore();
+  if (!bucket) throw noObjectStore();
   const decode = copy.parquet ? replayingOnce(tables) : blocksIn;
   return bucket.vouchFor(() => holesIn(new SegmentObject(bucket.store, copy), segment, decode));
 }
 
 /** Replaying is slow, and one build wrote the whole file, so one stretch shows whether this one can read it. */
-function replayingOnce(tables: Tables): StretchDecoder {
+function replayingOnce(tables: Tables | undefined): StretchDecoder {
+  if (!tables) throw noObjectStore();
   let isFirst = true;
   return async (bytes, stretch) => {
     if (!isFirst) return [];
