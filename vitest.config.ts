@@ -69,7 +69,7 @@ export default defineConfig({
         },
       },
       {
-        // More of the simulation. CI gives it only the time that other suites leave.
+        // More of the simulation than `.ci/run` has time for.
         test: { name: 'seeds', include: ['e2e/test/seeds/*.test.ts'], testTimeout: 1_800_000 },
       },
       {

@@ -13,6 +13,8 @@ test.each([
   { workload: 'cluster', seeds: 30 },
   { workload: 'tiered', seeds: 10 },
   { workload: 'compacted', seeds: 8 },
+  { workload: 'diskless', seeds: 8 },
+  { workload: 'table', seeds: 8 },
 ] as const)('the $workload workload keeps every rule for $seeds more seeds', async ({ workload, seeds }) => {
   const coverage = new Coverage();
   const rare = () => WORKLOADS[workload].paths.filter((path) => coverage.timesOf(path) < LEAST_TIMES);
