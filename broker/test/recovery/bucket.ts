@@ -1,6 +1,10 @@
 import { restoreFromObjects } from '../../src/index.ts';
+import { statsOf } from '../serving/cluster-rig.ts';
 
 export const withStore = (rig, options) => ({ store: rig.storeFor(rig.console.runtime), ...options });
+
+export const offloaded = (rig, topic) =>
+  rig.until(async () => (await statsOf(rig.broker, topic)).storage.localBytes === 0, 'the offload');
 
 export async function orphansOf({ broker: { admin } }) {
   const orphans = [...(await admin.storage.orphanedLedgers(0)).orphans];

@@ -1,8 +1,9 @@
 import { crc32c, unknownVersion } from '@varve/runtime';
 import { expect, test, vi } from 'vitest';
 import { parseBackground } from '../../src/recovery/background.ts';
-import { produce, statsOf } from '../serving/cluster-rig.ts';
+import { produce } from '../serving/cluster-rig.ts';
 import { withTable } from '../tables/rig.ts';
+import { offloaded } from './bucket.ts';
 import { withRig } from './rig.ts';
 
 const LOG_HEADER_BYTES = 24;
@@ -22,9 +23,6 @@ function raiseUnderChecksum(bytes, at) {
   const difference = crc32c(Buffer.of(1)) ^ crc32c(Buffer.of(2));
   bytes.writeInt32LE(bytes.readInt32LE(at + 1) ^ difference, at + 1);
 }
-
-const offloaded = (rig) =>
-  rig.until(async () => (await statsOf(rig.broker, 't')).storage.localBytes === 0, 'the offload');
 
 /** Changes each entry in a stopped bookie's logs, and leaves its checksum right, as a later release would. */
 async function rewriteEntries({ machine }, edit) {
@@ -75,7 +73,7 @@ test('a newer block on bookies does not pass for readable', () =>
 test('a newer block in an object does not pass for readable', () =>
   withRig({ settings: { 'storage.class': 'tiered', 'local.retention.ms': 0 } }, async (rig) => {
     await rig.write('t', 30);
-    await offloaded(rig);
+    await offloaded(rig, 't');
     const [, { content }] = [...rig.bucket.objects].find(([key]) => key.endsWith('.seg'));
     raiseUnderChecksum(content, BLOCK_PREFIX_BYTES);
     await expect(rig.find('t')).rejects.toThrow(/\.seg: a log block has format version 2/);
@@ -85,7 +83,7 @@ test('a Parquet file that cannot be replayed does not pass for readable', () =>
   withTable({}, async (rig, table) => {
     await rig.write('t', 3);
     await table.reaches(3);
-    await offloaded(rig);
+    await offloaded(rig, 't');
     expect((await rig.find('t')).ranges).toEqual([]);
     const { tables } = rig.broker.admin.losses.context;
     vi.spyOn(tables, 'replay').mockRejectedValue(unknownVersion('a row group', 2, 1));

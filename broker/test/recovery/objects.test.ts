@@ -6,7 +6,7 @@ import { DEFAULT_SETTINGS } from '../../src/catalog/topic-settings.ts';
 import { restoreFromObjects } from '../../src/index.ts';
 import { describeSettings, parseConfigs } from '../../src/kafka/admin/topic-configs.ts';
 import { configure, produce, statsOf } from '../serving/cluster-rig.ts';
-import { orphansOf, restoreFromBucket, withStore } from './bucket.ts';
+import { offloaded, orphansOf, restoreFromBucket, withStore } from './bucket.ts';
 import { range, withRig } from './rig.ts';
 
 const T = parseTopicName('t');
@@ -16,8 +16,6 @@ const EVICTING = { 'local.retention.ms': 0 };
 
 const keysOf = (rig) => [...rig.bucket.objects.keys()].filter((key) => key.endsWith('.seg')).sort();
 const offsetOf = (key) => Number(/(\d{16})-/.exec(key)[1]);
-const offloaded = (rig, topic) =>
-  rig.until(async () => (await statsOf(rig.broker, topic)).storage.localBytes === 0, 'the offload');
 const missingOf = async (rig, verify = false) =>
   (await rig.broker.admin.storage.audit(T, { fromOffset: 0, verify })).missing;
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { orphansOf } from '../recovery/bucket.ts';
+import { offloaded, orphansOf } from '../recovery/bucket.ts';
 import { range } from '../recovery/rig.ts';
 import { configure, statsOf } from '../serving/cluster-rig.ts';
 import { SNAPSHOT_MS, T, withTable } from './rig.ts';
@@ -35,7 +35,7 @@ test.each(['tiered', 'diskless'])(
 test('turning it on converts the history, pages of the index too, and merges small files', () =>
   withTable({ 'table.enable': false }, async (rig, table) => {
     await rig.write('t', 1000);
-    await rig.until(async () => (await statsOf(rig.broker, 't')).storage.localBytes === 0, 'the offload');
+    await offloaded(rig, 't');
     const [{ length: segmentCount }, { storage }] = [table.keys(/\.seg$/), await statsOf(rig.broker, 't')];
     await expect(table.metadata()).rejects.toThrow(
       'is not a table: a whole topic is one if it has table.enable',
