@@ -23,7 +23,7 @@ export const idleTopics: Scenario = (options, report) =>
     if (!broker) throw new Error('the cluster has no broker');
     const topics = Math.ceil(TOPICS * options.scale);
     const before = await restart(broker);
-    const createSeconds = await secondsOf(() => create(httpUrl, topics));
+    const createSeconds = await secondsOf(() => createIdleTopics(httpUrl, topics));
     const listSeconds = await secondsOf(() => list(httpUrl, topics));
     const busyMiB = usageOfNodes([broker]).residentMiB;
     const after = await restart(broker);
@@ -56,7 +56,7 @@ async function restart(broker: ClusterNode): Promise<Start> {
 }
 
 /** `fetch` would cost more than the broker does. */
-async function create(httpUrl: string, topics: number): Promise<void> {
+export async function createIdleTopics(httpUrl: string, topics: number): Promise<void> {
   const pool = new Pool(httpUrl, { connections: AT_ONCE });
   await forEachIndex({ end: topics, atOnce: AT_ONCE }, async (index) => {
     const path = `/admin/v2/persistent/public/default/idle-${index}`;
