@@ -91,7 +91,7 @@ test('a key that is added signs the tokens, and the earlier ones stay good', asy
   const namespace = await installed();
   const before = namespace.read('tokens', 'admin-token');
   const { keys } = JSON.parse(namespace.read('issuer', 'signing-keys'));
-  namespace.write('issuer', 'signing-keys', formatKeySet([...keys, createSigningKey()]));
+  namespace.write('issuer', 'signing-keys', formatKeySet([...keys, await createSigningKey()]));
   expect(await namespace.run()).toEqual(['Renewed tokens']);
   const after = namespace.read('tokens', 'admin-token');
   expect(after.split('.')[0]).not.toBe(before.split('.')[0]);

@@ -1,15 +1,17 @@
-import { createHmac, createSecretKey, generateKeyPairSync, randomBytes } from 'node:crypto';
+import { createHmac, createSecretKey, generateKeyPair, randomBytes } from 'node:crypto';
+import { promisify } from 'node:util';
 import { SignJWT } from 'jose';
 import { describe, expect, test } from 'vitest';
 import { JwtVerifier } from '../src/access/jwt-verifier.ts';
 import { signToken } from '../src/access/signing.ts';
 import { parseKeyFile, parseSecretFile } from '../src/access/token-keys.ts';
 
+const newPair = promisify(generateKeyPair);
 const PAIRS = {
-  rsa: generateKeyPairSync('rsa', { modulusLength: 2048 }),
-  p256: generateKeyPairSync('ec', { namedCurve: 'P-256' }),
-  p521: generateKeyPairSync('ec', { namedCurve: 'P-521' }),
-  ed25519: generateKeyPairSync('ed25519'),
+  rsa: await newPair('rsa', { modulusLength: 2048 }),
+  p256: await newPair('ec', { namedCurve: 'P-256' }),
+  p521: await newPair('ec', { namedCurve: 'P-521' }),
+  ed25519: await newPair('ed25519'),
 };
 const pemOf = (key, more) =>
   key.export({ type: key.type === 'public' ? 'spki' : 'pkcs8', format: 'pem', ...more });
@@ -54,8 +56,8 @@ test.each([
   [JSON.stringify({ ...PAIRS.rsa.publicKey.export({ format: 'jwk' }), alg: 'HS256' }), /another algorithm/],
   [pemOf(PAIRS.p256.publicKey) + pemOf(PAIRS.rsa.publicKey).slice(0, 100), /cut short/],
   [pemOf(PAIRS.p256.privateKey, { cipher: 'aes-128-cbc', passphrase: 'x' }), /encrypted/],
-  [pemOf(generateKeyPairSync('rsa', { modulusLength: 1024 }).publicKey), /2048 bits/],
-  [pemOf(generateKeyPairSync('x25519').publicKey), /must be RSA/],
+  [pemOf((await newPair('rsa', { modulusLength: 1024 })).publicKey), /2048 bits/],
+  [pemOf((await newPair('x25519')).publicKey), /must be RSA/],
   [pemOf(PAIRS.p256.publicKey).repeat(101), /more than 100/],
 ])('a bad key file is refused with its fault (%#)', (text, fault) => {
   expect(() => parseKeyFile(Buffer.from(text))).toThrow(fault);

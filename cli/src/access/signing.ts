@@ -1,4 +1,5 @@
-import { createPublicKey, generateKeyPairSync, type JsonWebKey, randomBytes } from 'node:crypto';
+import { createPublicKey, generateKeyPair, type JsonWebKey, randomBytes } from 'node:crypto';
+import { promisify } from 'node:util';
 import { SignJWT } from 'jose';
 import type { TokenKey } from './token-keys.ts';
 
@@ -12,8 +13,8 @@ export interface TokenRequest {
 export type NamedJwk = JsonWebKey & { readonly kid?: string | undefined };
 
 /** A private P-256 key. Its id begins with the day, so that an operator can tell which of two is older. */
-export function createSigningKey(): NamedJwk {
-  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+export async function createSigningKey(): Promise<NamedJwk> {
+  const { privateKey } = await promisify(generateKeyPair)('ec', { namedCurve: 'P-256' });
   const kid = `${new Date().toISOString().slice(0, 10)}-${randomBytes(4).toString('hex')}`;
   return { ...privateKey.export({ format: 'jwk' }), kid, alg: 'ES256', use: 'sig' };
 }

@@ -34,7 +34,7 @@ export async function editKeys(path: string, { add, remove, public: publicPath }
   const before = isNew ? [] : await readKeySet(path);
   if (publicPath !== undefined) await checkReplaceable(publicPath, before, path);
   const keys = without(before, remove);
-  if (isNew || add) keys.push(createSigningKey());
+  if (isNew || add) keys.push(await createSigningKey());
   if (keys.length === 0) throw new SetupError(`${remove} is the only key`, 'add another first, with --add');
   if (keys.length > MAX_KEYS) throw new SetupError(`${path} has ${MAX_KEYS} keys`, 'drop one with --remove');
   if (isChanged) await replaceFile(path, formatKeySet(keys), 0o600);

@@ -38,7 +38,7 @@ export async function keepSecrets(store: SecretStore, config: SecretsConfig, now
 
 async function newIssuer(name: string, nowMs: number): Promise<Issuer> {
   const { certificate, key } = await createAuthority(`${name} ${randomBytes(4).toString('hex')}`, nowMs);
-  return { 'ca.crt': certificate, 'ca.key': key, 'signing-keys': formatKeySet([createSigningKey()]) };
+  return { 'ca.crt': certificate, 'ca.key': key, 'signing-keys': formatKeySet([await createSigningKey()]) };
 }
 
 function checkedIssuer(name: string, data: SecretData): Issuer {

@@ -1,7 +1,8 @@
-import { generateKeyPairSync, randomBytes } from 'node:crypto';
+import { generateKeyPair, randomBytes } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { schema } from '@varve/client';
 import { TetheredProcess, temporaryDirectory } from '@varve/testing';
 import { describe, expect, test } from 'vitest';
@@ -115,7 +116,7 @@ describe.concurrent('with the Python client', () => {
   test('an encrypted batch says that it is one, and can be acknowledged', async () => {
     const topic = await stage.keptTopic();
     const publicKey = join(temporaryDirectory(), 'public.pem');
-    const pair = generateKeyPairSync('rsa', { modulusLength: 2048 });
+    const pair = await promisify(generateKeyPair)('rsa', { modulusLength: 2048 });
     writeFileSync(publicKey, pair.publicKey.export({ type: 'spki', format: 'pem' }));
     const send = numbered(3).map((n) => toJob({ value: Buffer.from(`secret ${n}`) }));
     await python({ topic, send, publicKey, batching: true, compression: 'LZ4' });
