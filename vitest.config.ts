@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import { FrozenFileWatch } from './scripts/frozen-file-watch.ts';
 
 /** They need no more than the unit tests do, but take seconds each: real disks and sockets, or many seeds. */
 const DEEP_TESTS = [
@@ -28,6 +29,7 @@ export default defineConfig({
     // Tests of real processes mostly wait, so even two cores take three files at a time.
     maxWorkers: Math.max(3, availableParallelism() - 1),
     sequence: { sequencer: LongestFirst },
+    reporters: ['default', new FrozenFileWatch(120_000)],
     projects: [
       {
         // No outside program and no build: the loop to run on every change.
