@@ -1,4 +1,3 @@
-import { lookupService } from 'node:dns/promises';
 import { checkHistory, type Violation } from '../traffic/checker.ts';
 import { JavaClients } from '../traffic/java-clients.ts';
 import type { Traffic } from '../traffic/traffic.ts';
@@ -20,20 +19,11 @@ export async function smallRelease(
   const release = new Release(namespace, 'varve', [KIND_PROFILE]);
   await release.upgrade({
     broker: { replicas: brokers },
-    external: { hosts: await namesOf(await release.externalHost()) },
+    external: { hosts: await release.externalNames() },
     settings: { 'segment.bytes': '64KiB' },
     ...more,
   });
   return release;
-}
-
-/** Given an address, the Java client checks the certificate against the name that reverse DNS has for it, if any. */
-async function namesOf(host = ''): Promise<string[]> {
-  try {
-    return [host, (await lookupService(host, 0)).hostname];
-  } catch {
-    return [host];
-  }
 }
 
 /** A release under steady traffic: from the official Java client outside the cluster, and from ours inside. */

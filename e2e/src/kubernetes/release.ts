@@ -1,3 +1,4 @@
+import { lookupService } from 'node:dns/promises';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -136,6 +137,16 @@ export class Release {
     const { items } = await this.namespace.get<Nodes>('nodes');
     const node = items[0]?.status.addresses.find(({ type }) => type === 'InternalIP')?.address;
     return process.env.VARVE_E2E_HOST || node;
+  }
+
+  /** For `external.hosts`. Given an address, the Java client checks the certificate against its name in reverse DNS, if any. */
+  async externalNames(): Promise<string[]> {
+    const host = (await this.externalHost()) ?? '';
+    try {
+      return [host, (await lookupService(host, 0)).hostname];
+    } catch {
+      return [host];
+    }
   }
 
   private get chartArguments(): string[] {

@@ -11,7 +11,7 @@ const release = new Release(namespace, 'varve', [KIND_PROFILE, DISKLESS_PROFILE]
 
 test('the profile without bookies starts before its bucket, whose keys are in a Secret, and passes its own test', async () => {
   await namespace.apply(BUCKET_SECRET);
-  await release.upgrade(BUCKET_VALUES);
+  await release.upgrade({ ...BUCKET_VALUES, external: { hosts: await release.externalNames() } });
   await startBucket(release);
   expect(await release.test()).toContain('A message was stored and read back.');
   expect((await release.status()).bookies).toEqual([]);
