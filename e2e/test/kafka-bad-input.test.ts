@@ -55,15 +55,22 @@ async function produce(client, ...batches) {
   return batches.length === 1 ? response.topics[0].partitions[0] : response.topics[0].partitions;
 }
 
+/** A fetch may stop short of the end, and does when the broker is held up while it gathers. */
 async function textsOf(name) {
-  const topics = [{ name, partitions: [{ index: 0, fetchOffset: 0, maxBytes: 8 * MiB }] }];
-  const response = await bystander.call('fetch', 12, { maxWaitMs: 0, minBytes: 0, topics });
   const texts = [];
-  for (const batch of splitBatches(response.topics[0].partitions[0].records)) {
-    const codec = await loadBatchCodec(readBatchHeader(batch).compression);
-    for (const { value } of recordsOf(batch, codec, 64 * MiB)) texts.push(String(value));
+  for (let fetchOffset = 0; ; ) {
+    const topics = [{ name, partitions: [{ index: 0, fetchOffset, maxBytes: 8 * MiB }] }];
+    const response = await bystander.call('fetch', 12, { maxWaitMs: 0, minBytes: 0, topics });
+    const [{ errorCode, highWatermark, records }] = response.topics[0].partitions;
+    expect(errorCode).toBe(0);
+    for (const batch of splitBatches(records)) {
+      const { compression, baseOffset, lastOffsetDelta } = readBatchHeader(batch);
+      const codec = await loadBatchCodec(compression);
+      for (const { value } of recordsOf(batch, codec, 64 * MiB)) texts.push(String(value));
+      fetchOffset = baseOffset + lastOffsetDelta + 1;
+    }
+    if (fetchOffset >= highWatermark) return texts;
   }
-  return texts;
 }
 
 /** The timer that closes an idle connection is far longer, so it cannot be what passes such a test. */
