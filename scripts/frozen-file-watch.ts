@@ -18,7 +18,7 @@ export class FrozenFileWatch implements Reporter {
   }
 
   onTestModuleQueued(file: TestModule): void {
-    this.heardFrom(file);
+    this.watch(file);
   }
 
   onHookStart({ entity }: ReportedHookContext): void {
@@ -31,9 +31,15 @@ export class FrozenFileWatch implements Reporter {
 
   onTestModuleEnd({ id }: TestModule): void {
     clearTimeout(this.deadlines.get(id));
+    this.deadlines.delete(id);
   }
 
-  private heardFrom({ id, project, relativeModuleId }: TestModule): void {
+  /** Vitest handles a file's reports concurrently, so one can come after its end. */
+  private heardFrom(file: TestModule): void {
+    if (this.deadlines.has(file.id)) this.watch(file);
+  }
+
+  private watch({ id, project, relativeModuleId }: TestModule): void {
     const limitMs = project.config.testTimeout + project.config.hookTimeout + this.graceMs;
     const giveUp = (): void => {
       console.error(`FAIL ${relativeModuleId} is frozen: it has reported nothing for ${limitMs / 1000} s`);
